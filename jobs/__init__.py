@@ -1,0 +1,1 @@
+"""One MapReduce job a file, installed as mrcrawl.jobs."""

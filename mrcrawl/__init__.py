@@ -1,0 +1,1 @@
+"""A polite web crawler that runs breadth-first rounds of MapReduce jobs."""

@@ -1,0 +1,74 @@
+"""A Python child process that exchanges objects with its parent and dies with it.
+
+Unlike multiprocessing, it never imports the caller's main script, which so needs no
+`__main__` guard, and it leaves no helper process or semaphore behind after `kill -9`.
+"""
+
+import fcntl
+import os
+import pkgutil
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping
+from multiprocessing.connection import Connection, Pipe
+
+
+class Child:
+    """Runs `module:function(connection)` in a new interpreter."""
+
+    def __init__(self, target: str, environment: Mapping[str, str] | None = None) -> None:
+        self.connection, theirs = Pipe()
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, target, str(theirs.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env={
+                    **os.environ,
+                    "PYTHONPATH": os.pathsep.join(_import_path()),
+                    **(environment or {}),
+                },
+            )
+
+    def stop(self) -> int:
+        """End the child, and return its exit status (minus the signal, if one killed it)."""
+        self.process.kill()
+        self.process.communicate()
+        self.connection.close()
+        return self.process.returncode
+
+
+def _import_path() -> list[str]:
+    """The folders of PYTHONPATH as they were meant at start-up, before any change of directory."""
+    return [folder for folder in sys.path if folder in _PYTHONPATH]
+
+
+_PYTHONPATH = {
+    os.path.abspath(folder)  # noqa: PTH100 (as the interpreter does, leaving links alone)
+    for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    if folder
+}
+
+
+def _die_with_parent() -> None:
+    """Have the kernel send SIGIO when the parent's end of standard input closes.
+
+    On Linux that signal ends the process even while it is stuck in C code.
+    """
+    if sys.platform != "linux":
+        signal.signal(signal.SIGIO, lambda *_: os._exit(1))
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
+
+
+if __name__ == "__main__":
+    # Ctrl-C and `timeout` signal the whole process group; the parent decides how to stop.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    _die_with_parent()
+    try:
+        pkgutil.resolve_name(sys.argv[1])(Connection(int(sys.argv[2])))
+    except (EOFError, ConnectionError):
+        sys.exit(0)

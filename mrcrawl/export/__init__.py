@@ -1,0 +1,1 @@
+"""Writing tables as files for other programs."""

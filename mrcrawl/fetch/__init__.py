@@ -1,0 +1,1 @@
+"""Downloading: manners, the network and WARC."""

@@ -1,0 +1,1 @@
+"""Turning bodies into text and links."""

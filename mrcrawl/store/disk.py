@@ -1,0 +1,113 @@
+"""A store on a local or mounted disk."""
+
+import fcntl
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from mrcrawl.errors import StoreBusyError
+from mrcrawl.store.storage import Entry, Lease, Storage
+
+
+class DiskLease(Lease):
+    def check(self) -> None:
+        """The kernel holds the lock for as long as this process lives."""
+
+
+class DiskStorage(Storage):
+    def __init__(self, location: str) -> None:
+        self.root = Path(location.removeprefix("file://")).expanduser().absolute()
+        self.uri = str(self.root)
+
+    def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
+        with self.open(path) as file:
+            file.seek(offset)
+            return file.read(-1 if length is None else length)
+
+    def open(self, path: str) -> IO[bytes]:
+        return (self.root / path).open("rb")
+
+    @contextmanager
+    def create(self, path: str) -> Iterator[IO[bytes]]:
+        target, private = self.root / path, path.startswith("private/")
+        if private:
+            (self.root / "private").mkdir(mode=0o700, parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+        try:
+            with os.fdopen(os.open(target, flags, 0o600 if private else 0o666), "wb") as file:
+                yield file
+                if not path.startswith("tmp/"):
+                    # After a power cut, no commit may name a file that is not on the disk.
+                    file.flush()
+                    os.fsync(file.fileno())
+        except BaseException:
+            target.unlink(missing_ok=True)
+            raise
+
+    def publish(self, path: str, data: bytes) -> None:
+        draft = f"drafts/{uuid.uuid4().hex}"
+        self.write(draft, data)
+        try:
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            os.link(self.root / draft, self.root / path)
+        finally:
+            self.delete(draft)
+
+    def list(self, folder: str) -> Iterator[Entry]:
+        for parent, _, names in os.walk(self.root / folder):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    file = Path(parent, name)
+                    status = file.stat()
+                    path = file.relative_to(self.root).as_posix()
+                    yield Entry(path, status.st_size, status.st_mtime)
+
+    def exists(self, path: str) -> bool:
+        return (self.root / path).is_file()
+
+    def delete(self, path: str) -> None:
+        target = self.root / path
+        if target.is_dir():
+            shutil.rmtree(target)
+        else:
+            target.unlink(missing_ok=True)
+
+    @contextmanager
+    def lease(self) -> Iterator[Lease]:
+        self.root.mkdir(parents=True, exist_ok=True)
+        with (self.root / "lease").open("ab") as file:
+            # `is_leased` holds the lock for an instant, which must not refuse a writer.
+            for _ in range(10):
+                if _lock(file, fcntl.LOCK_EX):
+                    break
+                time.sleep(0.02)
+            else:
+                raise StoreBusyError(
+                    f"{self.uri} is being written by another mrcrawl. "
+                    "Wait for it to end, or stop it."
+                )
+            yield DiskLease()
+
+    def is_leased(self) -> bool:
+        try:
+            with self.open("lease") as file:
+                return not _lock(file, fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.root).free
+
+
+def _lock(file: IO[bytes], mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""What a URL is, and whether it belongs in the crawl."""

@@ -1,0 +1,31 @@
+"""Links, as parsers find them."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class LinkKind(StrEnum):
+    LINK = "link"
+    """An ordinary link or frame. It costs one level of depth."""
+    REDIRECT = "redirect"
+    """An HTTP redirect or a prompt meta refresh. It costs no depth."""
+    SITEMAP = "sitemap"
+    """A sitemap named by robots.txt or by a sitemap index."""
+    LISTED = "listed"
+    """A page that a sitemap lists."""
+    PAGER = "pager"
+    """A further page of the same list, made by a script pager or a site rule. It costs no depth."""
+    ASSET = "asset"
+    """An image, style sheet, script or font that the page needs. It costs no depth."""
+
+
+class Link(NamedTuple):
+    target: str
+    """In normal form."""
+    anchor: str = ""
+    nofollow: bool = False
+    kind: str = LinkKind.LINK.value
+    boilerplate: bool = False
+    """It stands in a menu, sidebar or footer, outside the page's main text."""
+    modified_at: float | None = None
+    """When a sitemap or feed says that the target last changed, in seconds since the epoch."""

@@ -1,0 +1,97 @@
+"""One spelling for each URL, resolved as a browser would (WHATWG)."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any, Final
+from urllib.parse import quote
+
+import ada_url
+
+_SESSION_NAMES: Final = r"(?:jsessionid|phpsessid|aspsessionid\w*|session_?id|oscsid|zenid)"
+_SESSION_IN_PATH: Final = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
+# A short value, as in `sessionid=12`, may well name the page.
+_SESSION_IN_QUERY: Final = re.compile(rf"{_SESSION_NAMES}=(?=.*[a-z])[\w.,!%-]{{16,}}", re.I)
+_UNTIDY: Final = re.compile(r"[%@;=]")
+_ESCAPE: Final = re.compile(r"%[0-9a-fA-F]{2}")
+_UNRESERVED: Final = re.compile(r"[\w~-]", re.ASCII)
+
+
+def resolve(base: str, href: str, charset: str = "utf-8") -> str | None:
+    """The normal form of a link on the page `base`, or None if it is no http(s) URL."""
+    href = href.partition("#")[0]
+    if not href.isascii() and "?" in href and not charset.startswith("utf"):
+        href = _encode_query(href, charset)
+    try:
+        url = ada_url.join_url(base, href)
+    except ValueError:
+        return None
+    if not url.startswith(("http://", "https://")):
+        return None
+    return _tidy(url) if _UNTIDY.search(url) else url
+
+
+def normalize(url: str) -> str | None:
+    """The normal form of an absolute URL, or None if it is no http(s) URL."""
+    return resolve("about:blank", url)
+
+
+def _encode_query(href: str, charset: str) -> str:
+    """Browsers escape a query in the encoding of the page that holds the link."""
+
+    def escape(match: re.Match[str]) -> str:
+        return quote(match[0].encode(charset, "xmlcharrefreplace"))
+
+    path, _, query = href.partition("?")
+    return path + "?" + re.sub(r"[^\0-\x7f]+", escape, query)
+
+
+def _tidy(url: str) -> str:
+    """Drop what does not name the resource: credentials, session ids, needless path escapes."""
+    scheme, _, authority, rest = url.split("/", 3)
+    path, mark, query = rest.partition("?")
+    path = _ESCAPE.sub(_tidy_escape, _SESSION_IN_PATH.sub("", path))
+    if _SESSION_IN_QUERY.search(query):
+        query = "&".join(p for p in query.split("&") if not _SESSION_IN_QUERY.fullmatch(p))
+        mark = "?" if query else ""
+    return f"{scheme}//{authority.rpartition('@')[2]}/{path}{mark}{query}"
+
+
+def _tidy_escape(match: re.Match[str]) -> str:
+    character = chr(int(match[0][1:], 16))
+    after_stray_percent = "%" in match.string[max(match.start() - 2, 0) : match.start()]
+    if _UNRESERVED.match(character) and not after_stray_percent:
+        return character
+    return match[0].upper()
+
+
+def origin_of(url: str) -> str:
+    """`scheme://host[:port]` of a normal URL."""
+    return url[: url.index("/", 8)]
+
+
+def target_of(url: str) -> str:
+    """The path and query of a normal URL."""
+    return url[url.index("/", 8) :]
+
+
+def host_of(url: str) -> str:
+    """The host name of a normal URL, without its port. IPv6 addresses keep their brackets."""
+    authority = url.split("/", 3)[2]
+    if authority[-1] != "]":
+        authority = authority.rsplit(":", 1)[0]
+    return authority.removesuffix(".")
+
+
+@lru_cache(maxsize=65536)
+def domain_of(host: str) -> str:
+    """The registered domain of a host, by the Public Suffix List; an address is its own."""
+    if host.startswith("[") or host.rpartition(".")[2].isdigit():
+        return host
+    return str(_suffixes().privatesuffix(host) or host)
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

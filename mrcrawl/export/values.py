@@ -1,0 +1,60 @@
+"""Arrow values as the text formats hold them."""
+
+import json
+import math
+from collections.abc import Iterator
+from datetime import date, datetime
+from typing import Any, Final
+
+import pyarrow as pa
+
+_ROWS_AT_ONCE: Final = 512
+
+
+def row_batches(reader: pa.RecordBatchReader) -> Iterator[list[tuple[Any, ...]]]:
+    """Short lists of rows, each value one that JSON has."""
+    for batch in reader:
+        for start in range(0, batch.num_rows, _ROWS_AT_ONCE):
+            columns = batch.slice(start, _ROWS_AT_ONCE).columns
+            yield list(zip(*map(_values, columns), strict=True))
+
+
+def _values(column: pa.Array) -> list[Any]:
+    kind = column.type
+    if pa.types.is_timestamp(kind):
+        # Without a zone, Arrow formats the UTC time, and needs no time zone database.
+        times = column.cast(pa.timestamp(kind.unit)).cast(pa.string()).to_pylist()
+        return [time and time.replace(" ", "T") + "Z" for time in times]
+    if pa.types.is_float32(kind):
+        # By way of its shortest spelling, so that 0.1 does not become 0.10000000149011612.
+        column = column.cast(pa.string()).cast(pa.float64())
+    values: list[Any] = column.to_pylist()
+    if pa.types.is_string(kind) or pa.types.is_integer(kind):
+        return values
+    return [_plain(value) for value in values]
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case None | str() | int():
+            return value
+        case float():
+            return value if math.isfinite(value) else None
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case dict():
+            return {key: _plain(item) for key, item in value.items()}
+        case bytes():
+            return value.hex()
+        case datetime() | date():
+            return value.isoformat().replace("+00:00", "Z")
+    return str(value)
+
+
+def as_cell(value: Any) -> Any:
+    """A value for one cell of a sheet. A list of strings takes a line for each."""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(value)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return value

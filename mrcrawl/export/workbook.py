@@ -1,0 +1,80 @@
+"""Write rows as an xlsx workbook in which text stays text."""
+
+import re
+import unicodedata
+from itertools import chain, islice
+from typing import Any, BinaryIO, Final
+
+import pyarrow as pa
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+
+from mrcrawl.export.values import as_cell, row_batches
+
+SHEET_ROWS = 1_048_576
+CELL_UNITS: Final = 32_767
+CUT_MARK: Final = "…[cut]"
+
+_ROWS_FOR_WIDTHS: Final = 200
+_WIDTHS: Final = (8, 60)
+_NOT_XML: Final = re.compile("[\0-\x08\x0e-\x1f\ufffe\uffff]")
+_LINE_BREAK: Final = re.compile("\r\n?|[\x0b\x0c]")
+# Excel reads _x0041_ as "A", unless its first underscore is itself written that way.
+_LIKE_AN_ESCAPE: Final = re.compile(r"_(?=x[0-9a-fA-F]{4}_)")
+
+
+def write_workbook(reader: pa.RecordBatchReader, output: BinaryIO) -> int:
+    """Rows that one sheet cannot hold go on in the next, under the same header."""
+    names = reader.schema.names
+    rows = chain.from_iterable(row_batches(reader))
+    first_rows = list(islice(rows, _ROWS_FOR_WIDTHS))
+    widths = [_width(column) for column in zip(names, *first_rows, strict=True)]
+    book = Workbook(write_only=True)
+    sheet = _add_sheet(book, names, widths)
+    count = 0
+    for row in chain(first_rows, rows):
+        if count and count % (SHEET_ROWS - 1) == 0:
+            sheet = _add_sheet(book, names, widths)
+        sheet.append([_cell(sheet, as_cell(value)) for value in row])
+        count += 1
+    book.save(output)
+    return count
+
+
+def _add_sheet(book: Any, names: list[str], widths: list[int]) -> Any:
+    sheet = book.create_sheet(f"Sheet{len(book.worksheets) + 1}")
+    sheet.freeze_panes = "A2"
+    for column, width in enumerate(widths, 1):
+        sheet.column_dimensions[get_column_letter(column)].width = width
+    header = [_text_cell(sheet, name) for name in names]
+    for cell in header:
+        cell.font = Font(name="Calibri", size=11, bold=True)
+    sheet.append(header)
+    return sheet
+
+
+def _width(values: tuple[Any, ...]) -> int:
+    least, most = _WIDTHS
+    texts = (str(as_cell(value))[:most] for value in values if value is not None)
+    widest = max(sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in t) for t in texts)
+    return max(least, min(most, widest + 2))
+
+
+def _cell(sheet: Any, value: Any) -> Any:
+    # Excel keeps 15 digits of a number.
+    if isinstance(value, str) or (isinstance(value, int) and abs(value) >= 10**15):
+        return _text_cell(sheet, str(value))
+    return value
+
+
+def _text_cell(sheet: Any, text: str) -> Any:
+    text = _LINE_BREAK.sub("\n", _NOT_XML.sub("\ufffd", text[: 2 * CELL_UNITS + 2]))
+    if 2 * len(text) > CELL_UNITS and len(units := text.encode("utf-16-le")) > 2 * CELL_UNITS:
+        text = units[: 2 * (CELL_UNITS - len(CUT_MARK))].decode("utf-16-le", "ignore") + CUT_MARK
+    cell = WriteOnlyCell(sheet)
+    # The `value` property would take "=1" for a formula, and cut again after escaping.
+    cell._value = _LIKE_AN_ESCAPE.sub("_x005F_", text)
+    cell.data_type = "s"
+    return cell

@@ -24,15 +24,17 @@ _SCHEME: Final = (
 )
 _DOTTED: Final = r"\w[\w－-]*+(?:[.．。]++\w[\w－-]*+)+"
 _START: Final = re.compile(
-    rf"(?<![{_LETTER}])(?P<scheme>{_SCHEME})|(?<![\w.@＠/\\-])(?:{_DOTTED}|\w[\w.+-]*+[@＠:]"
+    rf"(?P<scheme>https?://|(?<![{_LETTER}]){_SCHEME})"
+    rf"|(?<![\w.@＠/\\-])(?:{_DOTTED}|\w[\w.+-]{{0,64}}+[@＠:]"
     rf"(?:(?<=:)[^\s@,;/]{{1,200}}+@)?(?<!:){_DOTTED}|localhost\b|\[[0-9a-fA-F:]{{2,45}}\])"
     rf"|(?<=[{_HAN}])www\."
 )
-_NAME_IN_FRONT: Final = re.compile(rf"[^.]*?[{_HAN}][。]?(?=www\.|[a-z0-9-]+\.[a-z]|https?:)")
+_NAME_IN_FRONT: Final = re.compile(rf".*?(?=https?:)|[^.]*?[{_HAN}]。?(?=[a-z0-9-]{{1,63}}\.[a-z])")
 _HAS_SCHEME: Final = re.compile(_SCHEME)
 _WORD: Final = re.compile(r'[^\s"<>“”‘’「」]*')
 _AUTHORITY: Final = re.compile(
-    r"(?:[^/?#]*@)?(?:\[[0-9a-fA-F:.]+\]|(?:[\w.．＠%*－-]|。(?=[A-Za-z0-9])|(?<=www),)*)"
+    r"(?:[^/?#:,;|，；]*(?::[^/?#]*)?@)?"
+    r"(?:\[[0-9a-fA-F:.]+\]|(?:[\w.．＠%*－-]|。(?=[A-Za-z0-9])|(?<=www),)*)"
     r"(?:[:：](?!\Z)(?:[^\W\u3400-\u9fff])*)?"
 )
 _NOTE_AFTER_HOST: Final = re.compile(rf"(?:\.[a-z]{{2,}}|\.\d+)(?=[{_HAN}][^.]*$)")
@@ -75,7 +77,8 @@ def shown(text: str, limit: int = 100) -> str:
     """Text fit for a message: short, on one line, and without what may be a password."""
     text = " ".join(unicodedata.normalize("NFKC", text[:MAX_URL_LENGTH]).split())
     text = re.sub(r"(?<=//).*@|(?<!\S)[^\s:/]*:(?!//).*@", "…@", text, count=1)
-    text = re.sub(r"(//[^/:@\[\s]*:)(?!\d+(?:/|$)).*", r"\1…", text, count=1)
+    # A separator may have cut a login in two.
+    text = re.sub(r"((?://|^)[\w.-]+:)(?![/\\ ]|\d+(?:/|$))[ -~]+", r"\1…", text, count=1)
     return text if len(text) <= limit else text[:limit] + "…"
 
 
@@ -173,12 +176,10 @@ def _end_of_address(text: str, start: int) -> int:
     if _HAS_SCHEME.match(word, len(scheme)) and scheme:
         return start + len(word)
     authority = _match(_AUTHORITY, word, len(scheme), len(word))
-    if not scheme and "@" in authority and not re.match(r"[^\s@,;/|]*@", authority):
-        authority = _match(_AUTHORITY, re.split("[,;|]", word)[0], 0, len(word))
     if note := _NOTE_AFTER_HOST.search(authority):
         return start + len(scheme) + note.end()
     length = len(scheme) + len(authority)
-    if _LOGIN.match(word, len(scheme)) and scheme and not re.match(r"[^@:]*[,;|]", authority):
+    if scheme and ":" in authority and _LOGIN.match(word, len(scheme)):
         return start + len(word)
     if not word.startswith(tuple("/\\?#／？"), length):
         return start + len(word[:length].rstrip("."))

@@ -13,9 +13,10 @@ _LIKE_URL: Final = re.compile(
 _PRIORITY: Final = re.compile(
     r"(?:\w+ )?(?:priority|prio|weight)|score|\w{0,4}(?:[优優]先[级級度]?|[权權]重)"
 )
+_PLACE: Final = r"sites?|hosts?|host ?names?|domains?|address|[网網]站|站点|域名|地址"
 _OTHER: Final = re.compile(
-    r"(?:site )?name|title|no|id|notes?|phone|seeds?|sites?|hosts?|host ?names?|domains?|address"
-    r"|序号|编号|\w{0,4}名称|备注|电话|种子|[网網]站|站点|域名|地址"
+    rf"{_PLACE}|(?:site )?name|title|no|id|notes?|phone|seeds?"
+    r"|种子|序号|编号|\w{0,4}名称|备注|电话"
 )
 
 
@@ -24,6 +25,8 @@ class Header(NamedTuple):
     urls: list[int]
     """The columns named as holding URLs. If there are none, any column may."""
     priority: int | None
+    spares: tuple[int, ...] = ()
+    """Columns such as "address", which count in a row whose `urls` columns hold no URL."""
 
 
 def read_header(cells: list[str], *, among_data: bool = False) -> Header | None:
@@ -31,15 +34,18 @@ def read_header(cells: list[str], *, among_data: bool = False) -> Header | None:
     names = [_plain(cell) for cell in cells]
     urls = [n for n, name in enumerate(names) if _LIKE_URL.fullmatch(name)]
     priorities = [n for n, name in enumerate(names) if _PRIORITY.fullmatch(name)]
-    if among_data and not any(_URL.fullmatch(name) for name in names):
-        return None
     filled = [name for name in names if name]
+    # A row such as "City Hall website,none" is a site that lacks its URL.
+    is_plain = all(map(_URL.fullmatch, filled)) or sum(map(_is_name, filled)) > 1
+    if among_data and not (urls and is_plain):
+        return None
     if len(filled) == 1:
         # One cell says nothing about columns: it may be a title, or names with spaces between.
         is_header = urls or all(_is_name(word) for word in filled[0].split())
         return Header(cells, [], None) if is_header else None
     if urls or priorities or any(_OTHER.fullmatch(name) for name in filled):
-        return Header(cells, urls, priorities[0] if priorities else None)
+        spares = tuple(n for n, name in enumerate(names) if re.fullmatch(_PLACE, name))
+        return Header(cells, urls, priorities[0] if priorities else None, spares)
     return None
 
 

@@ -58,6 +58,22 @@ def _file_seeds(name: str, report: Callable[[str], None]) -> Iterator[Seed]:
 
 
 def _stream_seeds(stream: BinaryIO, name: str, report: Callable[[str], None]) -> Iterator[Seed]:
+    reported = False
+
+    def note(message: str) -> None:
+        nonlocal reported
+        reported = True
+        report(message)
+
+    seeds = _content_seeds(stream, name, note)
+    if first := next(seeds, None):
+        yield first
+        yield from seeds
+    elif not reported:
+        report(f"{name}: holds no URL.")
+
+
+def _content_seeds(stream: BinaryIO, name: str, report: Callable[[str], None]) -> Iterator[Seed]:
     start = stream.read(4)
     if start in _WORKBOOK_MARKS:
         return _workbook_seeds(start + stream.read(), name, report)

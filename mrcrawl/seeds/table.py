@@ -23,9 +23,9 @@ Row = tuple[int, list[str]]
 """A row's number in its file, and its cells without surrounding space."""
 
 _MAX_TITLE_ROWS: Final = 50
-_COMMENT: Final = re.compile(r"[#＃](?!\d+(?:$|[,;\t]))|//(?![\w-]+\.\w)|; ")
+_COMMENT: Final = re.compile(r"[#＃](?!\d{1,3}(?:$|[,;\s]))|//(?![\w-]+\.\w)|; ")
 _TRAILING_COMMENT: Final = re.compile(r"\s(?:[#＃]|// ).*")
-_RULE: Final = re.compile(r"[\s\"',;|:=*_\[\]-]*")
+_RULE: Final = re.compile(r"[\s\"'`,;|:=*_\[\]-]*")
 _NUMBER: Final = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
 # Seven digits or a leading zero make a telephone number or a code.
 _SMALL_NUMBER: Final = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,5})(?:[.,]\d+)?|\.\d+)")
@@ -89,7 +89,10 @@ class _Table:
             return []
         columns = self._header.urls or range(len(cells))
         found, errors = _addresses(cells, columns)
-        if not found and not errors and (header := read_header(cells, among_data=self._has_data)):
+        if not found and not errors and self._header.urls:
+            found, errors = _addresses(cells, self._header.spares)
+        among_data = self._has_data or bool(self._header.urls)
+        if not found and not errors and (header := read_header(cells, among_data=among_data)):
             self._start(header)
             return []
         if not found:
@@ -100,7 +103,7 @@ class _Table:
         self.is_list = 0 in columns
         for error in errors:
             self._report(number, error)
-        self._report_unread_columns(number, cells)
+        self._report_unread_columns(number, cells, found[0].column)
         priority = self._priority(number, cells, found[-1])
         return [Seed(url, priority) for url in dict.fromkeys(each.url for each in found)]
 
@@ -134,10 +137,10 @@ class _Table:
             self._report(number, cause)
         self._titles.clear()
 
-    def _report_unread_columns(self, number: int, cells: list[str]) -> None:
-        urls = self._header.urls
-        for column, cell in enumerate(cells if urls else ()):
-            if column not in urls and column not in self._unread_columns and has_scheme(cell):
+    def _report_unread_columns(self, number: int, cells: list[str], used: int) -> None:
+        read = [*self._header.urls, used]
+        for column, cell in enumerate(cells if self._header.urls else ()):
+            if column not in read and column not in self._unread_columns and has_scheme(cell):
                 self._unread_columns.add(column)
                 self._report(
                     number,
@@ -182,7 +185,7 @@ def _addresses(cells: list[str], columns: Iterable[int]) -> tuple[list[_Found], 
         if PLAIN_URL.fullmatch(text) and (url := normalize(text)):
             found.append(_Found(url, Span(text, 0, len(text)), column))
             continue
-        if text.startswith(("#", "＃")):
+        if is_comment(text):
             continue
         text = _TRAILING_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
         for span in find_spans(text):

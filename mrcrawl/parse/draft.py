@@ -1,0 +1,148 @@
+"""The document that a reader is building, held within the limits on text and links."""
+
+import re
+from collections.abc import Iterable
+from typing import Final
+
+from mrcrawl.parse.document import Document, ParseOptions
+from mrcrawl.parse.language import language_of
+from mrcrawl.parse.published import stated_date
+from mrcrawl.urls.links import Link, LinkKind
+from mrcrawl.urls.normalize import resolve
+
+MAX_TEXT_CHARACTERS: Final = 5_000_000
+MAX_LINKS: Final = 100_000
+MAX_ANCHOR_CHARACTERS: Final = 300
+MAX_TITLE_CHARACTERS: Final = 1000
+MAX_PROBLEMS: Final = 5
+
+_UNPRINTABLE: Final = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]+")
+_BLANK_LINES: Final = re.compile(r"\n\s*\n")
+_PLAIN_KINDS: Final = (LinkKind.LINK.value, LinkKind.ASSET.value)
+
+
+class ParseError(Exception):
+    """The body cannot be read any further. The message becomes its `parse_error`."""
+
+
+class EncryptedError(ParseError):
+    def __init__(self) -> None:
+        super().__init__("encrypted: the file needs a password")
+
+
+class TextLimitError(ParseError):
+    def __init__(self) -> None:
+        super().__init__(f"text cut at the limit of {MAX_TEXT_CHARACTERS:,} characters")
+
+
+class Draft:
+    """What has been read so far. It outlives an error, so a damaged file keeps its first pages."""
+
+    def __init__(self, url: str, options: ParseOptions, depth: int = 0) -> None:
+        self.url = url
+        self.depth = depth
+        """How many archives this document is inside."""
+        self.options = options
+        self.title = ""
+        self.nofollow = False
+        self.scanned = False
+        self.charset: str | None = None
+        self.published: str | None = None
+        self.declared_language: str | None = None
+        self.links: dict[str, Link] = {}
+        self.problems: list[str] = []
+        self._pieces: list[str] = []
+        self._size = 0
+        self._page: tuple[str, str] | None = None
+
+    def write(self, text: str) -> None:
+        """Add one or more lines. Raises TextLimitError once the document is full."""
+        room = MAX_TEXT_CHARACTERS - self._size
+        text = text.strip()
+        if text and room > 0:
+            self._pieces.append(text[:room])
+            self._size += len(text) + 1
+        if len(text) > max(room, 0):
+            raise TextLimitError
+
+    def write_page(self, text: str, main_text: str) -> None:
+        """Set the whole text of a web page, already tidy, and the part that is its own."""
+        self._page = text[:MAX_TEXT_CHARACTERS], main_text[:MAX_TEXT_CHARACTERS]
+        if len(text) > MAX_TEXT_CHARACTERS:
+            self.report(str(TextLimitError()))
+
+    def link(self, href: str, anchor: str = "") -> None:
+        """Add an ordinary link, resolved against the document's address."""
+        if not href.startswith("#") and (target := resolve(self.url, href)):
+            self.add(Link(target, one_line(anchor, MAX_ANCHOR_CHARACTERS)))
+
+    def add(self, link: Link) -> None:
+        """Add a resolved link, or merge it with an earlier one to the same target."""
+        if known := self.links.get(link.target):
+            self.links[link.target] = _merged(known, link)
+        elif len(self.links) < MAX_LINKS:
+            self.links[link.target] = link
+        else:
+            self.report(f"links cut at the limit of {MAX_LINKS:,}")
+
+    def report(self, problem: str) -> None:
+        """Name something that was not read, and go on."""
+        if len(self.problems) < MAX_PROBLEMS and problem not in self.problems:
+            self.problems.append(problem)
+
+    def finish(self, format: str) -> Document:
+        text, main_text = self._page or (_tidy("\n".join(self._pieces)),) * 2
+        return Document(
+            format,
+            one_line(self.title, MAX_TITLE_CHARACTERS),
+            text,
+            main_text,
+            list(self.links.values()),
+            self.nofollow,
+            self.charset,
+            language_of(main_text, self.declared_language),
+            self.published or (None if format == "feed" else stated_date(main_text)),
+            self.scanned,
+            "; ".join(one_line(problem, 300) for problem in self.problems) or None,
+        )
+
+
+def one_line(text: str, limit: int) -> str:
+    text = " ".join(text.split())[:limit]
+    return text if text.isprintable() else _UNPRINTABLE.sub("", text).strip()
+
+
+def table_row(cells: Iterable[str]) -> str:
+    """A row as one line, a tab between cells. A cell that holds a page's layout keeps its lines."""
+    texts = [cell.strip() for cell in cells]
+    alone = len(texts) - texts.count("") == 1
+    return "\t".join(
+        text if "\n" in text and (alone or _is_prose(text)) else " ".join(text.split())
+        for text in texts
+    ).strip("\t")
+
+
+def _is_prose(cell: str) -> bool:
+    return "\t" in cell or (len(cell) > 120 and cell.count("\n") > 2)
+
+
+def _merged(first: Link, second: Link) -> Link:
+    """An anchor in the main text says more than a menu's, and a long one more than a short."""
+    first_rank = bool(first.anchor), not first.boilerplate, len(first.anchor)
+    second_rank = bool(second.anchor), not second.boilerplate, len(second.anchor)
+    # Kinds that cost no depth win over a plain link; an asset that is also linked is a link.
+    keep_kind = first.kind not in _PLAIN_KINDS or second.kind == LinkKind.ASSET
+    return Link(
+        first.target,
+        second.anchor if second_rank > first_rank else first.anchor,
+        first.nofollow and second.nofollow,
+        first.kind if keep_kind else second.kind,
+        first.boilerplate and second.boilerplate,
+        max(first.modified_at or 0, second.modified_at or 0) or None,
+    )
+
+
+def _tidy(text: str) -> str:
+    for line_break in ("\r\n", "\r", "\v", "\f", "\x85", "\u2028", "\u2029"):
+        text = text.replace(line_break, "\n")
+    return _BLANK_LINES.sub("\n\n", _UNPRINTABLE.sub("", text)).strip()

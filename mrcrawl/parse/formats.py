@@ -1,0 +1,111 @@
+"""Which reader handles which format, and the one way into all of them."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Final, cast
+
+from mrcrawl.parse.detect import detect
+from mrcrawl.parse.document import Body, Document, ParseOptions
+from mrcrawl.parse.draft import Draft, ParseError
+from mrcrawl.parse.wire import CUT_OFF
+
+Reader = Callable[[Body, Draft], None]
+
+# Named, not imported: a crawl of web pages should not wait for the Office libraries.
+READERS: Final[dict[str, str | None]] = {
+    "html": "html:read_html",
+    "mhtml": "archive:read_mhtml",
+    "text": "plain:read_text",
+    "json": "plain:read_json",
+    "css": "plain:read_css",
+    "sitemap": "feeds:read_sitemap",
+    "feed": "feeds:read_feed",
+    "xml": "markup:read_xml",
+    "pdf": "pdf:read_pdf",
+    "docx": "ooxml:read_docx",
+    "pptx": "ooxml:read_pptx",
+    "xlsx": "sheets:read_xlsx",
+    "doc": "doc:read_doc",
+    "ppt": "ppt:read_ppt",
+    "xls": "sheets:read_xls",
+    "rtf": "rtf:read_rtf",
+    "odt": "opendocument:read_opendocument",
+    "ods": "opendocument:read_opendocument",
+    "odp": "opendocument:read_opendocument",
+    "ofd": "archive:read_ofd",
+    "zip": "archive:read_zip",
+    "ooxml": "ole:read_encrypted_package",
+    "image": None,
+    "javascript": None,
+    "binary": None,
+}
+PLUGIN_GROUP: Final = "mrcrawl.formats"
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """A format of the user's own, named by an entry point in the group `mrcrawl.formats`."""
+
+    name: str
+    matches: Callable[[Body], bool]
+    """Asked about every body but web pages, before the built-in formats."""
+    read: Reader
+
+
+def parse(
+    body: Body, options: ParseOptions, announce: Callable[[str], None] = lambda _: None
+) -> Document:
+    """Read one body in this process. `announce` learns the format before the reading starts."""
+    draft = Draft(body.url, options)
+    if body.truncated:
+        draft.report(CUT_OFF)
+    return draft.finish(read_into(draft, body, announce))
+
+
+def read_into(draft: Draft, body: Body, announce: Callable[[str], None] = lambda _: None) -> str:
+    """Fill the draft, and return the body's format. Only running out of memory raises."""
+    format = "binary"
+    try:
+        format, body = detect(body, draft)
+        plugin = None if format == "html" else _plugin_for(body, draft)
+        format = plugin.name if plugin else format
+        announce(format)
+        if read := plugin.read if plugin else _reader(format):
+            read(body, draft)
+    except MemoryError:
+        raise
+    except ParseError as error:
+        draft.report(str(error))
+    except Exception as error:  # Libraries raise anything at all on a damaged file.
+        draft.report(f"damaged or unreadable {format} file ({type(error).__name__}: {error})")
+    return format
+
+
+@cache
+def _reader(format: str) -> Reader | None:
+    name = READERS[format]
+    return cast(Reader, pkgutil.resolve_name(f"mrcrawl.parse.{name}")) if name else None
+
+
+def _plugin_for(body: Body, draft: Draft) -> Format | None:
+    """A faulty plug-in is named in the row, and the built-in reader still gets its turn."""
+    for name, load in _entry_points():
+        try:
+            plugin = load()
+            if plugin.matches(body):
+                return plugin
+        except MemoryError:
+            raise
+        except Exception as error:
+            draft.report(f"the format plug-in {name} failed ({type(error).__name__}: {error})")
+    return None
+
+
+@cache
+def _entry_points() -> list[tuple[str, Callable[[], Format]]]:
+    from importlib.metadata import entry_points
+
+    found = {entry.name: cache(entry.load) for entry in entry_points(group=PLUGIN_GROUP)}
+    return [(name, found[name]) for name in sorted(found)]

@@ -1,0 +1,190 @@
+"""The links of a web page: anchors, frames, what scripts hide, and assets."""
+
+import re
+from functools import lru_cache
+from typing import Final
+from urllib.parse import unquote
+
+from selectolax.lexbor import LexborNode
+
+from mrcrawl.parse import scripts
+from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, Draft, one_line
+from mrcrawl.parse.layout import ANCHOR, BREAK, LINK, LINK_END
+from mrcrawl.parse.main_text import ATTACHMENT
+from mrcrawl.parse.plain import css_addresses
+from mrcrawl.parse.refresh import refresh_link
+from mrcrawl.urls.links import Link, LinkKind
+from mrcrawl.urls.normalize import resolve
+
+_ORDINARY: Final = LinkKind.LINK.value
+_FILE: Final = re.compile(
+    r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|7z|wps|et|ofd|od[tsp]|rtf|csv|dwg)(?![a-z\d])"
+    r"|(?:down(?:load)?|attach(?:ment)?|getfile)[\w.]{0,20}(?:\?|/[\da-f-]+$)|[?&](?:file|attach)_?id=",
+    re.IGNORECASE,
+)
+_MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(?:$|\?)", re.I)
+_ON_CLICK: Final = re.compile(rb"[cC](?:lick|LICK)\s*=")
+_MARKS: Final = re.compile(f"{LINK}\\d+\\+?{ANCHOR}|\x01\\w?")
+_ASSET_RELATIONS: Final = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
+_SRCSET: Final = re.compile(r"[\s,]*(\S+?)(?:,+(?:\s|$)|\s[^,]*|$)")
+
+Marked = list[tuple[int, str, str, bool]]
+"""For each target of each anchor: the anchor's number, the target, the text, and nofollow."""
+
+
+class PageLinks:
+    """Resolves a page's addresses against its base, and adds them to its draft."""
+
+    def __init__(self, draft: Draft, bases: list[LexborNode]) -> None:
+        self.draft = draft
+        self.charset = draft.charset or "utf-8"
+        if self.charset == "gbk":
+            self.charset = "gb18030"
+        declared = next(filter(None, (node.attrs.get("href") for node in bases)), None)
+        self.base = (declared and resolve(draft.url, declared)) or draft.url
+        path = self.base.partition("?")[0]
+        self.folder = path[: path.rfind("/") + 1]
+
+    def target(self, href: str) -> tuple[str | None, bool]:
+        """The address in normal form, and whether it looks like a file's."""
+        href = href.partition("#")[0].strip()
+        # Most addresses depend on the folder alone, which a site's pages share.
+        needs_page = href[:1] in ("", "?") or (":" in href[:6] and "://" not in href[:9])
+        if len(href) > 500:
+            return _target.__wrapped__(self.base, href, self.charset)
+        return _target(self.base if needs_page else self.folder, href, self.charset)
+
+    def add(self, href: str | None, anchor: str = "", kind: LinkKind = LinkKind.LINK) -> None:
+        if href and href[0] != "#" and (target := self.target(href)[0]):
+            self.draft.add(Link(target, one_line(anchor, MAX_ANCHOR_CHARACTERS), kind=kind.value))
+
+    def add_refresh(self, node: LexborNode, content: str) -> None:
+        link = refresh_link(self.base, content, self.charset)
+        if link and link.target != self.draft.url:
+            # A browser that runs scripts stays on the page.
+            stays = node.parent is not None and node.parent.tag == "noscript"
+            self.draft.add(Link(link.target) if stays else link)
+
+    def add_embedded(self, found: dict[str, list[LexborNode]], root: LexborNode) -> None:
+        """Every link that is not an anchor in the text."""
+        for node in found["frame"]:
+            get = node.attributes.get
+            source = get("src") or get("data") or get("data-src") or ""
+            if not _MEDIA.search(source):
+                self.add(source, get("title") or "")
+            if viewed := re.search(r"viewer\.html\?(?:.*&)?file=([^&#]+)", source):
+                self.add(resolve(self.target(source)[0] or self.base, unquote(viewed[1])))
+        for node in found["option"]:
+            if scripts.is_address(value := (node.attrs.get("value") or "").strip()):
+                self.add(value, node.text())
+        for node in found["link"]:
+            get = node.attributes.get
+            if get("rel") == "next" or get("type") in (
+                "application/rss+xml",
+                "application/atom+xml",
+            ):
+                if (href := get("href")) and (target := self.target(href)[0]):
+                    self.draft.add(Link(target, boilerplate=True))
+        if found["script"]:
+            self._add_scripted([node.text().replace(BREAK, "") for node in found["script"]])
+        if self.draft.options.assets:
+            self._add_assets(root)
+
+    def clickable(self, root: LexborNode, source: bytes) -> list[LexborNode]:
+        """The elements other than anchors whose onclick names an address."""
+        if b"lick" not in source and b"LICK" not in source:
+            return []
+        return [
+            node
+            for node in root.css("[onclick]:not(a, area)")
+            if any(scripts.handler_addresses(node.attrs.get("onclick") or ""))
+        ]
+
+    def mark_anchors(self, anchors: list[LexborNode]) -> Marked:
+        """Read the anchors, and mark their place in the text for `split_main_text`."""
+        marked: Marked = []
+        for number, node in enumerate(anchors):
+            get = node.attributes.get
+            href, handler = get("href"), get("onclick")
+            if href is None and handler is None:
+                continue
+            raw = node.text()
+            text = " ".join(raw.split())
+            if not text.isprintable() or len(text) > MAX_ANCHOR_CHARACTERS:
+                text = one_line(
+                    _MARKS.sub("", raw[:4000]).replace("\x07", " "), MAX_ANCHOR_CHARACTERS
+                )
+            if not text or text[-1] in ".…":
+                text = _fuller(text, node)
+            target, is_file = self.target(href) if href and href[0] != "#" else (None, False)
+            nofollow = "nofollow" in rel.lower() if (rel := get("rel")) else False
+            if target:
+                marked.append((number, target, text, nofollow))
+            elif href and href.lstrip()[:11].lower() == "javascript:":
+                handler = f"{unquote(href)};{handler or ''}"
+            for hidden in scripts.handler_addresses(handler) if handler else ():
+                target, hidden_file = self.target(hidden)
+                if target:
+                    marked.append((number, target, text, nofollow))
+                    is_file |= hidden_file
+            is_file = is_file or (("." in text and _FILE.search(text)) or "附件" in text)  # type: ignore[assignment]
+            _mark(node, raw, f"{LINK}{number}{ATTACHMENT if is_file else ''}{ANCHOR}")
+        return marked
+
+    def add_anchors(self, marked: Marked, boilerplate: set[int]) -> None:
+        add = self.draft.add
+        for number, target, text, nofollow in marked:
+            add(Link(target, text, nofollow, _ORDINARY, number in boilerplate))
+
+    def _add_scripted(self, codes: list[str]) -> None:
+        pages, count = scripts.pager_pages("\n".join(codes))
+        for page in pages:
+            self.add(page, kind=LinkKind.PAGER)
+        if count > scripts.MAX_PAGER_PAGES:
+            self.draft.report(f"pager of {count:,} pages cut at {scripts.MAX_PAGER_PAGES}")
+        for code in codes:
+            for href, anchor in scripts.script_links(code):
+                self.add(href, anchor)
+
+    def _add_assets(self, root: LexborNode) -> None:
+        hrefs: list[str | None] = []
+        for node in root.css("img, source, script, video, audio, track, embed, input[type=image]"):
+            get = node.attributes.get
+            hrefs += get("src"), get("data-src"), get("data-original"), get("poster")
+            hrefs += _SRCSET.findall(get("srcset") or "")
+        for node in root.css("link[href][rel]"):
+            if _ASSET_RELATIONS.intersection((node.attrs.get("rel") or "").lower().split()):
+                hrefs.append(node.attrs.get("href"))
+        hrefs += (node.attrs.get("background") for node in root.css("[background]"))
+        for node in root.css("style, [style*=url i]"):
+            hrefs += css_addresses(node.attrs.get("style") or node.text())
+        for href in hrefs:
+            self.add(href, kind=LinkKind.ASSET)
+
+
+@lru_cache(maxsize=16384)
+def _target(base: str, href: str, charset: str) -> tuple[str | None, bool]:
+    if "{{" in href or "${" in href or "<%" in href:  # A template that a script would fill.
+        return None, False
+    return resolve(base, href, charset), _FILE.search(href) is not None
+
+
+def _fuller(text: str, node: LexborNode) -> str:
+    """Lists cut long titles short and give them whole in an attribute; icons have only those."""
+    get = node.attributes.get
+    full = get("title") or get("aria-label") or get("alt") or get("value")
+    if not full and not text and (image := node.css_first("img")):
+        full = image.attrs.get("alt") or image.attrs.get("title")
+    full = one_line(full or "", MAX_ANCHOR_CHARACTERS)
+    return full if len(full) > len(text.rstrip(".…")) else text
+
+
+def _mark(node: LexborNode, raw: str, start: str) -> None:
+    if not re.search("[\x01-\x07\f]", raw):
+        node.insert_before(start)
+        node.insert_after(LINK_END)
+    elif len(raw) < 400 and not re.search("[\x01-\x07]", raw):
+        lines = (f"{start}{line}{LINK_END}" if line.strip() else "" for line in raw.split(BREAK))
+        node.replace_with(BREAK.join(lines))
+    else:  # A clickable row, or an anchor left open around half the page, is not link text.
+        node.insert_child(start + LINK_END)

@@ -79,7 +79,8 @@ class Draft:
     def add(self, link: Link) -> None:
         """Add a resolved link, or merge it with an earlier one to the same target."""
         if known := self.links.get(link.target):
-            self.links[link.target] = _merged(known, link)
+            if known != link:
+                self.links[link.target] = _merged(known, link)
         elif len(self.links) < MAX_LINKS:
             self.links[link.target] = link
         else:

@@ -1,44 +1,22 @@
 """Web pages: the tree, what its head says, and the order in which the rest is read."""
 
 import re
-from collections import defaultdict
 from typing import Final
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
-from mrcrawl.parse import layout
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft
 from mrcrawl.parse.html_links import PageLinks
+from mrcrawl.parse.layout import Found, Layout
 from mrcrawl.parse.main_text import split_main_text
 from mrcrawl.parse.published import parse_date, stated_date
 
 MAX_HTML_BYTES: Final = 16 * 2**20
 MAX_TAGS: Final = 600_000
 
-# Elements by the job they have here. One walk sorts them, which is faster than a query for each.
-_ROLES: Final = {
-    "anchor": "a area",
-    "frame": "frame iframe embed object",
-    "cell": "td th",
-    "row": "tr",
-    "box": "div ul ol dl table section nav aside header footer main select noscript",
-    "preformatted": "pre textarea xmp listing plaintext",
-    "unseen": "style noembed noframes datalist",
-    "script": "script",
-    "option": "option",
-    "meta": "meta",
-    "link": "link",
-    "base": "base",
-    "title": "title",
-    "time": "time",
-}
-_ROLE_OF: Final = {
-    LexborHTMLParser("").create_node(tag).tag_id: role
-    for role, tags in _ROLES.items()
-    for tag in tags.split()
-}
+_CONTROLS: Final = bytes([*range(1, 9), *range(14, 28), 127])
 _PUBLISHED_NAMES: Final = re.compile(
     r"(?:\w+[:._])?(?:published_?time|pub_?date|publish(?:ed)?[_-]?date|date_?published"
     r"|publication_date|date\.issued|issued|firstpublishedtime)"
@@ -48,29 +26,21 @@ _JSON_LD_DATE: Final = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 
 def read_html(body: Body, draft: Draft) -> None:
     source = _source(body, draft)
-    tree = LexborHTMLParser(layout.mark_breaks(source), options=LexborDocumentOptions.WO_EVENTS)
-    root = tree.root
+    root = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS).root
     assert root is not None
-    found: defaultdict[str, list[LexborNode]] = defaultdict(list)
-    role_of = _ROLE_OF.get
-    for node in root.traverse():
-        if role := role_of(node.tag_id):
-            found[role].append(node)
-
-    links = PageLinks(draft, found["base"])
-    links.add_embedded(found, root)
-    meta = _read_head(root, found, draft, links)
-    anchors = found["anchor"] + links.clickable(root, source)
-    for node in reversed(found["script"] + found["unseen"] + found["title"]):
-        node.decompose()
-    layout.mark_structure(found)
-    marked = links.mark_anchors(anchors)
-    lines = layout.lines_of(root, found)
-    text, main_text, boilerplate = split_main_text(lines, draft.title)
-    links.add_anchors(marked, boilerplate)
-    draft.write_page(layout.finish(text), layout.finish(main_text))
+    layout = Layout(root)
+    links = PageLinks(draft, layout)
+    meta = _read_head(root, layout.found, draft, links)
+    text, main_text, boilerplate = split_main_text(layout, draft.title, links.read_anchors())
+    links.add_anchors(boilerplate)
+    links.add_others(root, source)
+    draft.write_page(_visible(text), _visible(main_text))
     if not draft.published and (weak := meta.get("dc.date") or meta.get("date")):
         draft.published = stated_date(main_text) or parse_date(weak)
+
+
+def _visible(text: str) -> str:
+    return text.replace("\u200b", "").replace("\ufeff", "")
 
 
 def _source(body: Body, draft: Draft) -> bytes:
@@ -84,12 +54,10 @@ def _source(body: Body, draft: Draft) -> bytes:
         data = data[: allowed.end() - 1] if allowed else data
         draft.report(f"HTML cut at the limit of {MAX_TAGS:,} tags")
     draft.charset, text = html_to_unicode(body.content_type, data, url=body.url)
-    return text.encode()
+    return text.encode().translate(None, _CONTROLS)
 
 
-def _read_head(
-    root: LexborNode, found: dict[str, list[LexborNode]], draft: Draft, links: PageLinks
-) -> dict[str, str]:
+def _read_head(root: LexborNode, found: Found, draft: Draft, links: PageLinks) -> dict[str, str]:
     """Take the title, language, date and robot rules. Returns the meta elements by name."""
     meta: dict[str, str] = {}
     for node in found["meta"]:
@@ -116,7 +84,7 @@ def _read_head(
     return meta
 
 
-def _marked_up_date(root: LexborNode, found: dict[str, list[LexborNode]]) -> str | None:
+def _marked_up_date(root: LexborNode, found: Found) -> str | None:
     for script in found["script"]:
         if script.attrs.get("type") == "application/ld+json":
             dates = _JSON_LD_DATE.findall(script.text())

@@ -9,8 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from mrcrawl.parse import scripts
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, Draft, one_line
-from mrcrawl.parse.layout import ANCHOR, BREAK, LINK, LINK_END
-from mrcrawl.parse.main_text import ATTACHMENT
+from mrcrawl.parse.layout import Layout
 from mrcrawl.parse.plain import css_addresses
 from mrcrawl.parse.refresh import refresh_link
 from mrcrawl.urls.links import Link, LinkKind
@@ -23,24 +22,26 @@ _FILE: Final = re.compile(
     re.IGNORECASE,
 )
 _MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(?:$|\?)", re.I)
-_ON_CLICK: Final = re.compile(rb"[cC](?:lick|LICK)\s*=")
-_MARKS: Final = re.compile(f"{LINK}\\d+\\+?{ANCHOR}|\x01\\w?")
+_PDF_VIEWER: Final = re.compile(r"viewer\.html\?(?:[^#]*&)?file=([^&#]+)")
+_FEED_TYPES: Final = ("application/rss+xml", "application/atom+xml")
 _ASSET_RELATIONS: Final = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
 _SRCSET: Final = re.compile(r"[\s,]*(\S+?)(?:,+(?:\s|$)|\s[^,]*|$)")
-
-Marked = list[tuple[int, str, str, bool]]
-"""For each target of each anchor: the anchor's number, the target, the text, and nofollow."""
 
 
 class PageLinks:
     """Resolves a page's addresses against its base, and adds them to its draft."""
 
-    def __init__(self, draft: Draft, bases: list[LexborNode]) -> None:
+    def __init__(self, draft: Draft, layout: Layout) -> None:
+        self.layout = layout
+        self.anchors: list[tuple[int, str, str, bool]] = []
+        """For each target of each anchor: the anchor's number, the target, its text, nofollow."""
         self.draft = draft
         self.charset = draft.charset or "utf-8"
         if self.charset == "gbk":
             self.charset = "gb18030"
-        declared = next(filter(None, (node.attrs.get("href") for node in bases)), None)
+        declared = next(
+            filter(None, (node.attrs.get("href") for node in layout.found["base"])), None
+        )
         self.base = (declared and resolve(draft.url, declared)) or draft.url
         path = self.base.partition("?")[0]
         self.folder = path[: path.rfind("/") + 1]
@@ -65,76 +66,68 @@ class PageLinks:
             stays = node.parent is not None and node.parent.tag == "noscript"
             self.draft.add(Link(link.target) if stays else link)
 
-    def add_embedded(self, found: dict[str, list[LexborNode]], root: LexborNode) -> None:
-        """Every link that is not an anchor in the text."""
-        for node in found["frame"]:
+    def read_anchors(self) -> set[int]:
+        """Resolve the anchors, and return the numbers of those that lead to attachments."""
+        files = set()
+        texts = self.layout.anchor_texts
+        for number, node in enumerate(self.layout.anchors):
             get = node.attributes.get
-            source = get("src") or get("data") or get("data-src") or ""
-            if not _MEDIA.search(source):
-                self.add(source, get("title") or "")
-            if viewed := re.search(r"viewer\.html\?(?:.*&)?file=([^&#]+)", source):
-                self.add(resolve(self.target(source)[0] or self.base, unquote(viewed[1])))
-        for node in found["option"]:
-            if scripts.is_address(value := (node.attrs.get("value") or "").strip()):
-                self.add(value, node.text())
-        for node in found["link"]:
-            get = node.attributes.get
-            if get("rel") == "next" or get("type") in (
-                "application/rss+xml",
-                "application/atom+xml",
-            ):
-                if (href := get("href")) and (target := self.target(href)[0]):
-                    self.draft.add(Link(target, boilerplate=True))
-        if found["script"]:
-            self._add_scripted([node.text().replace(BREAK, "") for node in found["script"]])
-        if self.draft.options.assets:
-            self._add_assets(root)
-
-    def clickable(self, root: LexborNode, source: bytes) -> list[LexborNode]:
-        """The elements other than anchors whose onclick names an address."""
-        if b"lick" not in source and b"LICK" not in source:
-            return []
-        return [
-            node
-            for node in root.css("[onclick]:not(a, area)")
-            if any(scripts.handler_addresses(node.attrs.get("onclick") or ""))
-        ]
-
-    def mark_anchors(self, anchors: list[LexborNode]) -> Marked:
-        """Read the anchors, and mark their place in the text for `split_main_text`."""
-        marked: Marked = []
-        for number, node in enumerate(anchors):
-            get = node.attributes.get
-            href, handler = get("href"), get("onclick")
-            if href is None and handler is None:
-                continue
-            raw = node.text()
-            text = " ".join(raw.split())
-            if not text.isprintable() or len(text) > MAX_ANCHOR_CHARACTERS:
-                text = one_line(
-                    _MARKS.sub("", raw[:4000]).replace("\x07", " "), MAX_ANCHOR_CHARACTERS
-                )
+            href, handler, text = get("href"), get("onclick"), texts[number]
             if not text or text[-1] in ".…":
                 text = _fuller(text, node)
+            elif len(text) > MAX_ANCHOR_CHARACTERS or not text.isprintable():
+                text = one_line(text, MAX_ANCHOR_CHARACTERS)
             target, is_file = self.target(href) if href and href[0] != "#" else (None, False)
             nofollow = "nofollow" in rel.lower() if (rel := get("rel")) else False
             if target:
-                marked.append((number, target, text, nofollow))
+                self.anchors.append((number, target, text, nofollow))
             elif href and href.lstrip()[:11].lower() == "javascript:":
                 handler = f"{unquote(href)};{handler or ''}"
             for hidden in scripts.handler_addresses(handler) if handler else ():
                 target, hidden_file = self.target(hidden)
                 if target:
-                    marked.append((number, target, text, nofollow))
+                    self.anchors.append((number, target, text, nofollow))
                     is_file |= hidden_file
-            is_file = is_file or (("." in text and _FILE.search(text)) or "附件" in text)  # type: ignore[assignment]
-            _mark(node, raw, f"{LINK}{number}{ATTACHMENT if is_file else ''}{ANCHOR}")
-        return marked
+            if is_file or "附件" in text or ("." in text and _FILE.search(text)):
+                files.add(number)
+        return files
 
-    def add_anchors(self, marked: Marked, boilerplate: set[int]) -> None:
-        add = self.draft.add
-        for number, target, text, nofollow in marked:
-            add(Link(target, text, nofollow, _ORDINARY, number in boilerplate))
+    def add_anchors(self, boilerplate: set[int]) -> None:
+        add, make = self.draft.add, tuple.__new__
+        for number, target, text, nofollow in self.anchors:
+            add(make(Link, (target, text, nofollow, _ORDINARY, number in boilerplate, None)))
+
+    def add_others(self, root: LexborNode, source: bytes) -> None:
+        """Every link that is not an anchor in the text."""
+        found = self.layout.found
+        for node in found["frame"] + found["iframe"] + found["embed"] + found["object"]:
+            self._add_frame(node)
+        for menu in found["select"]:
+            for node in menu.css("option[value]"):
+                if scripts.is_address(value := (node.attrs.get("value") or "").strip()):
+                    self.add(value, node.text())
+        for node in found["link"]:
+            get = node.attributes.get
+            if get("rel") == "next" or get("type") in _FEED_TYPES:
+                target = self.target(href)[0] if (href := get("href")) else None
+                if target and target not in self.draft.links:
+                    self.draft.add(Link(target, boilerplate=True))
+        if b"onclick" in source or b"nClick" in source or b"ONCLICK" in source:
+            for node in root.css("[onclick]:not(a, area)"):
+                for href in scripts.handler_addresses(node.attrs.get("onclick") or ""):
+                    self.add(href, _fuller(node.text()[:2000].strip(), node))
+        if found["script"]:
+            self._add_scripted([node.text() for node in found["script"]])
+        if self.draft.options.assets:
+            self._add_assets(root)
+
+    def _add_frame(self, node: LexborNode) -> None:
+        get = node.attributes.get
+        source = get("src") or get("data") or get("data-src") or ""
+        if not _MEDIA.search(source):
+            self.add(source, get("title") or "")
+        if viewed := _PDF_VIEWER.search(source):
+            self.add(resolve(self.target(source)[0] or self.base, unquote(viewed[1])))
 
     def _add_scripted(self, codes: list[str]) -> None:
         pages, count = scripts.pager_pages("\n".join(codes))
@@ -175,16 +168,4 @@ def _fuller(text: str, node: LexborNode) -> str:
     full = get("title") or get("aria-label") or get("alt") or get("value")
     if not full and not text and (image := node.css_first("img")):
         full = image.attrs.get("alt") or image.attrs.get("title")
-    full = one_line(full or "", MAX_ANCHOR_CHARACTERS)
-    return full if len(full) > len(text.rstrip(".…")) else text
-
-
-def _mark(node: LexborNode, raw: str, start: str) -> None:
-    if not re.search("[\x01-\x07\f]", raw):
-        node.insert_before(start)
-        node.insert_after(LINK_END)
-    elif len(raw) < 400 and not re.search("[\x01-\x07]", raw):
-        lines = (f"{start}{line}{LINK_END}" if line.strip() else "" for line in raw.split(BREAK))
-        node.replace_with(BREAK.join(lines))
-    else:  # A clickable row, or an anchor left open around half the page, is not link text.
-        node.insert_child(start + LINK_END)
+    return one_line(max(text, full or "", key=lambda t: len(t.rstrip(".…"))), MAX_ANCHOR_CHARACTERS)

@@ -1,161 +1,171 @@
-"""Lays a page out as lines of text, without visiting its text nodes from Python.
+"""Lays a page out as lines of text, noting on the way where its links and named parts are.
 
-Marks are put where the structure matters, Lexbor joins all the text in one call, and string
-operations do the rest. Line breaks are marked in the source, as form feeds: those are white
-space to HTML, so the tree comes out the same. The other marks are control characters put into
-the tree, after any that the page itself holds have been taken out.
+This one walk is most of what a crawl of web pages costs in Python, so it is written for speed.
+It keeps its own stack, because templates leave thousands of elements open.
 """
 
-import re
-from functools import lru_cache
-from typing import Final
+from collections import defaultdict
+from typing import Any, Final
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from mrcrawl.parse.draft import table_row
+from mrcrawl.parse.regions import region_kind
 
-BREAK: Final = "\f"
-REGION: Final = "\x01"
-"""Starts a line that opens a part of the page; the part's kind follows. Alone, it closes one."""
-LINK: Final = "\x02"
-"""A link is LINK, its number, ANCHOR, its text, LINK_END."""
-ANCHOR: Final = "\x03"
-LINK_END: Final = "\x04"
-_ROW: Final = "\x05"
-_ROW_END: Final = "\x06"
-_CELL: Final = "\x07"
-_KEPT_SPACE: Final = "\x08"
-
-MAIN: Final = "m"
-MENU: Final = "n"
-FOOTER: Final = "f"
-SUSPECT: Final = "s"
-"""Named like a menu, but such names are also given to parts of an article."""
-
-_CONTROLS: Final = bytes([*range(1, 9), 11, *range(14, 32), 127])
-_LEFT_OVER: Final = re.compile("[\0-\x08\x0b\x0e-\x1f]")
-_BLOCK_TAG: Final = re.compile(
-    rb"<(?=/?+(?:[pP](?:re|RE)?+|[dD](?:iv|IV|[dtlDTL]|etails)|[lL](?:[iI]|egend)|[hH](?:[1-6rR]|eader)"
-    rb"|[bB](?:[rR]|lockquote|LOCKQUOTE)|[uUoO][lL]|[tT](?:able|ABLE|extarea)"
-    rb"|[sS](?:ection|ummary)|[cC](?:enter|ENTER|aption|APTION)|a(?:rticle|side|ddress)"
-    rb"|[fF](?:orm|ORM|ooter|igure|igcaption|ieldset)|nav|main|option|OPTION|Div|Table)[\s/>])"
-)
-_SPACES: Final = re.compile("  +")
-_INNERMOST_ROW: Final = re.compile(f"{_ROW}([^{_ROW}{_ROW_END}]*+){_ROW_END}")
-_MAX_TABLE_DEPTH: Final = 6
-
-_KIND_OF_TAG: Final = {
-    "main": MAIN,
-    "nav": MENU,
-    "aside": MENU,
-    "select": MENU,
-    "noscript": MENU,
-    "header": SUSPECT,
-    "footer": FOOTER,
+_BLOCK, _BOX, _ANCHOR, _CELL, _ROW, _PREFORMATTED, _NOTED, _UNSEEN = range(8)
+_TAGS: Final = {
+    _BLOCK: "p br hr li dt dd h1 h2 h3 h4 h5 h6 article blockquote address center caption form"
+    " fieldset legend figure figcaption details summary dialog menu dir hgroup marquee",
+    _BOX: "div ul ol dl table section nav aside header footer main noscript",
+    _ANCHOR: "a area",
+    _CELL: "td th",
+    _ROW: "tr",
+    _PREFORMATTED: "pre textarea xmp listing plaintext",
+    _NOTED: "meta link base time frame embed object",
+    _UNSEEN: "script style title iframe select noembed noframes datalist rt rp",
 }
-_KIND_OF_ROLE: Final = {
-    "main": MAIN,
-    "navigation": MENU,
-    "complementary": MENU,
-    "banner": MENU,
-    "search": MENU,
-    "contentinfo": FOOTER,
+_ROLES: Final = {
+    LexborHTMLParser("").create_node(tag).tag_id: role
+    for role, tags in _TAGS.items()
+    for tag in tags.split()
 }
-_FOOTER_NAME: Final = re.compile(r"foot(?!note|ball|print)|copyright|banquan")
-_MENU_NAME: Final = re.compile(
-    r"(?<!u)nav(?![aye])|side_?-?bar|crumb|daohang|top_?-?bar|cookie-?_?(?:bar|banner|consent|notice)"
-    r"|(?:^|\s)(?:site|top)[_-]?header"
-)
-_SUSPECT_NAME: Final = re.compile(
-    r"menu|head|side|top|bottom|banner|links|related|share|hot|recommend|location|position|widget"
-)
-_ARTICLE_NAME: Final = re.compile(
-    r"article|content|detail|notice|post|entry|card|panel|table|news|has[_-]|with[_-]|no[_-]"
-)
+_MAX_ANCHOR_LINES: Final = 6
+"""An anchor around more than this has been left open, and what it holds is not link text."""
+
+Found = defaultdict[str | None, list[LexborNode]]
 
 
-def mark_breaks(source: bytes) -> bytes:
-    return _BLOCK_TAG.sub(b"\f<", source.translate(None, _CONTROLS).replace(b"\f", b" "))
+class Layout:
+    def __init__(self, root: LexborNode) -> None:
+        self.lines: list[str] = []
+        """A paragraph or table row each. A line is empty if it has only links without text."""
+        self.anchors: list[LexborNode] = []
+        self.anchor_texts: list[str] = []
+        self.linked: dict[int, list[int]] = {}
+        """The numbers of the anchors on each line that has any."""
+        self.regions: list[tuple[str, int, int]] = []
+        """The kind, first line and end of each part that has a telling name."""
+        self.found: Found = defaultdict(list)
+        """By tag, the elements that say something other than text."""
+        self._pieces: list[str] = []
+        self._pending: list[int] = []
+        self._preformatted = 0
+        self._walk(root)
 
+    def _walk(self, node: LexborNode | None) -> None:
+        lines, pieces, pending = self.lines, self._pieces, self._pending
+        role_of, end_line = _ROLES.get, self._end_line
+        cells: list[int] = []
+        stack: list[tuple[LexborNode | None, int | None, Any]] = []
+        state: Any = None
+        while True:
+            while node is not None:
+                if (text := node.text_content) is not None:
+                    if pieces or not text.isspace() or self._preformatted:
+                        pieces.append(text)
+                    node = node.next
+                    continue
+                role = role_of(node.tag_id)
+                if role is None:
+                    pass
+                elif role == _ANCHOR:
+                    state = node, len(lines), len(pieces)
+                elif role >= _NOTED:
+                    self.found[node.tag].append(node)
+                    if role == _UNSEEN:
+                        node = node.next
+                        continue
+                else:
+                    if pieces or pending:
+                        end_line()
+                    if role == _BOX:
+                        state = region_kind(node), len(lines)
+                    elif role == _CELL:
+                        cells.append(len(lines))
+                    elif role == _ROW:
+                        state, cells = (cells, len(self.regions)), []
+                    elif role == _PREFORMATTED:
+                        self._preformatted += 1
+                stack.append((node.next, role, state))
+                node = node.first_child
+            if not stack:
+                end_line()
+                return
+            node, role, state = stack.pop()
+            if role is None or role == _NOTED:
+                continue
+            if role == _ANCHOR:
+                self._end_anchor(*state)
+                continue
+            if pieces or pending:
+                end_line()
+            if role == _BOX:
+                if state[0]:
+                    self.regions.append((*state, len(lines)))
+            elif role == _ROW:
+                # A row with a menu or footer in it is the page's layout, not a table of facts.
+                if len(cells) > 1 and len(self.regions) == state[1]:
+                    self._end_row(cells)
+                cells = state[0]
+            elif role == _PREFORMATTED:
+                self._preformatted -= 1
 
-def mark_structure(found: dict[str, list[LexborNode]]) -> None:
-    """Mark table rows and cells, and the parts whose tag or name says what they are."""
-    for cell in found["cell"]:
-        cell.insert_before(_CELL)
-    for row in found["row"]:
-        row.insert_before(_ROW)
-        row.insert_after(_ROW_END)
-    for box in found["box"]:
-        get = box.attributes.get
-        if kind := _kind(box.tag, get("role"), get("class"), get("id")):
-            if box.tag in ("header", "footer", "aside", "select"):
-                kind = _kind_in_place(box, kind)
-            if kind:
-                box.insert_before(f"{BREAK}{REGION}{kind}{BREAK}")
-                box.insert_after(f"{BREAK}{REGION}{BREAK}")
+    def _end_line(self) -> None:
+        line = "".join(self._pieces)
+        self._pieces.clear()
+        line = line.rstrip().lstrip("\n") if self._preformatted else " ".join(line.split())
+        if self._pending:
+            self.linked[len(self.lines)] = self._pending.copy()
+            self._pending.clear()
+        elif not line:
+            return
+        self.lines.append(line)
 
+    def _end_anchor(self, node: LexborNode, first_line: int, first_piece: int) -> None:
+        attributes = node.attrs
+        if "href" not in attributes and "onclick" not in attributes:
+            return
+        number = len(self.anchors)
+        self.anchors.append(node)
+        if first_line == len(self.lines):
+            self.anchor_texts.append(" ".join("".join(self._pieces[first_piece:]).split()))
+            self._pending.append(number)
+            return
+        # It holds blocks. The first of them ended the line that the anchor began on.
+        first_line += first_piece > 0
+        held = self.lines[first_line : first_line + _MAX_ANCHOR_LINES + 1]
+        if len(held) > _MAX_ANCHOR_LINES:
+            self.anchor_texts.append(held[0])
+            return
+        self.anchor_texts.append(" ".join(" ".join([*held, "".join(self._pieces)]).split()))
+        for line in range(first_line, len(self.lines)):
+            self.linked.setdefault(line, []).append(number)
+        if self._pieces or not held:
+            self._pending.append(number)
 
-def lines_of(root: LexborNode, found: dict[str, list[LexborNode]]) -> list[str]:
-    """The page's lines, with the marks of links and regions. This takes the tree apart."""
-    for node in reversed(found["preformatted"]):
-        text = node.text().expandtabs().replace("\n", BREAK).replace(" ", _KEPT_SPACE)
-        node.replace_with(re.sub(f"{_KEPT_SPACE}++(?=\f|$)", "", text) or " ")
-    for node in found["frame"]:
-        if node.tag == "iframe":
-            node.decompose()
-    text = root.text()
-    for space in "\n\t\r\xa0\u3000":
-        text = text.replace(space, " ")
-    text = _SPACES.sub(" ", text.replace("\u200b", "").replace("\ufeff", "")).replace(BREAK, "\n")
-    for _ in range(_MAX_TABLE_DEPTH):
-        if _ROW not in text:
-            break
-        text = _INNERMOST_ROW.sub(_row, text)
-    for mark in (_ROW, _ROW_END, _CELL):
-        text = text.replace(mark, "\n")
-    return list(filter(None, map(str.strip, text.split("\n"))))
+    def _end_row(self, starts: list[int]) -> None:
+        """Make one line of the row's lines, unless its cells are the columns of the page."""
+        lines, first = self.lines, starts[0]
+        count = len(lines) - first
+        bounds = zip(starts, [*starts[1:], len(lines)], strict=True)
+        cells = ["\n".join(lines[start:end]) for start, end in bounds] if count < 100 else []
+        row = "\t".join(cells).strip("\t")
+        if "\n" in row:
+            linked = sum(map(self.linked.__contains__, range(first, len(lines))))
+            row = table_row(cells)
+            if "\n" in row or linked > len(cells) + 1:
+                self._label_first_line(starts)
+                return
+        if cells and count:
+            anchors = [a for n in range(first, len(lines)) for a in self.linked.pop(n, ())]
+            lines[first:] = [row]
+            if anchors:
+                self.linked[first] = anchors
 
-
-def finish(text: str) -> str:
-    """Text without link marks, as it is stored."""
-    return text.replace(_KEPT_SPACE, " ")
-
-
-def _row(match: re.Match[str]) -> str:
-    row = match[1]
-    if REGION in row:
-        return "\n" + row.replace(_CELL, "\n") + "\n"
-    cells = row.split(_CELL)
-    if "\n" not in row:
-        return "\n" + "\t".join(map(str.strip, cells)) + "\n"
-    cells = ["\n".join(filter(None, map(str.strip, cell.split("\n")))) for cell in cells]
-    if any(cell.count(f"{LINK_END}\n{LINK}") > 1 for cell in cells):  # A menu beside the text.
-        return "\n" + "\n".join(cells) + "\n"
-    return "\n" + table_row(cells) + "\n"
-
-
-@lru_cache(maxsize=4096)
-def _kind(tag: str, role: str | None, classes: str | None, id: str | None) -> str | None:
-    if kind := _KIND_OF_ROLE.get(role or "") or _KIND_OF_TAG.get(tag):
-        return kind
-    name = f"{classes or ''} {id or ''}"[:300].lower()
-    if tag == "section" or len(id or "") > 24:  # Such ids are made from headings.
-        name = (classes or "")[:300].lower()
-    kind = FOOTER if _FOOTER_NAME.search(name) else MENU if _MENU_NAME.search(name) else None
-    if kind and not _ARTICLE_NAME.search(name):
-        return kind
-    return SUSPECT if kind or _SUSPECT_NAME.search(name) else None
-
-
-def _kind_in_place(box: LexborNode, kind: str) -> str | None:
-    """An article's own header, footer and asides belong to it; the page's do not."""
-    parent = box.parent
-    if box.tag == "header":
-        return MENU if parent and parent.tag == "body" and box.css_first("a[href]") else kind
-    for _ in range(6):
-        if parent is None:
-            break
-        if parent.tag in ("article", "blockquote", "section") and box.tag != "select":
-            return SUSPECT
-        parent = parent.parent
-    return SUSPECT if "footnote" in (box.attributes.get("class") or "") else kind
+    def _label_first_line(self, starts: list[int]) -> None:
+        """A short label stays on the line where its long value starts."""
+        label, value = starts[:2]
+        is_one_line = value == label + 1 < len(self.lines)
+        if is_one_line and label not in self.linked and len(self.lines[label]) < 30:
+            self.lines[value] = f"{self.lines[label]}\t{self.lines[value]}"
+            self.lines[label] = ""

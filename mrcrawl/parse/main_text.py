@@ -2,18 +2,13 @@
 
 import re
 from itertools import accumulate, compress
+from operator import mul, not_
 from typing import Final
 
-from mrcrawl.parse.layout import ANCHOR, FOOTER, LINK, LINK_END, MAIN, MENU, REGION
+from mrcrawl.parse.layout import Layout
 from mrcrawl.parse.published import stated_date
+from mrcrawl.parse.regions import FOOTER, MAIN, MENU
 
-ATTACHMENT: Final = "+"
-"""Follows the number of a link that leads to a file."""
-
-_LINK: Final = re.compile(f"{LINK}(\\d+)(\\+?){ANCHOR}([^{LINK}{LINK_END}]*){LINK_END}")
-_MARK: Final = re.compile(f"{LINK}\\d+\\+?{ANCHOR}")
-_NUMBER: Final = re.compile(f"{LINK}(\\d+)")
-_STRAY: Final = re.compile("[\0-\x07\x0b\x0e-\x1f]")
 # What may stand between the links of a menu or list: separators and dates.
 _FILLER: Final = re.compile(r"(?:\W|(?:\d{4}[-/.年])?\d\d?[-/月]\d\d?日?(?!\d))*+")
 _TRAIL: Final = re.compile(
@@ -31,68 +26,54 @@ _IMPRINT: Final = re.compile(
 )
 _IMPRINT_BEFORE: Final = re.compile(r"(?:主办|承办|主管|技术支持|运行维护)(?:单位)?[:：]")
 _IMPRINT_LINES: Final = 6
-_MENU_ANCHOR_WIDTH: Final = 24
-"""In UTF-8 bytes: eight Chinese characters, or three or four words."""
+_MENU_ANCHOR_BYTES: Final = 18
+"""A menu's average item is at most six Chinese characters, or about three words."""
 
 
-def split_main_text(lines: list[str], title: str) -> tuple[str, str, set[int]]:
-    """The whole text, the main text, and the numbers of the links outside the main text."""
-    page = _Page(lines)
+def split_main_text(layout: Layout, title: str, files: set[int]) -> tuple[str, str, set[int]]:
+    """The whole text, the main text, and the numbers of the anchors outside the main text.
+
+    `files` has the numbers of the anchors that lead to attachments.
+    """
+    page = _Page(layout, files)
     page.drop_named_regions()
     page.drop_imprint()
     page.drop_link_runs()
     page.restore(title)
-    text = "\n".join(filter(None, page.plain))
-    main_text = "\n".join(filter(None, compress(page.plain, page.kept)))
-    if not main_text:
+    text = "\n".join(filter(None, layout.lines))
+    main_text = "\n".join(filter(None, compress(layout.lines, page.kept)))
+    if not main_text or all(page.kept):
         return text, text, set()
-    dropped = "".join([lines[number] for number in page.links if not page.kept[number]])
-    return text, main_text, set(map(int, _NUMBER.findall(dropped)))
+    outside = {a for line, anchors in layout.linked.items() if not page.kept[line] for a in anchors}
+    return text, main_text, outside
 
 
 class _Page:
-    """Parallel lists with an item for each line. Only lines with marks cost any Python."""
+    """Parallel lists with an item for each line. Only lines with links cost any Python."""
 
-    def __init__(self, lines: list[str]) -> None:
-        self.plain = list(lines)
-        self.kept = [True] * len(lines)
-        self.prose = list(map(len, lines))
+    def __init__(self, layout: Layout, files: set[int]) -> None:
+        self.plain = layout.lines
+        self.regions = layout.regions
+        self.kept = [True] * len(self.plain)
+        self.prose = list(map(len, self.plain))
         """Characters outside links."""
         self.links: dict[int, list[str]] = {}
         """The anchors of each line that has links."""
         self.link_only: list[int] = []
         self.attachments: list[int] = []
-        self.regions: list[tuple[str, int, int]] = []
-        opened: list[tuple[str, int]] = []
-        for number in [n for n, line in enumerate(lines) if LINK in line or REGION in line]:
-            line = lines[number]
-            if line[0] != REGION or len(line) > 2:
-                self._take_links(number, line)
-                continue
-            self.plain[number], self.prose[number] = "", 0
-            if line != REGION:
-                opened.append((line[1], number))
-            elif opened:
-                self.regions.append((*opened.pop(), number))
-
-    def _take_links(self, number: int, line: str) -> None:
-        pieces = _LINK.split(line)
-        anchors, between = pieces[3::4], "".join(pieces[::4])
-        is_attachment = ATTACHMENT in pieces[2::4]
-        del pieces[1::4], pieces[1::3]
-        plain = "".join(pieces)
-        if LINK in plain or LINK_END in plain or REGION in plain:
-            plain = _STRAY.sub("", _MARK.sub("", plain))
-        self.plain[number] = plain.replace("  ", " ").strip()
-        self.links[number] = anchors
-        self.prose[number] = len(between)
-        if is_attachment:
-            self.attachments.append(number)
-        elif _FILLER.fullmatch(between):
-            self.prose[number] = 0
-            self.link_only.append(number)
-        if len(plain) < 200 and _TRAIL.match(plain):
-            self.kept[number] = False
+        text_of = layout.anchor_texts.__getitem__
+        for number, anchors in layout.linked.items():
+            line = self.plain[number]
+            texts = self.links[number] = list(map(text_of, anchors))
+            own = self.prose[number] = max(len(line) - len("".join(texts)), 0)
+            if files and not files.isdisjoint(anchors):
+                self.attachments.append(number)
+            elif own < 2 or (own < 14 + 4 * len(texts) and _is_filler(line, texts)):
+                self.prose[number] = 0
+                self.link_only.append(number)
+            if own < 60 and _TRAIL.match(line):
+                self.kept[number] = False
+        self.link_only.sort()
 
     def drop(self, start: int, end: int) -> None:
         self.kept[start:end] = [False] * (end - start)
@@ -130,11 +111,8 @@ class _Page:
 
     def drop_imprint(self) -> None:
         """The copyright and licence lines at the foot of a page whose footer has no name."""
-        last = [
-            number
-            for number in range(max(len(self.plain) - 3 * _IMPRINT_LINES, 1), len(self.plain))
-            if self.kept[number] and self.plain[number]
-        ][-_IMPRINT_LINES:]
+        numbers = range(max(len(self.plain) - 3 * _IMPRINT_LINES, 1), len(self.plain))
+        last = [n for n in numbers if self.kept[n] and self.plain[n]][-_IMPRINT_LINES:]
         for place, number in enumerate(last):
             if len(self.plain[number]) < 200 and _IMPRINT.search(self.plain[number]):
                 if any(len(self.plain[later]) > 200 for later in last[place:]):
@@ -149,7 +127,7 @@ class _Page:
         runs = self._runs()
         if not runs:
             return
-        prose = [0, *accumulate(map(int.__mul__, self.prose, self.kept))]
+        prose = [0, *accumulate(map(mul, self.prose, self.kept))]
         for run in runs:
             anchors = [anchor for number in run for anchor in self.links[number]]
             start, end = run[0], run[-1] + 1
@@ -169,23 +147,18 @@ class _Page:
                 self.drop(start - heading, end)
 
     def _runs(self) -> list[list[int]]:
+        """The items of a list follow each other; a line of several links is a bar of its own."""
         runs: list[list[int]] = []
+        was_bar = False
         for number in self.link_only:
-            if not self.kept[number]:
-                continue
-            # Items of a list follow each other; a line of several links is a bar of its own.
-            if (
-                runs
-                and runs[-1][-1] == number - 1
-                and self._width(number) == self._width(number - 1)
-            ):
-                runs[-1].append(number)
-            else:
-                runs.append([number])
+            if self.kept[number]:
+                is_bar = len(self.links[number]) > 2
+                if runs and runs[-1][-1] == number - 1 and is_bar == was_bar:
+                    runs[-1].append(number)
+                else:
+                    runs.append([number])
+                was_bar = is_bar
         return runs
-
-    def _width(self, number: int) -> bool:
-        return len(self.links[number]) > 2
 
     def _is_article(self, prose: int, list_size: int, under_side_heading: bool) -> bool:
         if prose > max(2 * list_size, 200):
@@ -199,15 +172,26 @@ class _Page:
         """Attachments and the headline stay, wherever the template has put them."""
         for number in self.attachments:
             self.kept[number] = True
-        headlines = [
-            number
-            for number, line in enumerate(self.plain[:200])
-            if line[:4] == title[:4] and len(line) * 2 > len(title) and title.startswith(line)
-            if number not in self.links
-        ]
-        if headlines and not any(self.kept[number] for number in headlines):
-            self.kept[headlines[-1]] = True
+        if len(title) < 4:
+            return
+        head = self.plain[:200]
+        dropped = compress(range(len(head)), map(not_, self.kept))
+        for number in dropped:
+            line = head[number]
+            if len(line) * 2 > len(title) and title.startswith(line) and number not in self.links:
+                self.kept[number] = line not in compress(head, self.kept)
 
 
 def _is_menu(anchors: list[str]) -> bool:
-    return len("".join(anchors).encode()) <= _MENU_ANCHOR_WIDTH * 0.75 * len(anchors)
+    return len("".join(anchors).encode()) <= _MENU_ANCHOR_BYTES * len(anchors)
+
+
+def _is_filler(line: str, anchors: list[str]) -> bool:
+    """Whether there is nothing to read between a line's links."""
+    place = 0
+    for anchor in anchors:
+        start = line.find(anchor, place)
+        if start < 0 or not _FILLER.fullmatch(line, place, start):
+            return False
+        place = start + len(anchor)
+    return _FILLER.fullmatch(line, place) is not None

@@ -23,8 +23,8 @@ _NUMERALS: Final = re.compile("[〇○零一二三四五六七八九十]+")
 _DIGITS: Final = str.maketrans("〇○零一二三四五六七八九", "000123456789")
 
 # Searching for a plain word is many times faster than a regular expression over the whole text.
-_CUES: Final = ("时间", "日期", "发布", "发表", "時間", "發布", "公開日", "掲載日")
-_LATIN_CUES: Final = ("ublish", "ublication", "osted", "Date", "ssued", "ffentlicht")
+_CJK_CUES: Final = ("时间", "日期", "发布", "发表", "時間", "發布", "公開日", "掲載日")
+_LATIN_CUES: Final = ("ubli", "osted", "Date", "ssued", "ffentlicht")
 _LABELS: Final = [
     re.compile(rf"(?:{label})[\s:：\]】]*")
     for label in (
@@ -36,7 +36,8 @@ _LABELS: Final = [
         r"|(?:(?<![^\n\t|【\[])|(?<=[^a-zA-Z] ))(?:时间|日期|時間|Date)(?=\s*[:：\t])",
     )
 ]
-_REACH: Final = 20_000
+_REACH: Final = 2000
+_TAIL: Final = 500
 _HEAD: Final = 400
 
 
@@ -78,11 +79,11 @@ def parse_moment(text: str) -> float | None:
 
 def stated_date(text: str) -> str | None:
     """The date after a label such as 发布时间 or Published. A list of many such dates has none."""
-    if len(text) > _REACH:
-        text = text[: _REACH - 2000] + "\n" + text[-2000:]
-    places = sorted(
-        place for cue in _CUES + _LATIN_CUES if cue in text for place in _all(text, cue)
-    )
+    if len(text) > _REACH + _TAIL:
+        text = f"{text[:_REACH]}\n{text[-_TAIL:]}"
+    if "20" not in text and "19" not in text and "年" not in text:
+        return None
+    places = [p for cue in _CJK_CUES + _LATIN_CUES if cue in text for p in _all(text, cue)]
     for label in _LABELS:
         found = {
             match.end(): day

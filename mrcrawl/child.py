@@ -35,7 +35,9 @@ class Child:
     def stop(self) -> int:
         """End the child, and return its exit status (minus the signal, if one killed it)."""
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        assert self.process.stdin is not None
+        self.process.stdin.close()
         self.connection.close()
         return self.process.returncode
 

@@ -15,3 +15,7 @@ class StoreBusyError(CrawlError):
 
 class JobError(CrawlError):
     """A MapReduce job failed."""
+
+
+class WorkerLostError(JobError):
+    """A local worker process died, so the job may well succeed if it is run again."""

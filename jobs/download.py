@@ -1,0 +1,26 @@
+"""Each fetch list becomes a WARC file, and outcomes and host state by bucket."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from mrcrawl.arrow import Batches
+from mrcrawl.fetch.download import download_list
+from mrcrawl.job import CrawlJob, Keyed
+from mrcrawl.store.tables import FETCHES, HOSTS, ROBOTS
+
+
+class Job(CrawlJob):
+    def mapper(self, _: None, number: int) -> Keyed:
+        for rows in download_list(self.task, number, self.retried):
+            yield from self.task.by_bucket(rows)
+
+    def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
+        batches = Batches(tables)
+        for table in (FETCHES, HOSTS, ROBOTS):
+            self.task.deltas.write(table, bucket, batches.table(table.record))
+        self.task.receipt.due[bucket] = 0.0
+
+
+if __name__ == "__main__":
+    Job.run()

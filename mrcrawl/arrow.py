@@ -1,0 +1,158 @@
+"""Records as Arrow tables, and the table operations that merges are made of."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from types import NoneType
+from typing import Any, Final, TypeVar, get_args
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.records import Time
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
+
+TIME: Final = pa.timestamp("ms", "UTC")
+_TYPES: Final[dict[Any, pa.DataType]] = {
+    str: pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    Time: TIME,
+}
+
+
+@cache
+def schema_of(record: Any) -> pa.Schema:
+    """The schema of a NamedTuple. Its metadata names the record, for the shuffle to tell."""
+    fields = []
+    for name, kind in record.__annotations__.items():
+        if kind not in _TYPES:
+            (kind,) = (option for option in get_args(kind) if option is not NoneType)
+        fields.append((name, _TYPES[kind]))
+    return pa.schema(fields, metadata={"record": record.__name__})
+
+
+def moment(seconds: float) -> pa.Scalar:
+    return pa.scalar(_milliseconds(seconds), TIME)
+
+
+def _milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)
+
+
+def to_table(record: Any, rows: Iterable[Sequence[Any]]) -> pa.Table:
+    schema = schema_of(record)
+    columns = list(zip(*rows, strict=True)) or [()] * len(schema)
+    arrays = [
+        pa.array([None if v is None else _milliseconds(v) for v in values], TIME)
+        if kind == TIME
+        else pa.array(values, kind)
+        for values, kind in zip(columns, schema.types, strict=True)
+    ]
+    return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def to_rows(record: type[Row], table: pa.Table) -> list[Row]:
+    if not table.num_rows:
+        return []
+    columns = [values_of(table[name]) for name in schema_of(record).names]
+    return [tuple.__new__(record, values) for values in zip(*columns, strict=True)]
+
+
+def values_of(column: pa.ChunkedArray) -> list[Any]:
+    """A column as Python values, with times in seconds."""
+    if column.null_count == len(column):
+        return [None] * len(column)
+    if column.type == TIME:
+        column = pc.divide(column.cast(pa.int64()), 1000.0)
+    return list(column.to_pylist())
+
+
+def conform(record: Any, table: pa.Table, columns: Sequence[str] | None = None) -> pa.Table:
+    """Give a table a record's columns, or some of them. Missing ones get their defaults."""
+    schema, present = schema_of(record), set(table.schema.names)
+    fields = [schema.field(name) for name in columns] if columns else list(schema)
+    arrays = [
+        table[field.name]
+        if field.name in present
+        else pa.repeat(pa.scalar(record._field_defaults.get(field.name), field.type), len(table))
+        for field in fields
+    ]
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields, metadata=schema.metadata))
+
+
+def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
+    """Replace or add columns."""
+    for name, values in columns.items():
+        index = table.schema.get_field_index(name)
+        if index < 0:
+            table = table.append_column(name, values)
+        else:
+            table = table.set_column(index, name, values)
+    return table
+
+
+def strings(values: Any) -> Any:
+    """A column of strings, from a column or from any Python collection."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    return pa.array(list(values), pa.string())
+
+
+def among(values: Any, members: Any) -> Any:
+    """A mask of the strings that are among the members."""
+    return pc.is_in(values, strings(members))
+
+
+def matching(table: pa.Table, key: str, values: Any) -> pa.Table:
+    """For each value, the row that has it as its key, or a row of nulls."""
+    return table.take(pc.index_in(values, table[key]))
+
+
+def hosts_of(urls: Any) -> Any:
+    """`host_of` for a whole column."""
+    found = pc.extract_regex(urls, r"^https?://(?P<host>[^/]*?)\.?(?::\d+)?/")
+    return pc.struct_field(found, "host")
+
+
+def bucket_of(key: str, buckets: int) -> int:
+    """Part of the store's format: it must never change."""
+    return zlib.crc32(key.encode()) % buckets
+
+
+def by_bucket(table: pa.Table, keys: Any, buckets: int) -> Iterator[tuple[int, pa.Table]]:
+    """Split a table by the bucket of each row's key, keeping the order of rows."""
+    distinct = pc.unique(keys)
+    numbers = pa.array([bucket_of(key, buckets) for key in distinct.to_pylist()], pa.int32())
+    column = numbers.take(pc.index_in(keys, distinct))
+    for bucket in sorted(pc.unique(numbers).to_pylist()):
+        yield bucket, table.filter(pc.equal(column, bucket))
+
+
+def runs(values: Any) -> Iterator[tuple[Any, int, int]]:
+    """The value, start and length of each run of equal values."""
+    if not len(values):
+        return
+    encoded, start = pc.run_end_encode(values.combine_chunks()), 0
+    for value, end in zip(encoded.values.to_pylist(), encoded.run_ends.to_pylist(), strict=True):
+        yield value, start, end - start
+        start = end
+
+
+class Batches:
+    """The tables that reach a reducer, by the record they hold."""
+
+    def __init__(self, tables: Iterable[pa.Table]) -> None:
+        self._tables: dict[str, list[pa.Table]] = defaultdict(list)
+        for table in tables:
+            self._tables[table.schema.metadata[b"record"].decode()].append(table)
+
+    def table(self, record: Any) -> pa.Table:
+        tables = self._tables.get(record.__name__)
+        return pa.concat_tables(tables) if tables else to_table(record, [])
+
+    def rows(self, record: type[Row]) -> list[Row]:
+        return to_rows(record, self.table(record)) if record.__name__ in self._tables else []

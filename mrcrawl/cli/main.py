@@ -1,0 +1,86 @@
+"""The `mrcrawl` command."""
+
+import argparse
+import difflib
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Final
+
+from mrcrawl.errors import CrawlError, UsageError
+from mrcrawl.version import VERSION
+
+COMMANDS: Final = {
+    "crawl": "crawl from seeds into a store, or go on with one",
+    "inject": "add seeds to a store",
+    "pause": "ask a running crawl to keep what it has downloaded, and end",
+    "status": "show what a store holds, and what has failed",
+    "explain": "say why a URL is, or is not, in a crawl",
+    "export": "write a table as JSON lines, CSV, xlsx or Parquet",
+    "parse": "read local files as the crawler would",
+    "reparse": "read the stored bodies again, without the network",
+    "mirror": "write the original files as a folder tree",
+}
+"""Each is a module of mrcrawl.cli with `configure(parser)` and `run(arguments)`."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _dispatch(words)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (CrawlError, OSError) as error:
+        print(f"mrcrawl: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0] not in COMMANDS:
+        top = _top_parser()
+        if words and not words[0].startswith("-"):
+            near = difflib.get_close_matches(words[0], COMMANDS, n=1)
+            advice = f" Did you mean {near[0]}?" if near else ""
+            top.error(f"there is no command {words[0]!r}.{advice}")
+        top.parse_args(words)
+        top.print_help(sys.stderr)
+        return 2
+    name = words[0]
+    command = importlib.import_module(f"mrcrawl.cli.{name}")
+    parser = argparse.ArgumentParser(
+        f"mrcrawl {name}",
+        description=f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.",
+        allow_abbrev=False,
+    )
+    command.configure(parser)
+    arguments, unknown = parser.parse_known_intermixed_args(words[1:])
+    if unknown:
+        flags = [flag for action in parser._actions for flag in action.option_strings]
+        near = difflib.get_close_matches(unknown[0].partition("=")[0], flags, n=1)
+        advice = f"Did you mean {near[0]}?" if near else f"See `mrcrawl {name} --help`."
+        raise UsageError(f"unknown argument {unknown[0]}. {advice}")
+    status: int = command.run(arguments)
+    sys.stdout.flush()
+    return status
+
+
+def _top_parser() -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {name:<9} {about}" for name, about in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        "mrcrawl",
+        usage="mrcrawl COMMAND ...",
+        description=f"A polite web crawler that runs rounds of MapReduce jobs.\n\n{listing}",
+        epilog="Start with: mrcrawl crawl https://example.org/ -o crawl",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"mrcrawl {VERSION}")
+    return parser

@@ -1,0 +1,38 @@
+"""mrcrawl mirror"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from mrcrawl.arrow import conform, to_rows
+from mrcrawl.cli.flags import add_store
+from mrcrawl.export.mirror import Original, write_mirror
+from mrcrawl.reader import Store
+from mrcrawl.records import HTMLPage
+from mrcrawl.store.tables import PAGES
+from mrcrawl.views.pages import current_pages
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_store(parser)
+    parser.add_argument("folder", metavar="FOLDER", type=Path)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    count = write_mirror(_originals(Store(arguments.store)), arguments.folder.expanduser())
+    print(f"Wrote {count:,} files to {arguments.folder}.", file=sys.stderr)
+    return 0
+
+
+def _originals(store: Store) -> Iterator[Original]:
+    columns = ["url", "filename", "format", "size", "truncated"]
+    columns += ["warc_file", "warc_offset", "warc_length"]
+    for bucket in store.commit.filled(PAGES):
+        for piece in current_pages(store, bucket, columns):
+            for page in to_rows(HTMLPage, conform(HTMLPage, piece)):
+                if page.truncated:
+                    print(f"Left out, as it was cut at max_bytes: {page.url}", file=sys.stderr)
+                else:
+                    yield Original(page.url, page.filename, page.format, partial(store.body, page))

@@ -1,0 +1,47 @@
+"""Where a command's table goes, and in which format."""
+
+import argparse
+import sys
+import uuid
+from pathlib import Path
+
+import pyarrow as pa
+
+from mrcrawl.errors import UsageError
+from mrcrawl.export.writers import FORMATS, write_table
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--format",
+        type=str.lower,
+        choices=list(FORMATS),
+        help="by default the file's ending says, or else jsonl",
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="instead of standard output")
+
+
+def write_output(rows: pa.RecordBatchReader, arguments: argparse.Namespace) -> None:
+    path = None if arguments.output in (None, "-") else Path(arguments.output).expanduser()
+    ending = path.suffix[1:].lower() if path else ""
+    if not arguments.format and ending in ("xls", "tsv", "ods"):
+        raise UsageError(f"{path}: .{ending} cannot be written. Use .xlsx or .csv.")
+    format = arguments.format or (ending if ending in FORMATS else "jsonl")
+    if path is None:
+        if format in ("xlsx", "parquet") and sys.stdout.isatty():
+            raise UsageError(f"{format} is not text. Name a file with -o.")
+        write_table(rows, format, sys.stdout.buffer)
+    elif path.is_symlink() or (path.exists() and not path.is_file()):
+        with path.open("wb") as stream:
+            write_table(rows, format, stream)
+    else:
+        # An export that fails must not take the place of the last good one.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".mrcrawl-{uuid.uuid4().hex[:8]}")
+        try:
+            with draft.open("wb") as stream:
+                count = write_table(rows, format, stream)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        print(f"Wrote {count:,} rows to {path}.", file=sys.stderr)

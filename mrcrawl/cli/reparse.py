@@ -1,0 +1,20 @@
+"""mrcrawl reparse"""
+
+import argparse
+import sys
+
+from mrcrawl.cli.display import log_lines
+from mrcrawl.cli.flags import RUNNER_FLAGS, add_settings, add_store, given_settings
+from mrcrawl.crawler import Crawler
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_store(parser)
+    add_settings(parser, RUNNER_FLAGS | {"assets", "parse_timeout", "parse_memory", "pdf_reader"})
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with log_lines():
+        count = Crawler(arguments.store, given_settings(arguments), arguments.config).reparse()
+    print(f"Read {count:,} pages again.", file=sys.stderr)
+    return 0

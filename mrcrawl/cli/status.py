@@ -1,0 +1,63 @@
+"""mrcrawl status"""
+
+import argparse
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+
+from pydantic import ByteSize
+
+from mrcrawl.cli.display import printable
+from mrcrawl.cli.flags import add_store
+from mrcrawl.reader import Store
+from mrcrawl.views.status import figures, problems
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_store(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store = Store(arguments.store)
+    if arguments.json:
+        print(json.dumps(figures(store) | {"problems": problems(store)}))
+    else:
+        print(printable("\n".join(summary(store, arguments.store))))
+    return 0
+
+
+def summary(store: Store, location: str) -> Iterator[str]:
+    facts, place = figures(store), shlex.quote(location)
+    state = "running" if facts["running"] else "finished" if facts["finished"] else "unfinished"
+    progress = f"pass {facts['pass']} is {state}" if facts["pass"] else "not crawled yet"
+    copies = f", {facts['duplicates']:,} of them copies" if facts["duplicates"] else ""
+    yield f"Store  {location}: {progress}, {facts['rounds']:,} rounds, as of {facts['updated_at']}"
+    yield f"Pages  {facts['pages']:,}{_listed(facts['formats'])}{copies}"
+    yield f"URLs   {facts['urls']:,}{_listed(facts['states'])}"
+    yield f"WARC   {ByteSize(facts['warc_bytes']).human_readable(separator=' ')}"
+    found = problems(store)
+    if found:
+        yield "\nNot fetched, or not read:"
+    for problem in found:
+        yield f"  {problem['count']:>6,} {problem['state']}: {problem['reason']}"
+        yield f"         such as {problem['example']}"
+
+    steps = []
+    if not facts["running"] and (facts["queued"] or facts["seeds_in_inbox"]):
+        steps.append((f"crawl -o {place}", f"go on; {facts['queued']:,} URLs are queued"))
+    if facts["too_deep"]:
+        deeper = f"crawl -o {place} --depth {store.settings.depth + 1}"
+        steps.append((deeper, f"go deeper; {facts['too_deep']:,} URLs wait"))
+    if found:
+        steps.append((f"explain {place} {shlex.quote(found[0]['example'])}", "see what happened"))
+    if facts["pages"]:
+        steps.append((f"export {place} pages -o pages.xlsx", "get the pages"))
+    if steps:
+        yield "\nNext:"
+    yield from (f"  mrcrawl {command}   # {purpose}" for command, purpose in steps)
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    parts = [f"{count:,} {name}" for name, count in counts.items() if count]
+    return f" ({', '.join(parts)})" if parts else ""

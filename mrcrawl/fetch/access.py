@@ -1,0 +1,150 @@
+"""What it takes to reach a host: proxy, certificates and credentials.
+
+The driver reads them once and leaves them under `private/`, where tasks on any node find them.
+"""
+
+import base64
+import os
+import ssl
+import threading
+import urllib.request
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Final
+from urllib.parse import quote
+
+import requests
+from pydantic import BaseModel
+
+from mrcrawl.errors import UsageError
+from mrcrawl.fetch.cookies import Cookie, read_cookies_txt
+from mrcrawl.settings import Secret, Settings
+from mrcrawl.store.storage import Storage
+from mrcrawl.text import decode_text
+from mrcrawl.version import VERSION
+
+_SECRETS_FILE: Final = "private/secrets.json"
+_LEGACY_SERVER_CONNECT: Final = 0x4
+
+
+class Secrets(BaseModel):
+    proxy: str | None = None
+    authorities: str | None = None
+    headers: dict[str, dict[str, str]] = {}
+    cookies: dict[str, list[Cookie]] = {}
+
+
+def gather_secrets(settings: Settings) -> Secrets:
+    """Read all that the settings name, so that a missing one stops the run before it starts."""
+    secrets = Secrets(proxy=_reveal("proxy", settings.proxy) if settings.proxy else None)
+    for proxy in [secrets.proxy] if secrets.proxy else _proxy_variables().values():
+        if "://" in proxy and not proxy.lower().startswith(("http://", "https://")):
+            scheme = proxy.partition("://")[0]
+            raise UsageError(
+                f"The proxy is {scheme}://; only HTTP and HTTPS proxies are supported."
+            )
+    bundle = settings.ca_bundle or os.environ.get("REQUESTS_CA_BUNDLE")
+    if bundle:
+        # Comments between the certificates may be in any script, which OpenSSL refuses.
+        secrets.authorities = _read("ca_bundle", Path(bundle)).encode("ascii", "ignore").decode()
+        try:
+            ssl.create_default_context(cadata=secrets.authorities or " ")
+        except ssl.SSLError:
+            raise UsageError(f"ca_bundle: {bundle} holds no PEM certificate.") from None
+    for host, named in settings.hosts.items():
+        place = f"hosts.{host}"
+        headers = {name: _reveal(f"{place}.{name}", value) for name, value in named.headers.items()}
+        if named.username is not None:
+            password = _reveal(f"{place}.password", named.password or "")
+            pair = base64.b64encode(f"{named.username}:{password}".encode()).decode()
+            headers["Authorization"] = f"Basic {pair}"
+        secrets.headers[host] = headers
+        if named.cookies:
+            text = _read(f"{place}.cookies", named.cookies)
+            secrets.cookies[host] = read_cookies_txt(text, host, named.cookies)
+    return secrets
+
+
+def _proxy_variables() -> dict[str, str]:
+    return {k: v for k, v in urllib.request.getproxies().items() if k in ("http", "https", "all")}
+
+
+def _reveal(place: str, value: str | Secret) -> str:
+    if isinstance(value, str):
+        return value
+    if value.file:
+        text = _read(place, value.file).strip()
+    elif not (text := os.environ.get(str(value.env), "").strip("\r\n")):
+        raise UsageError(f"{place}: the environment variable {value.env} is not set.")
+    if "\n" in text or "\r" in text:
+        raise UsageError(f"{place}: the secret must be one line.")
+    return text
+
+
+def _read(place: str, path: Path) -> str:
+    try:
+        return decode_text(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"{place}: cannot read {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def shared_secrets(storage: Storage, secrets: Secrets) -> Iterator[None]:
+    storage.write(_SECRETS_FILE, secrets.model_dump_json().encode())
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            storage.delete(_SECRETS_FILE)
+
+
+def read_secrets(storage: Storage) -> Secrets:
+    return Secrets.model_validate_json(storage.read(_SECRETS_FILE))
+
+
+class Access:
+    def __init__(self, settings: Settings, secrets: Secrets) -> None:
+        self._settings, self._secrets = settings, secrets
+        self._proxies = _proxy_variables()
+        self._contexts: dict[bool, ssl.SSLContext] = {}
+        self._lock = threading.Lock()
+        contact = f" (+{quote(settings.contact, safe=_PRINTABLE)})" if settings.contact else ""
+        self.user_agent = f"mrcrawl/{VERSION}{contact}"
+
+    def proxy(self, origin: str) -> str | None:
+        proxy = self._secrets.proxy
+        if not proxy and self._proxies and not requests.utils.should_bypass_proxies(origin, None):
+            proxy = self._proxies.get(origin.partition(":")[0]) or self._proxies.get("all")
+        return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+    def headers(self, host: str) -> dict[str, str]:
+        """The headers for a named host, as Latin-1 spellings of their UTF-8 bytes."""
+        named = self._secrets.headers.get(host, {})
+        return {name: value.encode().decode("latin-1") for name, value in named.items()}
+
+    def cookies(self, host: str) -> list[Cookie]:
+        return self._secrets.cookies.get(host, [])
+
+    def tls(self, host: str) -> ssl.SSLContext:
+        old = self._settings.for_host(host).old_tls
+        with self._lock:
+            if old not in self._contexts:
+                self._contexts[old] = _tls_context(self._secrets.authorities, old)
+            return self._contexts[old]
+
+
+_PRINTABLE: Final = "".join(map(chr, range(32, 127)))
+
+
+def _tls_context(authorities: str | None, old: bool) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_default_certs()
+    context.load_verify_locations(requests.utils.DEFAULT_CA_BUNDLE_PATH, cadata=authorities)
+    if old:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            context.minimum_version = ssl.TLSVersion.TLSv1
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
+        context.options |= _LEGACY_SERVER_CONNECT
+    return context

@@ -1,0 +1,207 @@
+"""One HTTP request and its whole response, within a time and a size."""
+
+import hashlib
+import http.client
+import socket
+import ssl
+import threading
+import time
+from base64 import b32encode
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, Final, NamedTuple
+
+import requests
+import urllib3
+from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
+from urllib3.util.request import ACCEPT_ENCODING
+
+from mrcrawl.fetch import network
+from mrcrawl.fetch.access import Access
+from mrcrawl.fetch.transport import MAX_HEAD_BYTES, Adapter, Exchange, HeadTooLongError, current
+from mrcrawl.urls.normalize import origin_of, target_of
+
+_MEMORY_BYTES: Final = 256 * 2**10
+"""A longer body waits in a temporary file, so that hundreds at once take little memory."""
+_ERROR_PAGE_BYTES: Final = 256 * 2**10
+_ACCEPT: Final = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+
+
+class Request(NamedTuple):
+    url: str
+    headers: Mapping[str, str]
+    method: str = "GET"
+    body: bytes | None = None
+
+
+@dataclass(slots=True)
+class Response:
+    request: Request
+    """With every header that was sent, except those that hold secrets."""
+    status: int
+    headers: Mapping[str, str]
+    """As Latin-1, which keeps each byte."""
+    head: list[bytes]
+    body: IO[bytes]
+    """Without its chunking, but still under its Content-Encoding."""
+    size: int
+    digest: str
+    truncated: bool
+    address: str | None
+
+    @property
+    def private(self) -> bool:
+        return self.address is not None and network.is_private(self.address)
+
+
+class FetchError(Exception):
+    """A request got no whole response."""
+
+    def __init__(self, reason: str, *, permanent: bool = False, answered: bool = False) -> None:
+        super().__init__(reason)
+        self.permanent, self.answered = permanent, answered
+
+
+class FetchTimeoutError(FetchError):
+    pass
+
+
+class Client:
+    """Talks to one host, one request at a time."""
+
+    def __init__(
+        self, host: str, access: Access, jar: RequestsCookieJar, abort: threading.Event
+    ) -> None:
+        self._host, self._access, self.jar, self._abort = host, access, jar, abort
+        self._adapter = Adapter(partial(access.tls, host))
+        self._proxies: dict[str, str | None] = {}
+        self.cookies_changed = False
+
+    def close(self) -> None:
+        self._adapter.close()
+
+    def fetch(
+        self, request: Request, timeout: float, max_bytes: int, private_allowed: bool
+    ) -> Response:
+        """Raise FetchError, RefusedAddressError or AbortedError if there is no response."""
+        origin = origin_of(request.url)
+        if origin not in self._proxies:
+            self._proxies[origin] = self._access.proxy(origin)
+        proxy = self._proxies[origin]
+        target = request.url if proxy and origin.startswith("http:") else target_of(request.url)
+        deadline = time.monotonic() + timeout
+        exchange = Exchange(target, deadline, private_allowed, bool(proxy), self._abort)
+        current.exchange = exchange
+        request, prepared = self._prepare(request, origin)
+        raw: Any = None
+        try:
+            if proxy:
+                self._guard_proxied(exchange)
+            proxies = {"all": proxy} if proxy else None
+            raw = self._adapter.send(prepared, stream=True, timeout=timeout, proxies=proxies)
+            if "set-cookie" in raw.headers:
+                extract_cookies_to_jar(self.jar, prepared, raw)
+                self.cookies_changed = True
+        except (OSError, ValueError, urllib3.exceptions.HTTPError, HeadTooLongError) as error:
+            raise _explain(error, timeout, answered=False) from None
+        limit = max_bytes if raw.status < 300 else _ERROR_PAGE_BYTES
+        try:
+            return _receive(request, raw, exchange, limit)
+        except urllib3.exceptions.HTTPError as error:
+            raise _explain(error, timeout, answered=True) from None
+        finally:
+            raw.close()
+            raw.release_conn()
+
+    def _prepare(self, request: Request, origin: str) -> tuple[Request, requests.PreparedRequest]:
+        headers = {
+            "Host": origin.partition("//")[2],
+            "User-Agent": self._access.user_agent,
+            "Accept": _ACCEPT,
+            "Accept-Encoding": ACCEPT_ENCODING,
+            **request.headers,
+        }
+        if request.body is not None:
+            headers["Content-Length"] = str(len(request.body))
+        prepared = requests.PreparedRequest()
+        prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
+        prepared.headers = requests.structures.CaseInsensitiveDict(headers)
+        # A client serves one host, so what is added here can follow no redirect to another.
+        named = self._access.headers(self._host)
+        prepared.headers.update(named)
+        if len(self.jar) and (cookie := get_cookie_header(self.jar, prepared)):
+            prepared.headers["Cookie"] = cookie
+        if named:
+            replaced = {name.lower() for name in named}
+            headers = {k: v for k, v in headers.items() if k.lower() not in replaced}
+        return request._replace(headers=headers), prepared
+
+    def _guard_proxied(self, exchange: Exchange) -> None:
+        """The proxy connects, so judge what it is likely to find. Only it may know the name."""
+        with suppress(OSError):
+            addresses = network.addresses_of(self._host, min(exchange.left() / 2, 2.0))
+            for address in addresses:
+                network.allowed([address], exchange.private_allowed)
+            exchange.address = addresses[0]
+
+
+def _receive(request: Request, raw: Any, exchange: Exchange, limit: int) -> Response:
+    body: IO[bytes] = SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115 (the response owns it)
+    digest, size, truncated = hashlib.sha1(usedforsecurity=False), 0, False
+    try:
+        while not truncated and (data := raw.read(min(2**16, limit + 1 - size), False)):
+            if truncated := size + len(data) > limit:
+                data = data[: limit - size]
+            body.write(data)
+            digest.update(data)
+            size += len(data)
+    except BaseException:
+        body.close()
+        raise
+    body.seek(0)
+    label = f"sha1:{b32encode(digest.digest()).decode()}"
+    return Response(
+        request, raw.status, raw.headers, exchange.head, body, size, label, truncated,
+        exchange.address,
+    )  # fmt: skip
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    """An error and those that requests and urllib3 have wrapped in it, outermost first."""
+    yield error
+    inner = [*error.args, getattr(error, "reason", None), error.__cause__]
+    if cause := next((cause for cause in inner if isinstance(cause, BaseException)), None):
+        yield from _causes(cause)
+
+
+def _explain(error: BaseException, timeout: float, answered: bool) -> FetchError:
+    causes = list(_causes(error))
+    cause, permanent = causes[-1], False
+    match cause:
+        case TimeoutError() | urllib3.exceptions.TimeoutError():
+            return FetchTimeoutError(f"timed out after {timeout:.3g} s", answered=answered)
+        case ssl.SSLCertVerificationError():
+            reason, permanent = f"TLS certificate not trusted: {cause.verify_message}", True
+        case ssl.SSLError():
+            reason = f"TLS failed: {cause.reason or cause} (an old server may need old_tls)"
+        case socket.gaierror():
+            reason = f"host name not found: {cause.strerror}"
+        case HeadTooLongError() | http.client.LineTooLong():
+            reason = f"headers over the limit of {MAX_HEAD_BYTES // 1024} KiB, or 64 KiB a line"
+            permanent = answered = True
+        case http.client.IncompleteRead():
+            reason = "connection closed before the end of the response"
+        case http.client.RemoteDisconnected():
+            reason = "connection closed without an answer"
+        case http.client.BadStatusLine():
+            reason = "the answer is not HTTP"
+        case OSError(strerror=str(message)):
+            reason = message[0].lower() + message[1:]
+        case _:
+            reason = f"bad response: {cause}"[:200]
+    if any(isinstance(outer, urllib3.exceptions.ProxyError) for outer in causes):
+        reason = f"proxy: {reason}"
+    return FetchError(reason, permanent=permanent, answered=answered)

@@ -1,0 +1,101 @@
+"""Name look-ups, connections, and the guard on which addresses may be reached."""
+
+import ipaddress
+import socket
+import threading
+import time
+from concurrent.futures import Future
+from functools import lru_cache
+from typing import Final
+
+_DNS_SECONDS: Final = 300.0
+_DNS_ENTRIES: Final = 100_000
+_NAT64: Final = ipaddress.ip_network("64:ff9b::/96")
+
+_answers: dict[str, tuple[float, Future[list[str]]]] = {}
+
+
+class RefusedAddressError(Exception):
+    """Not an OSError, so that it passes through the HTTP libraries as it is."""
+
+
+def _parse(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """An IPv4 address stays what it is when it is wrapped in IPv6."""
+    ip = ipaddress.ip_address(address.strip("[]").partition("%")[0])
+    if isinstance(ip, ipaddress.IPv4Address):
+        return ip
+    if ip in _NAT64 or 1 < int(ip) < 2**32:
+        return ipaddress.IPv4Address(int(ip) % 2**32)
+    return ip.ipv4_mapped or ip.sixtofour or ip
+
+
+@lru_cache(maxsize=4096)
+def is_private(address: str) -> bool:
+    ip = _parse(address)
+    return not ip.is_global or (isinstance(ip, ipaddress.IPv6Address) and ip.is_site_local)
+
+
+@lru_cache(maxsize=4096)
+def refusal(address: str, private_allowed: bool) -> str | None:
+    ip = _parse(address)
+    if ip.is_link_local or ip.is_multicast:
+        return f"{ip} is a link-local or multicast address, which is never fetched"
+    if is_private(address) and not private_allowed:
+        return f"{ip} is a private address, and a public one led to it"
+    return None
+
+
+def allowed(addresses: list[str], private_allowed: bool) -> list[str]:
+    """The addresses that may be connected to, or an error if there are none."""
+    usable = [address for address in addresses if not refusal(address, private_allowed)]
+    if not usable:
+        raise RefusedAddressError(refusal(addresses[0], private_allowed))
+    return usable
+
+
+def addresses_of(host: str, timeout: float) -> list[str]:
+    """A host's addresses. Answers are kept for five minutes, and failures not at all."""
+    try:
+        return [str(ipaddress.ip_address(host.strip("[]")))]
+    except ValueError:
+        pass
+    expires, answer = _answers.get(host, (0.0, None))
+    if answer is None or expires < time.monotonic() or (answer.done() and answer.exception()):
+        if len(_answers) >= _DNS_ENTRIES:
+            _answers.clear()
+        answer = Future()
+        _answers[host] = (time.monotonic() + _DNS_SECONDS, answer)
+        # The system's resolver takes no time limit, so it is left to finish on its own.
+        threading.Thread(target=_look_up, args=(host, answer), daemon=True).start()
+    return answer.result(timeout)
+
+
+def _look_up(host: str, answer: Future[list[str]]) -> None:
+    try:
+        answer.set_result(resolve(host))
+    except OSError as error:
+        answer.set_exception(error)
+    except UnicodeError:
+        answer.set_exception(socket.gaierror(socket.EAI_NONAME, "Not a valid name"))
+
+
+def resolve(host: str) -> list[str]:
+    found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+def connect(address: str, port: int, timeout: float) -> socket.socket:
+    return socket.create_connection((address, port), timeout)
+
+
+def connect_first(addresses: list[str], port: int, deadline: float) -> tuple[socket.socket, str]:
+    """Try the addresses in turn. A silent one leaves time for the others."""
+    for index, address in enumerate(addresses):
+        left = max(deadline - time.monotonic(), 0.001)
+        last = index == len(addresses) - 1
+        try:
+            return connect(address, port, left if last else min(left / 2, 5.0)), address
+        except OSError:
+            if last:
+                raise
+    raise AssertionError

@@ -1,0 +1,214 @@
+"""requests' adapter, with connections that keep a deadline, the guard and the exact target."""
+
+import http.client
+import io
+import re
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from requests import PreparedRequest
+from requests.adapters import HTTPAdapter
+from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
+from urllib3.connection import HTTPConnection, HTTPSConnection
+
+from mrcrawl.fetch import network
+from mrcrawl.urls.normalize import origin_of
+
+MAX_HEAD_BYTES: Final = 256 * 2**10
+_POLL_SECONDS: Final = 0.25
+_HEADER_LINE: Final = re.compile(rb"([\w!#$%&'*+.^`|~-]+)[ \t]*:")
+
+
+class AbortedError(Exception):
+    """The download was told to stop."""
+
+
+class HeadTooLongError(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Exchange:
+    """The request that a thread is making, as its connection needs to know it."""
+
+    target: str
+    deadline: float
+    private_allowed: bool
+    proxied: bool
+    abort: threading.Event
+    address: str | None = None
+    head: list[bytes] = field(default_factory=list)
+    """The status line and header lines, as they came."""
+
+    def left(self) -> float:
+        if self.abort.is_set():
+            raise AbortedError
+        if (seconds := self.deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        return seconds
+
+
+class _Current(threading.local):
+    exchange: Exchange
+
+
+current: Final = _Current()
+
+
+class _TimedReader(io.RawIOBase):
+    """A socket's timeout bounds one read; this bounds them all together."""
+
+    def __init__(self, sock: socket.socket) -> None:
+        self._sock, self._exchange = sock, current.exchange
+        # Keeps the socket open when http.client closes it ahead of the body.
+        self._file = sock.makefile("rb", buffering=0)
+        sock.settimeout(_POLL_SECONDS)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            self._exchange.left()
+            try:
+                return self._sock.recv_into(buffer)
+            except TimeoutError:
+                continue
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+class _HeadReader:
+    """Keeps the head for the WARC, and passes over lines at which http.client would stop."""
+
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._file, self._head, self._size = file, current.exchange.head, 0
+        self.close = file.close
+
+    def readline(self, _: int = -1) -> bytes:
+        while True:
+            line = self._file.readline(MAX_HEAD_BYTES)
+            self._size += len(line)
+            if self._size >= MAX_HEAD_BYTES:
+                raise HeadTooLongError
+            if not line and self._head:
+                raise http.client.IncompleteRead(b"")
+            if self._head and line.rstrip(b"\r\n"):
+                if match := _HEADER_LINE.match(line):
+                    line = match[1] + line[match.end() - 1 :]
+                elif not (line.startswith((b" ", b"\t")) and len(self._head) > 1):
+                    continue
+            elif line and not line.strip() and not self._head:
+                continue
+            self._head.append(line)
+            return line
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        self._sock = sock
+        super().__init__(self, *args, **kwargs)  # type: ignore[arg-type]
+
+    def makefile(self, _: str) -> io.BufferedReader:
+        return io.BufferedReader(_TimedReader(self._sock), 2**16)
+
+    def _read_status(self) -> tuple[str, int, str]:
+        current.exchange.head.clear()
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        # http.client skips only 100 Continue, and would take 103 Early Hints for the answer.
+        return version, 100 if status < 200 else status, reason
+
+    def begin(self) -> None:
+        file = self.fp
+        self.fp = _HeadReader(file)  # type: ignore[assignment]
+        try:
+            super().begin()
+        finally:
+            self.fp = self.fp and file
+
+
+class _Connection(HTTPConnection):
+    response_class = _Response
+    address: str | None = None
+
+    def _new_conn(self) -> socket.socket:
+        exchange = current.exchange
+        addresses = network.addresses_of(self._dns_host, exchange.left())
+        if not exchange.proxied:
+            addresses = network.allowed(addresses, exchange.private_allowed)
+        sock, self.address = network.connect_first(addresses, self.port, exchange.deadline)
+        try:
+            sock.settimeout(exchange.left())
+        except BaseException:
+            sock.close()
+            raise
+        return sock
+
+    def request(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
+        exchange = current.exchange
+        exchange.left()
+        if self.sock is not None and self.address and not exchange.proxied:
+            network.allowed([self.address], exchange.private_allowed)
+        # urllib3 escapes a target in its own way, which can change what is asked for.
+        super().request(method, exchange.target, *args, **kwargs)
+        if not exchange.proxied:
+            exchange.address = self.address
+
+
+class _TlsConnection(_Connection, HTTPSConnection):
+    def _tunnel(self) -> None:
+        super()._tunnel()
+        self.sock.settimeout(current.exchange.left())
+
+
+class _Pool(HTTPConnectionPool):
+    ConnectionCls = _Connection
+
+
+class _TlsPool(HTTPSConnectionPool):
+    ConnectionCls = _TlsConnection
+
+
+class Adapter(HTTPAdapter):
+    """One host's connections. `send` returns urllib3's response, with the body still unread."""
+
+    def __init__(self, tls: Callable[[], ssl.SSLContext]) -> None:
+        super().__init__(pool_connections=2, pool_maxsize=1)
+        self._tls = tls
+        self._pools: dict[str, HTTPConnectionPool] = {}
+
+    def get_connection_with_tls_context(
+        self, request: PreparedRequest, verify: Any, proxies: Any = None, cert: Any = None
+    ) -> HTTPConnectionPool:
+        origin = origin_of(str(request.url))
+        if origin not in self._pools:
+            self.close()
+            manager: PoolManager = (
+                self.proxy_manager_for(proxies["all"]) if proxies else self.poolmanager
+            )
+            manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+            tls = {"ssl_context": self._tls()} if origin.startswith("https") else {}
+            self._pools[origin] = manager.connection_from_url(origin, pool_kwargs=tls)
+        return self._pools[origin]
+
+    def cert_verify(self, *_: Any, **__: Any) -> None:
+        """The TLS context does the verifying."""
+
+    def request_url(self, *_: Any, **__: Any) -> str:
+        """The connection sends `Exchange.target` in place of this."""
+        return "/"
+
+    def build_response(self, req: PreparedRequest, resp: Any) -> Any:
+        return resp
+
+    def close(self) -> None:
+        while self._pools:
+            self._pools.popitem()[1].close()
+        super().close()

@@ -1,0 +1,255 @@
+"""One round's requests to one host, or to the hosts that share a pause."""
+
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Final
+
+from mrcrawl.fetch import manners, robots
+from mrcrawl.fetch.access import Access
+from mrcrawl.fetch.client import Client, FetchError, FetchTimeoutError, Request, Response
+from mrcrawl.fetch.cookies import make_jar
+from mrcrawl.fetch.network import RefusedAddressError
+from mrcrawl.fetch.outcomes import TRIES, judge
+from mrcrawl.fetch.warc import Original, WarcWriter
+from mrcrawl.records import Cookies, Fetch, Host, Outcome, Robots, State, URLInfo
+from mrcrawl.settings import Settings
+from mrcrawl.urls.normalize import domain_of, host_of, origin_of
+
+_SILENCES: Final = TRIES + 1
+"""After so many requests with no answer, robots.txt is asked for, to learn if the host is down."""
+_SILENT_REST_SECONDS: Final = 3.0
+
+
+@dataclass(slots=True)
+class Download:
+    """What the visits of one fetch list share."""
+
+    settings: Settings
+    access: Access
+    warc: WarcWriter
+    cookies: dict[str, list[Cookies]]
+    """By registered domain."""
+    pass_number: int
+    patience: float
+    abort: threading.Event = field(default_factory=threading.Event)
+    received: int = 0
+
+
+class Visit:
+    """Only one thread at a time calls `step`, so a host gets one request at a time."""
+
+    def __init__(self, download: Download) -> None:
+        self._download, self._settings = download, download.settings
+        self.hosts: dict[str, Host] = {}
+        self.robots: dict[str, Robots] = {}
+        self.urls: deque[URLInfo] = deque()
+        self.errands: deque[str] = deque()
+        """Other hosts' origins, whose robots.txt has redirected to here."""
+        self.clients: dict[str, Client] = {}
+        self.tried: list[tuple[URLInfo, Fetch]] = []
+        self.changed_robots: set[str] = set()
+        self.asking: str | None = None
+        """The host that a request is out to."""
+        self.requests = 0
+        self.ready_at = 0.0
+        self.seconds = 0.0
+        """How long the next request is expected to take."""
+
+    @property
+    def finished(self) -> bool:
+        return not (self.urls or self.errands)
+
+    def begin(self, recovered_at: float) -> None:
+        for name, host in self.hosts.items():
+            ready_at = manners.ready_at(host, self._settings, recovered_at)
+            if ready_at > manners.ready_at(host, self._settings):
+                self.hosts[name] = host._replace(hold_until=ready_at)
+            self.ready_at = max(self.ready_at, ready_at)
+        # An errand's origin must not stay due while this host keeps it waiting.
+        for origin in self.errands:
+            waiting = self.robots[origin]._replace(retry_at=self.ready_at)
+            if self.ready_at > time.time() + manners.LONGEST_WAIT:
+                reason = "robots.txt redirects to a host that cannot be asked now"
+                waiting = waiting._replace(error=reason)
+            self._keep(waiting)
+
+    def step(self) -> None:
+        """Make at most one request."""
+        if self.errands:
+            rules = self._ask_robots(self.robots[self.errands[0]], trusted=False)
+            if rules.location is None or robots.asked_of(rules) not in self.hosts:
+                self.errands.popleft()
+            return
+        info = self.urls[0]
+        rules = self.robots[origin_of(info.url)]
+        if manners.pages_left(self.hosts[info.host], self._settings) == 0:
+            self.urls.popleft()
+        elif rules.text is None:
+            self._await_robots(info, rules)
+        elif not robots.allows(rules.text, info.url):
+            self._settle(self.urls.popleft(), Outcome.BLOCKED, "disallowed by robots.txt")
+        else:
+            self._fetch(self.urls.popleft())
+
+    def _await_robots(self, info: URLInfo, rules: Robots) -> None:
+        if robots.asked_of(rules) in self.hosts:
+            try:
+                rules = self._ask_robots(rules, info.trusted)
+            except RefusedAddressError as error:
+                self._settle(self.urls.popleft(), Outcome.BLOCKED, str(error))
+                return
+        if rules.text is not None or (rules.location and robots.asked_of(rules) in self.hosts):
+            return
+        # The origin's URLs wait for a later round, or fail if it has had its last try.
+        held = [other for other in self.urls if origin_of(other.url) == rules.origin]
+        self.urls = deque(other for other in self.urls if origin_of(other.url) != rules.origin)
+        if rules.failures >= TRIES and not rules.location:
+            for other in held:
+                self._settle(other, Outcome.PERMANENT, rules.error)
+
+    def _ask_robots(self, rules: Robots, trusted: bool) -> Robots:
+        name, url = robots.asked_of(rules), robots.next_url(rules)
+        # Only a host that has never answered is hurried, and only once.
+        hurried = not rules.silent and self.hosts[name].answered_at is None
+        timeout = min(self._download.patience if hurried else 1e9, self._settings.timeout)
+        try:
+            allowed = rules.private if rules.location else trusted
+            response = self._request(name, Request(url, {}), timeout, robots.MAX_BYTES, allowed)
+        except RefusedAddressError as error:
+            if not rules.location:
+                raise
+            reason = f"robots.txt redirects to {url}: {error}"
+            rules = robots.after_failure(rules, reason, time.time(), final=True)
+        except FetchError as error:
+            silent = isinstance(error, FetchTimeoutError)
+            if silent and timeout < self._settings.timeout:
+                rules = rules._replace(retry_at=time.time() + _SILENT_REST_SECONDS)
+            else:
+                reason = f"robots.txt could not be fetched: {error}"
+                rules = robots.after_failure(rules, reason, time.time(), error.permanent)
+                self.hosts[name] = self.hosts[name]._replace(last_error=str(error))
+            rules = rules._replace(silent=silent)
+        else:
+            with response.body:
+                self._download.warc.write(response, time.time(), None)
+                rules = robots.after_response(rules, response, time.time())
+            host = self.hosts[name]._replace(silences=0)
+            if rules.error and rules.text is None and not rules.location:
+                host = manners.after_failure(host, self._settings, rules.error, response, False)
+            self._pace(host)
+        self._keep(rules)
+        if rules.text is not None and rules.host in self.hosts:
+            self._obey_crawl_delay(rules.host)
+        return rules
+
+    def _obey_crawl_delay(self, name: str) -> None:
+        texts = [r.text for r in self.robots.values() if r.host == name and r.text is not None]
+        self._pace(self.hosts[name]._replace(crawl_delay=max(map(robots.crawl_delay, texts))))
+
+    def _keep(self, rules: Robots) -> None:
+        self.robots[rules.origin] = rules
+        self.changed_robots.add(rules.origin)
+
+    def _fetch(self, info: URLInfo) -> None:
+        settings, name = self._settings, info.host
+        try:
+            response = self._request(
+                name, _request_for(info), settings.timeout, settings.max_bytes, info.trusted
+            )
+        except RefusedAddressError as error:
+            self._settle(info, Outcome.BLOCKED, str(error))
+            return
+        except FetchError as error:
+            self._fail(info, error)
+            return
+        outcome, reason, location = judge(info, response)
+        host, original = self.hosts[name], None
+        fetched_at = host.answered_at or 0.0
+        if outcome == Outcome.UNCHANGED:
+            original = Original(str(info.record_id), info.record_at or 0.0, str(info.digest))
+        with response.body:
+            place = self._download.warc.write(response, fetched_at, original)
+        if outcome == Outcome.TRANSIENT and response.status >= 400:
+            host = manners.after_failure(host, settings, str(reason), response, not info.attempts)
+        else:
+            host = manners.after_success(host)
+        pages = host.pass_pages + (outcome in (Outcome.OK, Outcome.UNCHANGED) and not info.needed)
+        self._pace(
+            host._replace(silences=0, pass_pages=pages, pass_bytes=host.pass_bytes + response.size)
+        )
+        fetch = Fetch(
+            info.url, name, self._download.pass_number, fetched_at, outcome, reason,
+            response.status, host.last_seconds, response.size, location,
+            response.headers.get("ETag"), response.headers.get("Last-Modified"), response.private,
+            original.digest if original else response.digest, *place,
+        )  # fmt: skip
+        self.tried.append((info, fetch))
+
+    def _fail(self, info: URLInfo, error: FetchError) -> None:
+        host = self.hosts[info.host]
+        host = host._replace(silences=0 if error.answered else host.silences + 1)
+        self._pace(manners.after_failure(host, self._settings, str(error), None, not info.attempts))
+        outcome = Outcome.PERMANENT if error.permanent else Outcome.TRANSIENT
+        self._settle(info, outcome, str(error), host.last_seconds)
+        if host.silences >= _SILENCES:
+            rules = self.robots[origin_of(info.url)]
+            self._keep(rules._replace(text=None, silent=isinstance(error, FetchTimeoutError)))
+
+    def _settle(self, info: URLInfo, outcome: Outcome, reason: str | None, took: float = 0) -> None:
+        number = self._download.pass_number
+        fetch = Fetch(info.url, info.host, number, time.time(), outcome, reason, seconds=took)
+        self.tried.append((info, fetch))
+
+    def _request(
+        self, name: str, request: Request, timeout: float, max_bytes: int, trusted: bool
+    ) -> Response:
+        download, host = self._download, self.hosts[name]
+        if name not in self.clients:
+            kept = download.cookies.get(domain_of(name), []) if download.cookies else []
+            jar = make_jar(name, download.access.cookies(name), kept)
+            self.clients[name] = Client(name, download.access, jar, download.abort)
+        # A name that has led to a public address may not turn private, not even a seed's.
+        allowed = (trusted and not host.public) or self._settings.for_host(name).allow_private
+        started, self.asking = time.time(), name
+        try:
+            response = self.clients[name].fetch(request, timeout, max_bytes, allowed)
+        except FetchError:
+            self._answered(host, started)
+            raise
+        except RefusedAddressError:
+            self.asking = None
+            raise
+        if response.address and not response.private and not host.public:
+            host = host._replace(public=True)
+        self._answered(host, started)
+        download.received += response.size
+        return response
+
+    def _answered(self, host: Host, started: float) -> None:
+        self.asking = None
+        self.requests += 1
+        self._pace(manners.after_request(host, started, time.time()))
+
+    def _pace(self, host: Host) -> None:
+        self.hosts[host.host] = host
+        self.ready_at = max(self.ready_at, manners.ready_at(host, self._settings))
+        self.seconds = host.seconds
+
+    def close(self) -> None:
+        for client in self.clients.values():
+            client.close()
+
+
+def _request_for(info: URLInfo) -> Request:
+    headers = {}
+    # Many sites serve an attachment only to someone who comes from their own page.
+    if info.parent and host_of(info.parent) == info.host:
+        headers["Referer"] = info.parent
+    if info.state == State.DONE:
+        validators = {"If-None-Match": info.etag, "If-Modified-Since": info.last_modified}
+        headers |= {
+            name: value for name, value in validators.items() if value and value.isprintable()
+        }
+    return Request(info.url, headers)

@@ -1,0 +1,138 @@
+"""How one URL's row changes with what a round learns of it."""
+
+from typing import Any, Final
+
+from mrcrawl.fetch.outcomes import TRIES
+from mrcrawl.frontier.revisit import schedule
+from mrcrawl.messages import Found, Parsed
+from mrcrawl.records import Fetch, Outcome, State, URLInfo
+from mrcrawl.settings import Settings
+
+WAITING, DONE, REDIRECTED, GONE, FAILED, BLOCKED, SKIPPED = State
+OK, UNCHANGED, MOVED, NOT_FOUND, TRANSIENT, PERMANENT, REFUSED = Outcome
+
+_ANSWERED: Final = {OK: DONE, UNCHANGED: DONE, MOVED: REDIRECTED, NOT_FOUND: GONE}
+# A transient failure on the last allowed attempt arrives here as PERMANENT.
+# No failure takes away a page, nor the knowledge that one has moved or gone.
+NEXT_STATE: Final[dict[str, dict[Outcome, State]]] = {
+    WAITING:    {**_ANSWERED, TRANSIENT: WAITING,    PERMANENT: FAILED,     REFUSED: BLOCKED},
+    SKIPPED:    {**_ANSWERED, TRANSIENT: WAITING,    PERMANENT: FAILED,     REFUSED: BLOCKED},
+    FAILED:     {**_ANSWERED, TRANSIENT: FAILED,     PERMANENT: FAILED,     REFUSED: BLOCKED},
+    BLOCKED:    {**_ANSWERED, TRANSIENT: WAITING,    PERMANENT: FAILED,     REFUSED: BLOCKED},
+    DONE:       {**_ANSWERED, TRANSIENT: DONE,       PERMANENT: DONE,       REFUSED: DONE},
+    REDIRECTED: {**_ANSWERED, TRANSIENT: REDIRECTED, PERMANENT: REDIRECTED, REFUSED: REDIRECTED},
+    GONE:       {**_ANSWERED, TRANSIENT: GONE,       PERMANENT: GONE,       REFUSED: GONE},
+}  # fmt: skip
+
+_RETRY_SECONDS: Final = (2.0, 6.0)
+"""Waits before the second and third try, at the default delay."""
+_NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
+    "etag last_modified digest record_id record_at warc_file warc_offset warc_length "
+    "format parse_error text_digest duplicate_of".split()
+)
+
+
+def after_fetch(info: URLInfo, fetch: Fetch, parsed: Parsed | None, settings: Settings) -> URLInfo:
+    outcome, attempts = Outcome(fetch.outcome), info.attempts + (fetch.outcome != REFUSED)
+    reason = fetch.reason
+    if outcome == TRANSIENT and attempts >= TRIES:
+        outcome, reason = PERMANENT, f"{reason} ({attempts} tries)"
+    state = NEXT_STATE[info.state][outcome]
+    if outcome not in _ANSWERED:
+        return _after_failure(
+            info._replace(state=state, attempts=attempts), fetch, outcome, reason, settings
+        )
+    earlier, info = (
+        info,
+        info._replace(
+            state=state,
+            reason=reason,
+            http_status=fetch.http_status,
+            attempts=attempts,
+            fetched_at=fetch.fetched_at,
+            due_at=None,
+            redirect_to=fetch.location,
+            private=fetch.private,
+        ),
+    )
+    if outcome == UNCHANGED:
+        info = info._replace(
+            reason=None if earlier.format else earlier.reason,
+            http_status=earlier.http_status,
+            etag=fetch.etag or info.etag,
+            last_modified=fetch.last_modified or info.last_modified,
+        )
+    elif outcome == OK:
+        info = info._replace(
+            etag=fetch.etag,
+            last_modified=fetch.last_modified,
+            digest=fetch.digest,
+            record_id=fetch.record_id,
+            record_at=fetch.fetched_at,
+            warc_file=fetch.warc_file,
+            warc_offset=fetch.warc_offset,
+            warc_length=fetch.warc_length,
+        )
+    else:
+        info = info._replace(**_NO_BODY)
+    if parsed:
+        info = after_parse(info, parsed)
+    return schedule(earlier, info, settings)
+
+
+def _after_failure(
+    info: URLInfo, fetch: Fetch, outcome: Outcome, reason: str | None, settings: Settings
+) -> URLInfo:
+    due_at = None
+    if outcome == TRANSIENT:
+        scale = min(max(settings.delay, 0.25), 1.0)
+        due_at = fetch.fetched_at + scale * _RETRY_SECONDS[info.attempts - 1]
+    if info.state in (DONE, REDIRECTED, GONE):
+        # It is tried again in the next pass, however long its interval.
+        return info._replace(
+            reason=f"the last visit failed: {reason}", due_at=due_at, next_fetch_at=fetch.fetched_at
+        )
+    return info._replace(
+        reason=reason,
+        http_status=fetch.http_status,
+        due_at=due_at,
+        fetched_at=None if outcome == REFUSED or due_at else fetch.fetched_at,
+    )
+
+
+def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
+    return info._replace(
+        format=parsed.format,
+        reason=parsed.reason,
+        parse_error=parsed.parse_error,
+        text_digest=parsed.text_digest,
+        duplicate_of=info.duplicate_of if parsed.text_digest == info.text_digest else None,
+    )
+
+
+def after_link(info: URLInfo, found: Found, pass_started_at: float) -> URLInfo:
+    """Take what a further way to a known URL improves."""
+    if found.depth < info.depth or (found.seeded and not info.seeded):
+        info = info._replace(
+            depth=found.depth,
+            parent=found.parent,
+            seed=found.seed,
+            anchor=found.anchor,
+            redirected_from=found.redirected_from,
+            hops=found.hops,
+        )
+    if info.state == BLOCKED and found.trusted and not info.trusted:
+        info = info._replace(state=WAITING, reason=None)
+    if found.again and info.state == REDIRECTED:
+        if info.attempts < TRIES:
+            info = info._replace(due_at=0.0)
+        info = info._replace(reason=f"redirect loop through {info.redirect_to}")
+    seen_at = info.fetched_at or pass_started_at
+    if info.due_at is None and seen_at < min(found.modified_at or 0.0, pass_started_at):
+        info = info._replace(due_at=0.0, attempts=0)
+    return info._replace(
+        score=max(info.score, found.score),
+        seeded=info.seeded or found.seeded,
+        needed=info.needed or found.needed,
+        trusted=info.trusted or found.trusted,
+    )

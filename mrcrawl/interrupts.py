@@ -1,0 +1,43 @@
+"""Stopping a crawl: by Ctrl-C, by SIGTERM, or by `mrcrawl pause` from elsewhere."""
+
+import os
+import signal
+import threading
+import time
+from typing import Any, Self
+
+from mrcrawl.store.storage import Storage
+from mrcrawl.store.writer import STOP_FILE
+
+
+class StopRequest:
+    """The first signal lets a graceful run commit its round; the next drops the round."""
+
+    def __init__(self, storage: Storage, graceful: bool) -> None:
+        self._storage, self._graceful = storage, graceful
+        self._previous: dict[int, Any] = {}
+        self._signalled_at = 0.0
+        self.interrupted = False
+
+    def asked(self) -> bool:
+        return self._storage.exists(STOP_FILE)
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self._previous[number] = signal.signal(number, self._handle)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def _handle(self, *_: object) -> None:
+        # `timeout` and some launchers deliver one signal twice: to the process and to its group.
+        if self.interrupted and time.monotonic() - self._signalled_at < 0.2:
+            return
+        if self.interrupted or not self._graceful:
+            raise KeyboardInterrupt
+        self.interrupted, self._signalled_at = True, time.monotonic()
+        os.write(2, b"\nStopping, and keeping what has been downloaded. Ctrl-C again drops it.\n")
+        self._storage.write(STOP_FILE, b"")

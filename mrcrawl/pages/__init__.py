@@ -1,0 +1,1 @@
+"""From downloaded bodies to the rows of pages and links."""

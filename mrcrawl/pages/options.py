@@ -1,0 +1,15 @@
+"""The settings that bear on how bodies are read."""
+
+from mrcrawl.parse.document import ParseOptions
+from mrcrawl.settings import Settings
+
+
+def parse_options(settings: Settings) -> ParseOptions:
+    return ParseOptions(
+        settings.parse_timeout, int(settings.parse_memory), settings.pdf_reader, settings.assets
+    )
+
+
+def reads_differently(new: Settings, old: Settings) -> bool:
+    """Whether stored bodies must be read again, to find links that were not looked for."""
+    return new.assets and not old.assets

@@ -1,0 +1,161 @@
+"""Turning a slice of a round's answers into pages and links."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import Any, Final
+
+from mrcrawl.fetch.archive import Stored, read_responses
+from mrcrawl.fetch.robots import TOKEN
+from mrcrawl.messages import Answer, Parsed, TextChange
+from mrcrawl.pages.copies import text_digest
+from mrcrawl.pages.options import parse_options
+from mrcrawl.parse.document import Body, Document
+from mrcrawl.parse.filenames import file_name
+from mrcrawl.parse.refresh import refresh_link
+from mrcrawl.parse.supervisor import parse_all
+from mrcrawl.records import HTMLPage, Outcome, PageLink
+from mrcrawl.store import tables
+from mrcrawl.task import Task
+from mrcrawl.urls.links import LinkKind
+
+_ASSETS: Final = {"image": "an image", "css": "a style sheet", "javascript": "a script"}
+_BUFFER_BYTES: Final = 16 * 2**20
+_ROBOT_NAME: Final = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
+
+
+class Reading:
+    """Writes pages and links to the store, and collects what the URL table needs to know."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._rows: dict[tuple[tables.Table, int], list[Any]] = defaultdict(list)
+        self._size = 0
+        self.parsed: list[Parsed] = []
+        self.changes: list[TextChange] = []
+
+    def read(self, answers: list[Answer]) -> None:
+        bodies = [answer for answer in answers if answer.outcome == Outcome.OK]
+        for answer, stored, size, document in self._documents(bodies):
+            self._add_document(answer, stored, size, document)
+        for answer in answers:
+            if answer.outcome != Outcome.OK:
+                kind = LinkKind.REDIRECT
+                link = PageLink(answer.url, answer.location, kind=kind, private=answer.private)
+                self._add(answer, [link], None, None)
+        self._flush()
+
+    def _documents(self, answers: list[Answer]) -> Iterator[tuple[Answer, Stored, int, Document]]:
+        settings, pending = self._task.settings, deque[tuple[Stored, int]]()
+
+        def to_body(answer: Answer, stored: Stored) -> Body:
+            pending.append((stored._replace(body=b""), len(stored.body)))
+            return Body(answer.url, stored.body, stored.header("content-type"), stored.truncated)
+
+        responses = read_responses(self._task.storage, answers, settings.max_bytes)
+        documents = parse_all(map(to_body, answers, responses), parse_options(settings))
+        for document, answer in zip(documents, answers, strict=True):
+            stored, size = pending.popleft()
+            if stored.error:
+                document = Document("binary", parse_error=stored.error)
+            yield answer, stored, size, document
+
+    def _add_document(self, answer: Answer, stored: Stored, size: int, document: Document) -> None:
+        url, format = answer.url, document.format
+        found = list(document.links)
+        if (refresh := stored.header("refresh")) and (link := refresh_link(url, refresh)):
+            found.append(link)
+        follow = not (document.nofollow or _says_nofollow(stored))
+        links = [
+            PageLink(url, target, anchor, nofollow or not follow, kind, boilerplate, modified_at,
+                     follow or kind == LinkKind.ASSET, answer.private)
+            for target, anchor, nofollow, kind, boilerplate, modified_at in found
+        ]  # fmt: skip
+        if reason := self._why_no_page(document):
+            self.parsed.append(Parsed(url, answer.host, None, reason, document.parse_error, None))
+            self._add(answer, links or [PageLink(url)], None, None)
+            return
+        digest = None if document.parse_error else text_digest(document.main_text)
+        page = HTMLPage(
+            url=url,
+            title=document.title,
+            text=document.text,
+            main_text=document.main_text,
+            format=format,
+            content_type=stored.header("content-type"),
+            charset=document.charset,
+            language=document.language,
+            published=document.published,
+            filename=file_name(
+                url, stored.headers.get("content-disposition"), answer.anchor, format
+            ),
+            parent=answer.parent,
+            depth=answer.depth,
+            fetched_at=answer.fetched_at,
+            size=size,
+            digest=str(answer.digest),
+            duplicate_of=None,
+            scanned=document.scanned,
+            truncated=stored.truncated,
+            parse_error=document.parse_error,
+            record_id=str(answer.record_id),
+            warc_file=str(answer.warc_file),
+            warc_offset=answer.warc_offset or 0,
+            warc_length=answer.warc_length or 0,
+        )
+        self.parsed.append(Parsed(url, answer.host, format, None, document.parse_error, digest))
+        self._task.receipt.events["pages"] += 1
+        self._add(answer, links or [PageLink(url)], page, digest)
+
+    def _why_no_page(self, document: Document) -> str | None:
+        if document.format == "sitemap":
+            return "a sitemap, which is read for its links only"
+        if document.format in _ASSETS and not self._task.settings.assets:
+            return f"{_ASSETS[document.format]}, which is kept in the WARC only (see assets)"
+        return None
+
+    def _add(
+        self, answer: Answer, links: list[PageLink], page: HTMLPage | None, digest: str | None
+    ) -> None:
+        bucket = self._task.snapshot.bucket_of(answer.host)
+        self._rows[tables.LINKS, bucket] += links
+        self._size += 300 * len(links)
+        if page:
+            self._rows[tables.PAGES, bucket].append(page)
+            self._size += 2 * len(page.text) + 500
+        if digest != answer.text_digest:
+            for text, present in ((answer.text_digest, False), (digest, True)):
+                if text:
+                    self.changes.append(TextChange(text, answer.url, answer.depth, present))
+        if self._size > _BUFFER_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        while self._rows:
+            (table, bucket), rows = self._rows.popitem()
+            self._task.deltas.write(table, bucket, rows)
+        self._size = 0
+
+
+def _says_nofollow(stored: Stored) -> bool:
+    """X-Robots-Tag may address all robots, or one by name."""
+    for line in stored.headers.get("x-robots-tag", b"").decode("latin-1").lower().splitlines():
+        ours = True
+        for directive in line.split(","):
+            if named := _ROBOT_NAME.match(directive):
+                ours, directive = named[1] == TOKEN, named[2]
+            if ours and {"nofollow", "none"} & set(directive.split()):
+                return True
+    return False
+
+
+def slice_of(task: Task, number: int, start: float, end: float) -> list[Answer]:
+    """The answers of a fetch list that begin within a part of its total work."""
+    answers: list[Answer] = task.snapshot.rows(tables.ANSWERS, number)
+    weights = [(answer.warc_length or 0) + 2000 for answer in answers]
+    total, done, chosen = sum(weights), 0, []
+    for answer, weight in zip(answers, weights, strict=True):
+        if start <= (done + weight / 2) / total < end:
+            chosen.append(answer)
+        done += weight
+    return chosen

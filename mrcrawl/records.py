@@ -1,0 +1,221 @@
+"""The rows of the store's tables. Times are seconds since the epoch, and UTC in Parquet."""
+
+from enum import StrEnum
+from typing import Annotated, NamedTuple
+
+Time = Annotated[float, "timestamp"]
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    DONE = "done"
+    REDIRECTED = "redirected"
+    GONE = "gone"
+    FAILED = "failed"
+    BLOCKED = "blocked"
+    SKIPPED = "skipped"
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    UNCHANGED = "unchanged"
+    REDIRECT = "redirect"
+    NOT_FOUND = "not found"
+    TRANSIENT = "transient"
+    PERMANENT = "permanent"
+    BLOCKED = "blocked"
+
+
+class URLInfo(NamedTuple):
+    """All that is known of one URL."""
+
+    url: str
+    host: str
+    state: str = State.WAITING
+    reason: str | None = None
+    http_status: int | None = None
+    depth: int = 0
+    parent: str | None = None
+    """The page whose link is on the shortest path from a seed."""
+    seed: str | None = None
+    score: float = 0.0
+    attempts: int = 0
+    """Tries in the latest pass that fetched it."""
+    fetched_at: Time | None = None
+    """The last try that got a final answer."""
+    next_fetch_at: Time | None = None
+    """A pass that starts after this fetches it again."""
+    due_at: Time | None = None
+    """Set only while it is queued in the current pass."""
+    anchor: str | None = None
+    redirect_to: str | None = None
+    redirected_from: str | None = None
+    """The URL that `parent` links to, if redirects lead from there to here."""
+    hops: int = 0
+    """Links in a row that cost no depth, on the way here."""
+    seeded: bool = False
+    """A seed, or where one redirects to."""
+    needed: bool = False
+    """A sitemap or asset, which `include` and a prefix scope do not hold back."""
+    trusted: bool = False
+    """A seed or a private page leads here, so its address may be private."""
+    private: bool = False
+    """It was fetched from a private address."""
+    etag: str | None = None
+    last_modified: str | None = None
+    digest: str | None = None
+    record_id: str | None = None
+    """Names the current body, in the WARC file and in the pages table."""
+    record_at: Time | None = None
+    warc_file: str | None = None
+    warc_offset: int | None = None
+    warc_length: int | None = None
+    format: str | None = None
+    """Set only if the URL has a current page."""
+    parse_error: str | None = None
+    text_digest: str | None = None
+    duplicate_of: str | None = None
+
+
+class HTMLPage(NamedTuple):
+    """One version of a page or document, of any format."""
+
+    url: str
+    title: str
+    text: str
+    main_text: str
+    format: str
+    content_type: str | None
+    charset: str | None
+    language: str | None
+    published: str | None
+    filename: str | None
+    parent: str | None
+    depth: int
+    fetched_at: Time
+    size: int
+    digest: str
+    duplicate_of: str | None
+    scanned: bool
+    truncated: bool
+    parse_error: str | None
+    record_id: str
+    warc_file: str
+    warc_offset: int
+    warc_length: int
+
+
+class PageLink(NamedTuple):
+    """A link on the current version of a page. A row with no target says that it has none."""
+
+    source: str
+    target: str | None = None
+    anchor: str = ""
+    nofollow: bool = False
+    kind: str = "link"
+    boilerplate: bool = False
+    modified_at: Time | None = None
+    follow: bool = True
+    """False if the page as a whole asks that its links not be followed."""
+    private: bool = False
+    """The source came from a private address."""
+
+
+class Fetch(NamedTuple):
+    """One try at one URL."""
+
+    url: str
+    host: str
+    pass_number: int
+    fetched_at: Time
+    outcome: str
+    reason: str | None = None
+    http_status: int | None = None
+    seconds: float = 0.0
+    size: int = 0
+    location: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    private: bool = False
+    digest: str | None = None
+    record_id: str | None = None
+    warc_file: str | None = None
+    warc_offset: int | None = None
+    warc_length: int | None = None
+
+
+class Host(NamedTuple):
+    """What politeness needs to know of a host."""
+
+    host: str
+    answered_at: Time | None = None
+    seconds: float = 0.0
+    """A moving average of its response times."""
+    last_seconds: float = 0.0
+    crawl_delay: float = 0.0
+    hold_until: Time | None = None
+    """No request before this, in any run: Retry-After, or the pause of a host of its domain."""
+    public: bool = False
+    """It has answered from a public address."""
+    run: str | None = None
+    """The run that the next five fields belong to."""
+    backoff: float = 0.0
+    errors: int = 0
+    """Different URLs in a row that failed."""
+    silences: int = 0
+    """Requests in a row that got no answer at all."""
+    rest_until: Time | None = None
+    last_error: str | None = None
+    pass_number: int = 0
+    """The pass that the next two fields belong to."""
+    pass_pages: int = 0
+    pass_bytes: int = 0
+
+
+class Robots(NamedTuple):
+    """An origin's robots.txt, or how far the search for it has come."""
+
+    origin: str
+    host: str
+    text: str | None = None
+    fetched_at: Time | None = None
+    private: bool = False
+    """The last answer came from a private address."""
+    location: str | None = None
+    """Where a redirect says to ask next."""
+    redirects: int = 0
+    run: str | None = None
+    """The run that the fields below belong to."""
+    silent: bool = False
+    """It has let a request time out."""
+    failures: int = 0
+    error: str | None = None
+    retry_at: Time | None = None
+
+
+class Root(NamedTuple):
+    """A seed's host and folder. Together the roots define the scope."""
+
+    prefix: str
+    host: str
+
+
+class Text(NamedTuple):
+    """A page that has a certain main text. A row with no URL says that none has it any more."""
+
+    digest: str
+    url: str | None = None
+    duplicate_of: str | None = None
+
+
+class Cookies(NamedTuple):
+    host: str
+    domain: str
+    jar: str
+    """JSON."""
+
+
+class Replay(NamedTuple):
+    """A page whose stored links must be followed again, because a better path reached it."""
+
+    url: str

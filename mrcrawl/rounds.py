@@ -1,0 +1,144 @@
+"""The jobs of a round, each planned from what the one before has left in the coming commit."""
+
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+from mrcrawl.session import Session
+from mrcrawl.store import inbox, tables
+from mrcrawl.store.commit import Receipt
+from mrcrawl.store.deltas import piled_up
+
+_ANSWERS_PER_TASK: Final = 100_000
+
+
+class Budget(NamedTuple):
+    """What is left of a run's bounds."""
+
+    pages: int | None = None
+    bytes: int | None = None
+    stop_at: float | None = None
+
+
+def inject(session: Session) -> int:
+    """Take in and commit the seeds that wait in the inbox. Return how many are new."""
+    files = inbox.waiting_files(session.storage)
+    if not files:
+        return 0
+    draft = session.draft
+    receipt = session.run("inject", files, small=len(files) == 1)
+    _note_roots(session, receipt)
+    if receipt.events["new seeds"] and draft.passes:
+        draft.passes[-1].finished_at = None
+    session.writer.commit()
+    for path in files:
+        session.storage.delete(path)
+    return receipt.events["new seeds"]
+
+
+def partition(session: Session, buckets: list[int], budget: Budget) -> list[int]:
+    """Return the numbers of the fetch lists."""
+    runner = session.runner
+    urls = runner.urls_per_task * runner.tasks
+    scarce = budget.pages is not None and budget.pages < urls
+    session.run(
+        "partition",
+        buckets,
+        reducers=1,
+        small=sum(session.draft.queued[bucket] for bucket in buckets) < 1_000_000,
+        urls=budget.pages if scarce else urls,
+        scarce=scarce,
+        lists=runner.tasks,
+    )
+    return session.draft.filled(tables.LIST_HOSTS)
+
+
+def download(session: Session, lists: list[int], budget: Budget) -> Receipt:
+    session.writer.begin_download()
+    share = None if budget.bytes is None else -(-budget.bytes // len(lists))
+    return session.run(
+        "download", lists, apart=True, small=len(lists) == 1, bytes=share, stop_at=budget.stop_at
+    )
+
+
+def recall(session: Session) -> Receipt:
+    """Stand in for a download, with the bodies that are already stored."""
+    return session.run("recall", session.draft.filled(tables.URLS), small=_is_small(session))
+
+
+def parse(session: Session, downloaded: Receipt) -> Receipt:
+    draft = session.draft
+    rows = {
+        n: sum(f.rows for f in draft.files(tables.ANSWERS, n)) for n in draft.filled(tables.ANSWERS)
+    }
+    weights = {number: downloaded.work[number] + 2000 * count for number, count in rows.items()}
+    count = sum(rows.values())
+    tasks = min(max(session.runner.tasks, count // _ANSWERS_PER_TASK), count)
+    slices = [list(_slices(weights, task / tasks, (task + 1) / tasks)) for task in range(tasks)]
+    small = sum(weights.values()) < 2**20
+    return session.run("parse", [part for part in slices if part], apart=True, small=small)
+
+
+def _slices(
+    weights: dict[int, int], start: float, end: float
+) -> Iterator[tuple[int, float, float]]:
+    """The parts of each list that fall within a part of all lists laid end to end."""
+    total, before = sum(weights.values()), 0
+    for number, weight in weights.items():
+        low, high = ((edge * total - before) / weight for edge in (start, end))
+        if low < 1 and high > 0:
+            yield number, low, high
+        before += weight
+
+
+def merge(session: Session, new_pass: bool = False) -> None:
+    """Follow the new links, update the URL table, and commit."""
+    _filter(session)
+    _update(session, new_pass)
+    session.writer.commit()
+
+
+def reparse(session: Session) -> int:
+    """Read every stored body again, and return how many pages there are."""
+    parsed = parse(session, recall(session))
+    session.draft.reparse = False
+    merge(session)
+    return parsed.events["pages"]
+
+
+def _filter(session: Session) -> None:
+    draft = session.draft
+    buckets = set(draft.filled(tables.REPLAYS))
+    for table in (tables.LINKS, tables.ROBOTS):
+        buckets.update(n for n in draft.filled(table) if draft.replay or draft.fresh(table, n))
+    session.run("filter", sorted(buckets), small=_is_small(session) and not draft.replay)
+    draft.tables.pop(tables.REPLAYS.folder, None)
+    draft.replay = False
+
+
+def _update(session: Session, new_pass: bool) -> None:
+    draft = session.draft
+    parts: list[tuple[str | None, int]] = [
+        (folder, bucket)
+        for folder, table in tables.UPDATES.items()
+        for bucket in draft.filled(table)
+        if draft.fresh(table, bucket)
+    ]
+    everything = draft.review or new_pass
+    for bucket in range(draft.buckets):
+        if (everything and draft.files(tables.URLS, bucket)) or any(piled_up(draft, bucket)):
+            parts.append((None, bucket))
+    receipt = session.run("update", parts, small=_is_small(session), new_pass=new_pass)
+    draft.review = False
+    _note_roots(session, receipt)
+
+
+def _note_roots(session: Session, receipt: Receipt) -> None:
+    """A new root widens the scope, so what was found before it must be judged again."""
+    draft = session.draft
+    if receipt.events["new roots"] and draft.rounds:
+        draft.review = draft.replay = True
+
+
+def _is_small(session: Session) -> bool:
+    draft = session.draft
+    return sum(draft.counts[name] for name in draft.counts if name.startswith("state/")) < 100_000

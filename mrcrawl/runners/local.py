@@ -1,0 +1,150 @@
+"""Running jobs on this machine: in this process, or on a warm pool of workers."""
+
+import hashlib
+import heapq
+import os
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from mrjob.inline import InlineMRJobRunner
+
+from mrcrawl.parse import supervisor
+from mrcrawl.runners.pool import Pool
+from mrcrawl.runners.runner import Runner, Submission, job_class
+from mrcrawl.settings import Settings
+from mrcrawl.store.disk import DiskStorage
+from mrcrawl.store.storage import Lease, Storage
+
+
+class _WholeInputs(InlineMRJobRunner):  # type: ignore[misc]
+    """mrjob's inline runner, with one map task for each input file."""
+
+    # Without a name, it does not warn that no mrjob.conf has a section for it.
+    alias = None
+
+    def _pick_mapper_split_size(self, input_paths: list[str], step_num: int) -> int:
+        return 2**62
+
+
+class _PooledJob(_WholeInputs):
+    """The inline runner's steps, with each task run by a worker."""
+
+    def __init__(self, pool: Pool, submission: Submission, **options: Any) -> None:
+        super().__init__(**options)
+        self._pool, self._submission = pool, submission
+
+    def _invoke_task_func(self, task_type: str, step_num: int, task_num: int) -> Any:
+        return partial(_run_task, self._submission.name, self._args_for_task(step_num, task_type))
+
+    def _env_for_task(self, *_: Any) -> dict[str, str]:
+        return {}
+
+    def _run_multiple(self, funcs: Iterable[Callable[[], None]], *_: Any) -> None:
+        self._pool.run(list(funcs))
+
+    def _sort_reducer_input(self, step_num: int, num_map_tasks: int) -> None:
+        """Find each key's lines by their place, so that the shuffle never has to fit in memory."""
+        self._lines: dict[bytes, list[tuple[str, int, int]]] = defaultdict(list)
+        for task in range(num_map_tasks):
+            path, offset = self._task_output_path("mapper", step_num, task), 0
+            with Path(path).open("rb") as lines:
+                for line in lines:
+                    self._lines[line[: line.index(b"\t")]].append((path, offset, len(line)))
+                    offset += len(line)
+
+    def _split_reducer_input(self, step_num: int) -> int:
+        """Share the keys out evenly by their bytes."""
+        sizes = {key: sum(size for *_, size in lines) for key, lines in self._lines.items()}
+        count = min(self._submission.reducers, len(sizes))
+        loads = [(0, number) for number in range(count)]
+        shares: dict[int, list[tuple[str, int, int]]] = defaultdict(list)
+        for key in sorted(sizes, key=sizes.__getitem__, reverse=True):
+            load, number = loads[0]
+            heapq.heapreplace(loads, (load + sizes[key], number))
+            shares[number] += self._lines[key]
+        outputs = self._yield_split_fileobjs("reducer", step_num)
+        for number in range(count):
+            with next(outputs) as output:
+                for path, offset, size in shares[number]:
+                    with Path(path).open("rb") as lines:
+                        lines.seek(offset)
+                        output.write(lines.read(size))
+        return count
+
+
+def _run_task(
+    name: str, arguments: list[str], stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes], *_: Any
+) -> None:
+    job_class(name)(arguments).sandbox(stdin, stdout, stderr).execute()
+
+
+class InlineRunner(Runner):
+    round_seconds = 10.0
+    urls_per_task = 5000
+    finishes_round = True
+
+    def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
+        super().__init__(storage, settings, lease)
+        # The next run on the same store clears whatever a killed one left here.
+        if isinstance(storage, DiskStorage):
+            self._scratch = storage.root / "tmp" / "local"
+        else:
+            name = hashlib.sha256(storage.uri.encode()).hexdigest()[:16]
+            self._scratch = Path(tempfile.gettempdir(), f"mrcrawl-{os.getuid()}-{name}")
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.mkdir(mode=0o700, parents=True)
+
+    @property
+    def tasks(self) -> int:
+        """Tasks run in turn, so a second fetch list would only keep its hosts waiting."""
+        return 1
+
+    def run(self, submission: Submission) -> list[bytes]:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        try:
+            paths = [folder / f"input-{number:05d}" for number in range(len(submission.inputs))]
+            for path, lines in zip(paths, submission.inputs, strict=True):
+                path.write_bytes(lines)
+            job = job_class(submission.name)([*submission.arguments, "--no-conf"])
+            options = job._runner_kwargs() | {"cleanup": "NONE", "cleanup_on_failure": "NONE"}
+            options |= {"local_tmp_dir": str(folder), "num_cores": 1, "check_input_paths": False}
+            runner = self._mrjob_runner(submission, options | {"input_paths": [*map(str, paths)]})
+            runner.run()
+            return b"".join(runner.cat_output()).splitlines()
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _mrjob_runner(self, submission: Submission, options: dict[str, Any]) -> Any:
+        return _WholeInputs(**options)
+
+    def close(self) -> None:
+        supervisor.stop()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+class LocalRunner(InlineRunner):
+    def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
+        super().__init__(storage, settings, lease)
+        self._pool = Pool(settings.tasks or _cores())
+
+    @property
+    def tasks(self) -> int:
+        return self._pool.size
+
+    def _mrjob_runner(self, submission: Submission, options: dict[str, Any]) -> Any:
+        return _PooledJob(self._pool, submission, **options)
+
+    def close(self) -> None:
+        self._pool.close()
+        super().close()
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

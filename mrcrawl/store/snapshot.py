@@ -1,0 +1,143 @@
+"""Reading the tables as one commit names them."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from mrcrawl.arrow import among, bucket_of, conform, strings, to_rows, to_table
+from mrcrawl.errors import CrawlError
+from mrcrawl.store.commit import Commit, FileRef
+from mrcrawl.store.storage import Storage
+from mrcrawl.store.tables import Table
+
+_CHUNK_BYTES: Final = 32 * 2**20
+_SMALL_FILE_BYTES: Final = 96 * 2**10
+
+
+class Snapshot:
+    def __init__(self, storage: Storage, commit: Commit) -> None:
+        self.storage, self.commit = storage, commit
+
+    def bucket_of(self, key: str) -> int:
+        return bucket_of(key, self.commit.buckets)
+
+    def scan(
+        self,
+        table: Table,
+        bucket: int,
+        columns: Sequence[str] | None = None,
+        keys: Any = None,
+        files: Sequence[FileRef] | None = None,
+        tombstones: bool = False,
+    ) -> Iterator[pa.Table]:
+        """A bucket's current rows in pieces, newest first; only those of `keys`, if given."""
+        if keys is not None and not len(keys := strings(keys)):
+            return
+        files = self.commit.files(table, bucket) if files is None else files
+        wanted = list(columns or table.record._fields)
+        needed = list(dict.fromkeys([*wanted, *filter(None, [table.key, table.tombstone])]))
+        newer: list[pa.Array] = []
+        for file in reversed(files):
+            replaced = pa.chunked_array(newer, pa.string())
+            for piece in self._pieces(table, file, needed, keys):
+                if keys is not None:
+                    piece = piece.filter(among(piece[table.key], keys))
+                if (
+                    len(replaced)
+                    and (old := among(piece[table.key], replaced))
+                    and pc.any(old).as_py()
+                ):
+                    piece = piece.filter(pc.invert(old))
+                if table.key and file is not files[0]:
+                    newer.append(pc.unique(piece[table.key]))
+                if table.tombstone and not tombstones and piece[table.tombstone].null_count:
+                    piece = piece.filter(pc.is_valid(piece[table.tombstone]))
+                if piece.num_rows:
+                    yield piece.select(wanted)
+
+    def read(
+        self,
+        table: Table,
+        bucket: int,
+        columns: Sequence[str] | None = None,
+        keys: Any = None,
+        files: Sequence[FileRef] | None = None,
+    ) -> pa.Table:
+        pieces = list(self.scan(table, bucket, columns, keys, files))
+        if pieces:
+            return pa.concat_tables(pieces)
+        return conform(table.record, to_table(table.record, []), columns)
+
+    def rows(self, table: Table, bucket: int, keys: Iterable[str] | None = None) -> list[Any]:
+        pieces = self.scan(table, bucket, keys=keys)
+        return [row for piece in pieces for row in to_rows(table.record, piece)]
+
+    def _pieces(
+        self, table: Table, file: FileRef, columns: list[str], keys: Any
+    ) -> Iterator[pa.Table]:
+        try:
+            if file.size <= _SMALL_FILE_BYTES and not table.bulky and not table.temporary:
+                yield _small_file(self.storage, table, file.path).select(columns)
+                return
+            with self.storage.open(file.path) as stream:
+                parquet = pq.ParquetFile(stream)
+                for groups in _chunks(parquet, _groups_with(parquet, table, keys)):
+                    piece = parquet.read_row_groups(groups, columns, use_threads=False)
+                    yield conform(table.record, piece, columns)
+        except FileNotFoundError:
+            raise CrawlError(
+                f"{self.storage.uri}/{file.path} is missing. If a crawl has run for a long "
+                "time since this command started, run it again; if not, restore the file."
+            ) from None
+        except pa.ArrowInvalid as error:
+            raise CrawlError(f"{self.storage.uri}/{file.path} is damaged: {error}") from None
+
+
+@lru_cache(maxsize=256)
+def _small_file(storage: Storage, table: Table, path: str) -> pa.Table:
+    """Files never change, and each job of a round reads the same small deltas."""
+    parquet = pq.ParquetFile(pa.BufferReader(storage.read(path)))
+    return conform(table.record, parquet.read(use_threads=False))
+
+
+def _groups_with(parquet: pq.ParquetFile, table: Table, keys: Any) -> list[int]:
+    """The row groups that may hold some of the keys."""
+    groups = range(parquet.num_row_groups)
+    if keys is None or len(groups) == 1:
+        return list(groups)
+    if table.bulky:
+        columns = (parquet.read_row_group(group, [table.key]).column(0) for group in groups)
+        return [n for n, column in enumerate(columns) if pc.any(among(column, keys)).as_py()]
+    if len(keys) > 100 * len(groups):
+        return list(groups)
+    ordered, index = sorted(keys.to_pylist()), parquet.schema_arrow.get_field_index(table.key)
+
+    def may_hold(group: int) -> bool:
+        bounds = parquet.metadata.row_group(group).column(index).statistics
+        if bounds is None or not bounds.has_min_max:
+            return True
+        at = bisect_left(ordered, bounds.min)
+        return at < len(ordered) and bool(ordered[at] <= bounds.max)
+
+    return [group for group in groups if may_hold(group)]
+
+
+def _chunks(parquet: pq.ParquetFile, groups: list[int]) -> Iterator[list[int]]:
+    """Row groups to read together, so that memory stays bounded."""
+    chunk: list[int] = []
+    size = 0
+    for group in groups:
+        chunk.append(group)
+        about = parquet.metadata.row_group(group)
+        # Repeated values are stored once, but take room in each row once they are read.
+        size += about.total_byte_size + 200 * about.num_rows
+        if size >= _CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

@@ -1,0 +1,108 @@
+"""The one writer of a store: it drafts the next commit, publishes it, and sweeps up."""
+
+import time
+from contextlib import suppress
+from typing import Final
+
+from mrcrawl.errors import CrawlError, UsageError
+from mrcrawl.store.commit import (
+    Commit,
+    born,
+    commit_path,
+    latest_commit,
+    list_commits,
+    read_commit,
+)
+from mrcrawl.store.storage import Lease, Storage
+from mrcrawl.store.tables import COMMITTED
+
+GRACE_SECONDS: Final = 30 * 60
+"""How long a reader can rely on a commit once a newer one exists."""
+STOP_FILE: Final = "tmp/stop"
+"""Asks the running crawl to commit what it has downloaded, and end."""
+_DOWNLOADING_FILE: Final = "downloading"
+_DATA_FOLDERS: Final = ("warc", *(table.folder for table in COMMITTED))
+
+
+def create_store(storage: Storage, buckets: int) -> None:
+    """Make an empty store, unless there is one."""
+    if list_commits(storage):
+        return
+    for folder in ("tmp", "inbox", "drafts", "commits", "private", *_DATA_FOLDERS):
+        entry = next(storage.list(folder), None)
+        ours = entry and folder == "drafts" and len(entry.path) == len("drafts/") + 32
+        if entry and not ours and not list_commits(storage):
+            raise UsageError(
+                f"{storage.uri} is no mrcrawl store, yet holds {entry.path}, where a store "
+                "keeps its own files. Choose a new or empty folder."
+            )
+    with suppress(FileExistsError):
+        first = Commit(buckets=buckets, time=time.time())
+        storage.publish(commit_path(0), first.model_dump_json().encode())
+
+
+class Writer:
+    def __init__(self, storage: Storage, lease: Lease) -> None:
+        latest = latest_commit(storage)
+        assert latest is not None
+        self.storage, self.lease = storage, lease
+        self.draft = latest
+        self.draft.number += 1
+        if storage.exists(_DOWNLOADING_FILE):
+            self.draft.recovered_at = time.time()
+        self._downloading = bool(self.draft.recovered_at)
+        self._swept_at = 0.0
+
+    def begin_download(self) -> None:
+        """Leave word for the next writer, in case this round's requests are never committed."""
+        self.storage.write(_DOWNLOADING_FILE, b"")
+        self._downloading = True
+
+    def commit(self) -> None:
+        draft = self.draft
+        staged = [folder for folder in draft.tables if folder.startswith("tmp/")]
+        for folder in staged:
+            del draft.tables[folder]
+        draft.time = time.time()
+        self.lease.check()
+        try:
+            self.storage.publish(commit_path(draft.number), draft.model_dump_json().encode())
+        except FileExistsError:
+            raise CrawlError(f"{self.storage.uri} has been written by another mrcrawl.") from None
+        draft.number += 1
+        if self._downloading:
+            self.storage.delete(_DOWNLOADING_FILE)
+            self._downloading = False
+        for folder in ("tmp/jobs", *staged):
+            self.storage.delete(folder)
+        if draft.time - self._swept_at > GRACE_SECONDS / 3:
+            self._sweep_data()
+
+    def sweep(self) -> None:
+        """Remove what no commit names. No job may be running."""
+        self.lease.check()
+        self.storage.delete("tmp")
+        self._sweep_data()
+        for entry in self.storage.list("drafts"):
+            # `inject` publishes seeds without the lease, so a young draft may be in use.
+            if time.time() - entry.modified_at > 60:
+                self.storage.delete(entry.path)
+
+    def _sweep_data(self) -> None:
+        self._swept_at = time.time()
+        commits = list_commits(self.storage)
+        expired = []
+        while len(commits) > 1 and commits[1].modified_at < self._swept_at - GRACE_SECONDS:
+            expired.append(commits.pop(0))
+        for entry in expired:
+            self.storage.delete(entry.path)
+        oldest, latest = (read_commit(self.storage, commits[n].path) for n in (0, -1))
+        named = oldest.paths() | latest.paths()
+        for folder in _DATA_FOLDERS:
+            for entry in list(self.storage.list(folder)):
+                number = born(entry.path)
+                if number is None or entry.path in named:
+                    continue
+                # A commit between the two may still name a table's file. WARC is never replaced.
+                if folder == "warc" or not oldest.number < number <= latest.number:
+                    self.storage.delete(entry.path)

@@ -1,0 +1,135 @@
+"""The kinds of value that settings take, as people write them, and errors in plain words."""
+
+import difflib
+import re
+from pathlib import Path
+from typing import Annotated, Any, Final
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from mrcrawl.urls.normalize import host_of, normalize
+
+_UNITS: Final = {
+    name: seconds
+    for names, seconds in {
+        "ms": 0.001,
+        "s sec secs second seconds": 1,
+        "m min mins minute minutes": 60,
+        "h hr hrs hour hours": 3600,
+        "d day days": 86400,
+        "w week weeks": 604800,
+    }.items()
+    for name in names.split()
+}
+_AMOUNT: Final = r"(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*"
+
+
+def seconds(value: Any) -> Any:
+    """Read `90s`, `1h30m` or `2 days`. A plain number is in seconds."""
+    if isinstance(value, bool):
+        raise ValueError("write a time such as 30, 90s, 15m or 2h")
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    if re.fullmatch(r"-?(\d+\.?\d*|\.\d+)", text):
+        return float(text)
+    parts = re.findall(_AMOUNT, text)
+    if not re.fullmatch(f"(?:{_AMOUNT})+", text) or any(unit not in _UNITS for _, unit in parts):
+        raise ValueError(f"{value!r} is no time; write one such as 0.5, 90s, 15m or 2h")
+    return sum(float(amount) * _UNITS[unit] for amount, unit in parts)
+
+
+def _compiles(pattern: str) -> str:
+    if re.search(r"[\0-\x1f]", pattern):
+        raise ValueError(
+            f"{pattern!r} holds a control character; in TOML, put it in 'single quotes'"
+        )
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is no regular expression: {error}") from None
+    return pattern
+
+
+def _listed(value: Any) -> Any:
+    """One value stands for a list of one, and an empty one for none."""
+    if isinstance(value, str):
+        value = [value]
+    return [item for item in value if item != ""] if isinstance(value, list | tuple) else value
+
+
+def _host_name(name: str) -> str:
+    url = normalize(name if "://" in name else f"http://{name}")
+    if url is None or "*" in name:
+        raise ValueError(f"{name!r} is no host name")
+    return host_of(url)
+
+
+def _one_line(text: str) -> str:
+    if re.search(r"[\0-\x1f\x7f]", text):
+        raise ValueError("a header cannot hold a line break or control character")
+    return text.strip()
+
+
+Duration = Annotated[float, Field(ge=0, le=10 * 365 * 86400), BeforeValidator(seconds)]
+Pattern = Annotated[str, AfterValidator(_compiles)]
+Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(_listed)]
+HostName = Annotated[str, AfterValidator(_host_name)]
+HeaderText = Annotated[str, AfterValidator(_one_line)]
+File = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+"""A relative path starts at the settings file's folder, or else at the current one."""
+Folded: Final = BeforeValidator(
+    lambda word: word.strip().lower() if isinstance(word, str) else word
+)
+
+
+class Section(BaseModel):
+    """A table of settings. Keys may be in any letter case, with `-` or `_`."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        values: dict[str, Any] = {}
+        for key, value in given.items():
+            name = str(key).strip().lower().replace("-", "_").replace(" ", "_")
+            if name not in cls.model_fields:
+                raise ValueError(_unknown(key, name, value, list(cls.model_fields)))
+            if name in values:
+                raise ValueError(f"{name} is set twice")
+            values[name] = value
+        return values
+
+
+def _unknown(key: str, name: str, value: Any, known: list[str]) -> str:
+    near = difflib.get_close_matches(name, known, n=1) or [
+        other for other in known if other in name.split("_") or name in other.split("_")
+    ]
+    if isinstance(value, dict) and value and value.keys() <= set(known):
+        return f"unknown section [{key}]. Write {', '.join(value)} above the first section."
+    advice = f"Did you mean {near[0]}?" if near else f"The settings here are {', '.join(known)}."
+    return f"unknown setting {key}. {advice}"
+
+
+def describe(error: ValidationError) -> str:
+    """One line a fault. Values are not echoed, since a misplaced one may be a secret."""
+    lines = []
+    for fault in error.errors(include_url=False):
+        # Pydantic names the branches of a union in the place, as in `function-after[...]`.
+        parts = (str(p) for p in fault["loc"] if p not in ("str", "Secret") and "[" not in str(p))
+        place, message = ".".join(parts), fault["msg"].removeprefix("Value error, ")
+        lines.append(f"{place}: {message}" if place else message)
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The tables that users read, joined from those that the store keeps."""

@@ -1,0 +1,32 @@
+"""The current version of each page."""
+
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.arrow import matching, to_table, with_columns
+from mrcrawl.records import HTMLPage
+from mrcrawl.store.snapshot import Snapshot
+from mrcrawl.store.tables import PAGES, URLS
+
+_FROM_URLS: Final = ("parent", "depth", "duplicate_of")
+"""These can change after a page is stored, so the URL table has their current values."""
+
+
+def current_pages(
+    store: Snapshot, bucket: int, columns: Sequence[str] = HTMLPage._fields
+) -> Iterator[pa.Table]:
+    rows = store.read(URLS, bucket, ["record_id", "format", *_FROM_URLS])
+    rows = rows.filter(pc.is_valid(rows["format"]))
+    read = list(dict.fromkeys([*columns, "record_id"]))
+    for piece in store.scan(PAGES, bucket, read, rows["record_id"]):
+        infos = matching(rows, "record_id", piece["record_id"])
+        yield with_columns(piece, **{name: infos[name] for name in _FROM_URLS}).select(columns)
+
+
+def pages(store: Snapshot) -> Iterator[pa.Table]:
+    yield to_table(HTMLPage, [])
+    for bucket in store.commit.filled(PAGES):
+        yield from current_pages(store, bucket)

@@ -1,0 +1,52 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from sites import LoopbackSite
+
+from mrcrawl.fetch import network
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _without_proxies():
+    """Tests talk to their own servers, whatever the environment says."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        del os.environ[name]
+
+
+@pytest.fixture
+def new_site():
+    """Start a site on a loopback address of its own, or with the options given."""
+    with ExitStack() as stack:
+        addresses = (f"127.0.0.{number}" for number in range(1, 250))
+
+        def start(address=None, **options):
+            return stack.enter_context(LoopbackSite(address or next(addresses), **options))
+
+        yield start
+
+
+@pytest.fixture
+def site(new_site):
+    return new_site()
+
+
+@pytest.fixture
+def store(tmp_path):
+    """Where a store can be made."""
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def names(monkeypatch):
+    """A fake resolver for the inline runner: it knows only the names that a test puts here."""
+    known = {}
+
+    def resolve(host):
+        if host not in known:
+            raise network.socket.gaierror(-2, "Name or service not known")
+        return known[host]
+
+    monkeypatch.setattr(network, "resolve", resolve)
+    monkeypatch.setattr(network, "_answers", {})
+    return known

@@ -18,4 +18,4 @@ class JobError(CrawlError):
 
 
 class WorkerLostError(JobError):
-    """A local worker process died, so the job may well succeed if it is run again."""
+    """A local worker or a lone container died, so the job may well succeed if it is run again."""

@@ -12,6 +12,7 @@ _BACKENDS: Final = {
     "file": "mrcrawl.store.disk:DiskStorage",
     "hdfs": "mrcrawl.store.hdfs:HdfsStorage",
     "webhdfs": "mrcrawl.store.hdfs:HdfsStorage",
+    "swebhdfs": "mrcrawl.store.hdfs:HdfsStorage",
     "s3": "mrcrawl.store.s3:S3Storage",
 }
 

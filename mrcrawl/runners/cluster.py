@@ -1,0 +1,292 @@
+"""What running a job on Hadoop and on EMR have in common."""
+
+import logging
+import re
+import shlex
+import uuid
+from abc import abstractmethod
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Final
+
+from mrjob.conf import combine_jobconfs, load_opts_from_mrjob_confs
+from mrjob.parse import is_uri
+
+from mrcrawl.errors import CrawlError, JobError, UsageError, WorkerLostError
+from mrcrawl.runners import environment
+from mrcrawl.runners.failures import diagnose, was_stopped
+from mrcrawl.runners.runner import Runner, Submission, job_class
+from mrcrawl.runners.running import Running
+from mrcrawl.settings import Settings
+from mrcrawl.store.remote import RemoteStorage
+from mrcrawl.store.storage import Lease, Storage
+
+log = logging.getLogger(__name__)
+
+_MASTER_MB: Final = 1024
+"""What an application master needs for itself, when tasks run in its container."""
+
+
+class _Once(logging.Filter):
+    """mrjob reads mrjob.conf for every job, and would repeat each warning about it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
+        said_before = record.getMessage() in self._said
+        self._said.add(record.getMessage())
+        return not said_before
+
+
+for _name in ("mrjob.conf", "mrjob.runner"):
+    logging.getLogger(_name).addFilter(_Once())
+
+
+class ThroughStorage:
+    """Makes one of mrjob's cluster runners upload through a Storage, and run the packed code.
+
+    Left alone, mrjob starts a JVM for each file that it copies to HDFS.
+    """
+
+    _opts: dict[str, Any]
+    _upload_mgr: Any
+    _working_dir_mgr: Any
+    _dest_in_wd_mirror: Any
+
+    storage: RemoteStorage
+    default_jobconf: dict[str, Any]
+    """What the user's own properties override."""
+    fixed_jobconf: dict[str, Any]
+
+    def _upload_local_files(self) -> None:
+        files = {uri: path for path, uri in self._upload_mgr.path_to_uri().items()}
+        for kind in ("file", "archive_file"):
+            for name, path in self._working_dir_mgr.name_to_path(kind).items():
+                if not is_uri(path):
+                    files[self._dest_in_wd_mirror(path, name)] = path
+        for uri, path in files.items():
+            name = uri.removeprefix(f"{self.storage.hadoop_uri}/")
+            self.storage.write(name, Path(path).read_bytes())
+
+    def _default_python_bin(self, local: bool = False) -> list[str]:
+        return [f"python{environment.PYTHON_VERSION}"]
+
+    def _task_python_bin(self) -> list[str]:
+        python = self._opts["task_python_bin"] or self._opts["python_bin"]
+        return ["/bin/sh", environment.LAUNCHER, *(python or self._default_python_bin())]
+
+    def _jobconf_for_step(self, step_num: int) -> dict[str, str]:
+        chosen = super()._jobconf_for_step(step_num)  # type: ignore[misc]
+        jobconf = combine_jobconfs(self.default_jobconf, chosen, self.fixed_jobconf)
+        if tags := chosen.get("mapreduce.job.tags"):
+            jobconf["mapreduce.job.tags"] += f",{tags}"
+        return dict(jobconf)
+
+
+class ClusterRunner(Runner):
+    round_seconds = 300.0
+    urls_per_task = 100_000
+    finishes_round = False
+
+    alias: ClassVar[str]
+    """The runner's name, here and in mrjob.conf."""
+    storage_class: ClassVar[type[RemoteStorage]]
+    example_store: ClassVar[str]
+    unused_packages: ClassVar[tuple[str, ...]]
+    """Requirements that this runner's tasks never import."""
+    storage: RemoteStorage
+
+    def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
+        if not isinstance(storage, self.storage_class):
+            raise UsageError(
+                f"{storage.uri}: the {self.alias} runner needs a store that every node reaches, "
+                f"such as {self.example_store}."
+            )
+        super().__init__(storage, settings, lease)
+        if odd := re.search(r"[^\w./=+@~-]", self.storage.hadoop_uri.split("/", 3)[-1]):
+            raise UsageError(
+                f"{self.storage.hadoop_uri}: Hadoop cannot be given a path with {odd[0]!r} in it. "
+                "Choose another name for the store."
+            )
+        self._uber_failed = False
+        self.conf_paths = _conf_paths(settings.mrjob_conf)
+        self.conf = _read_conf(self.alias, self.conf_paths)
+
+    @abstractmethod
+    def _new_job(self, tag: str, folder: str) -> Running:
+        """Get the cluster ready for a job."""
+
+    @abstractmethod
+    def _execute(self, job: Running, submission: Submission) -> str | None:
+        """Submit the job and wait. Return None if it succeeded, and otherwise Hadoop's log."""
+
+    def run(self, submission: Submission) -> list[bytes]:
+        folder = submission.folder
+        if self._uber_failed:
+            submission, self._uber_failed = submission._replace(small=False), False
+        self._archives  # noqa: B018 (a cluster is not started, and paid for, while these upload)
+        names = [f"{folder}/input/{number:05d}" for number in range(len(submission.inputs))]
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(self.storage.write, names, submission.inputs))
+            job = self._new_job(f"mrcrawl-{uuid.uuid4().hex}", folder)
+            with self._stopped_unless_it_succeeds(job):
+                if (failure := self._execute(job, submission)) is not None:
+                    raise self._error(submission, failure)
+            written = sorted(entry.path for entry in self.storage.list(f"{folder}/output"))
+            parts = [path for path in written if path.startswith(f"{folder}/output/part-")]
+            return [line for part in pool.map(self.storage.read, parts) for line in _lines(part)]
+
+    def _error(self, submission: Submission, failure: str) -> JobError:
+        # A driver that takes the store over kills the job that it finds.
+        self.lease.check()
+        if was_stopped(failure):
+            return JobError(f"The {submission.name} job was stopped by someone on the cluster.")
+        if submission.small:
+            # Hadoop tries an uber task only once, and does not pass on why it failed.
+            self._uber_failed = True
+            return WorkerLostError(f"The {submission.name} job failed in its single container.")
+        cause = diagnose(failure, self.settings.task_memory_mb)
+        return JobError(f"The {submission.name} job failed: {cause}")
+
+    @contextmanager
+    def _stopped_unless_it_succeeds(self, job: Running) -> Iterator[None]:
+        job.record(self.storage)
+        try:
+            self.lease.check()
+            yield
+        except BaseException:
+            try:
+                self._abandon(job)
+            except (CrawlError, OSError) as error:
+                log.warning("The job may still run; the next crawl will stop it first. %s", error)
+            raise
+        job.forget(self.storage)
+
+    def _abandon(self, job: Running) -> None:
+        job.stop(self.storage)
+
+    def _mrjob_runner(
+        self, runner_class: Any, job: Running, submission: Submission, **options: Any
+    ) -> Any:
+        mr_job = job_class(submission.name)(args=list(submission.arguments))
+        folder = f"{self.storage.hadoop_uri}/{submission.folder}"
+        python = self.settings.node_python
+        runner = runner_class(
+            mr_job_script=mr_job.mr_job_script(),
+            steps=mr_job._steps_desc(),
+            extra_args=submission.arguments,
+            input_paths=[f"{folder}/input"],
+            output_dir=f"{folder}/output",
+            conf_paths=self.conf_paths,
+            jobconf=mr_job.jobconf() | dict(_split(p) for p in self.settings.hadoop_property),
+            upload_archives=self._archives,
+            python_bin=shlex.split(python) if python else None,
+            task_python_bin=shlex.split(python) if python else None,
+            label=job.tag,
+            bootstrap_mrjob=False,
+            check_input_paths=False,
+            read_logs=False,
+            cleanup=["LOCAL_TMP"],
+            cleanup_on_failure=["LOCAL_TMP"],
+            **options,
+        )
+        runner.storage = self.storage
+        runner.default_jobconf = _default_jobconf(submission, self.settings.task_memory_mb)
+        runner.default_jobconf["mapreduce.job.name"] = f"mrcrawl {submission.name}"
+        runner.fixed_jobconf = _fixed_jobconf(submission, job.tag)
+        return runner
+
+    @cached_property
+    def _archives(self) -> list[str]:
+        """The packed environment, as `URI#folder`. What is already there is not sent again."""
+        archives = environment.archives(self.settings.node_package, self.unused_packages)
+        return [f"{self._share(archive)}#{archive.name}" for archive in archives]
+
+    def _share(self, archive: environment.Archive) -> str:
+        path = f"environments/{archive.file_name()}"
+        home, folder = self._home
+        if not home.exists(folder + path):
+            log.info("Uploading %s to %s/%s", archive.name, home.hadoop_uri, folder + path)
+            with suppress(FileExistsError):
+                home.publish(folder + path, archive.pack())
+        return f"{home.hadoop_uri}/{folder}{path}"
+
+    @cached_property
+    def _home(self) -> tuple[RemoteStorage, str]:
+        """A storage and a folder in it for what crawls share: the store, if nothing else may be."""
+        home = self.storage.home()
+        try:
+            with suppress(FileExistsError):
+                home.publish("README", b"Packed code and logs. Delete freely when no crawl runs.\n")
+        except PermissionError:
+            return self.storage, ".mrcrawl/"
+        return home, ""
+
+
+def _conf_paths(path: Path | None) -> list[str] | None:
+    """None makes mrjob look in its usual places."""
+    if path is None:
+        return None
+    if not path.is_file():
+        raise UsageError(f"--mrjob-conf: there is no file {path}.")
+    return [str(path)]
+
+
+def _read_conf(alias: str, paths: list[str] | None) -> dict[str, Any]:
+    """The options that the user's mrjob.conf sets, to tell them from mrjob's defaults."""
+    try:
+        sources = load_opts_from_mrjob_confs(alias, paths)
+        return {name: value for _, options in sources for name, value in options.items() if value}
+    except Exception as error:  # mrjob lets through whatever YAML or a wrong shape raises
+        raise UsageError(
+            f"{paths[0] if paths else 'mrjob.conf'} is not YAML with options under "
+            f"`runners:` and `{alias}:`. {error}"
+        ) from None
+
+
+def _default_jobconf(submission: Submission, memory_mb: int) -> dict[str, Any]:
+    # Java only pipes and sorts. The rest of the container is Python's.
+    heap_mb = max(256, memory_mb // 6)
+    return {
+        "mapreduce.map.memory.mb": memory_mb,
+        "mapreduce.reduce.memory.mb": memory_mb,
+        "mapreduce.map.java.opts": f"-Xmx{heap_mb}m",
+        "mapreduce.reduce.java.opts": f"-Xmx{heap_mb}m",
+        "mapreduce.task.io.sort.mb": min(heap_mb // 4, 1024),
+        "yarn.app.mapreduce.am.resource.mb": _MASTER_MB + (memory_mb if submission.small else 512),
+        # A waiting reducer would hold a container that a download needs before its deadline.
+        "mapreduce.job.reduce.slowstart.completedmaps": 1.0,
+        "mapreduce.job.ubertask.enable": submission.small,
+    }
+
+
+def _fixed_jobconf(submission: Submission, tag: str) -> dict[str, Any]:
+    return {
+        "mapreduce.job.tags": tag,
+        # An uber task has one reducer, and the keys' salts suit one as well as any number.
+        "mapreduce.job.reduces": 1 if submission.small else submission.reducers,
+        # A second copy of a download task would ask the same hosts at the same time.
+        "mapreduce.map.speculative": False,
+        "mapreduce.reduce.speculative": False,
+        "mapreduce.input.fileinputformat.split.minsize": 2**60,
+        "mapreduce.output.fileoutputformat.compress": False,
+        "mapreduce.map.failures.maxpercent": 0,
+        "mapreduce.reduce.failures.maxpercent": 0,
+    }
+
+
+def _split(hadoop_property: str) -> tuple[str, str]:
+    name, _, value = hadoop_property.partition("=")
+    return name.strip(), value.strip()
+
+
+def _lines(part: bytes) -> list[bytes]:
+    """Streaming puts a tab after a line that has none."""
+    return [line.removesuffix(b"\t") for line in part.splitlines()]

@@ -1,0 +1,3 @@
+from cluster.services import aws, hadoop
+
+__all__ = ["aws", "hadoop"]

@@ -24,7 +24,7 @@ class Job(CrawlJob):
             yield from self.task.by_bucket(found)
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
-        found = combine(Batches(tables).table(Found))
+        found = combine(Batches(tables).table(Found), self.task.settings)
         self.task.deltas.write(FOUND, bucket, news(self.task, bucket, found))
 
 

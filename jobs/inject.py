@@ -17,7 +17,7 @@ class Job(CrawlJob):
         yield from self.task.by_bucket(from_seeds(read_waiting(self.task.storage, path)))
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
-        seeds = combine(Batches(tables).table(Found))
+        seeds = combine(Batches(tables).table(Found), self.task.settings)
         merge(self.task, bucket, Batches([]), news(self.task, bucket, seeds))
 
 

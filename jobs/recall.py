@@ -17,7 +17,9 @@ class Job(CrawlJob):
         for rows in self.task.snapshot.scan(URLS, bucket):
             rows = rows.filter(pc.is_valid(rows["record_id"]))
             outcome = pa.repeat(Outcome.OK.value, rows.num_rows)
-            answers = with_columns(rows, outcome=outcome, fetched_at=rows["record_at"])
+            answers = with_columns(
+                rows, outcome=outcome, fetched_at=rows["record_at"], previous_id=rows["record_id"]
+            )
             yield from self.task.by_bucket(conform(Answer, answers), "warc_file")
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:

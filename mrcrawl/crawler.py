@@ -118,6 +118,7 @@ class Crawler:
             draft.review |= scope.rules_of(new) != scope.rules_of(old)
             draft.replay |= scope.needs_replay(new, old)
             draft.reparse |= reads_differently(new, old)
+            draft.rescore |= (new.fetch_order, new.topic) != (old.fetch_order, old.topic)
         if draft.passes and scope.reaches_further(new, old):
             draft.passes[-1].finished_at = None
         return new

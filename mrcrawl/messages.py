@@ -20,6 +20,10 @@ class Found(NamedTuple):
     seeded: bool = False
     needed: bool = False
     trusted: bool = False
+    paged: bool = False
+    detour: int = 0
+    turned_to: bool = False
+    """It is the next page of a list, and the page before it had news."""
     again: bool = False
     """A chain of redirects has come back to its start, which may have been to set a cookie."""
     modified_at: Time | None = None
@@ -63,6 +67,8 @@ class Answer(NamedTuple):
     anchor: str | None
     text_digest: str | None
     """Of the version that this one replaces."""
+    previous_id: str | None
+    """That version, if it is a page."""
 
 
 class Parsed(NamedTuple):
@@ -74,6 +80,9 @@ class Parsed(NamedTuple):
     reason: str | None
     parse_error: str | None
     text_digest: str | None
+    listing: bool
+    changed: bool
+    """It differs from the version before in more than counters, clocks and the like."""
 
 
 class TextChange(NamedTuple):

@@ -39,6 +39,7 @@ class URLInfo(NamedTuple):
     """The page whose link is on the shortest path from a seed."""
     seed: str | None = None
     score: float = 0.0
+    found_at: Time | None = None
     attempts: int = 0
     """Tries in the latest pass that fetched it."""
     fetched_at: Time | None = None
@@ -57,6 +58,10 @@ class URLInfo(NamedTuple):
     """A seed, or where one redirects to."""
     needed: bool = False
     """A sitemap or asset, which `include` and a prefix scope do not hold back."""
+    paged: bool = False
+    """A pager leads here, so it is fetched again only when the page before it has news."""
+    detour: int = 0
+    """The fewest off-topic pages in a row on a way here."""
     trusted: bool = False
     """A seed or a private page leads here, so its address may be private."""
     private: bool = False
@@ -75,6 +80,14 @@ class URLInfo(NamedTuple):
     parse_error: str | None = None
     text_digest: str | None = None
     duplicate_of: str | None = None
+    listing: bool = False
+    """A list, feed or sitemap, on which new links appear."""
+    first_fetched_at: Time | None = None
+    visits: int = 0
+    changes: int = 0
+    """Visits that found it changed."""
+    interval: float | None = None
+    """Seconds from the last visit to the next."""
 
 
 class HTMLPage(NamedTuple):
@@ -99,6 +112,11 @@ class HTMLPage(NamedTuple):
     scanned: bool
     truncated: bool
     parse_error: str | None
+    relevance: float | None
+    keywords: str | None
+    """The topic's words that it holds, between commas."""
+    fields: str | None
+    """What site rules have found in it, as a JSON object."""
     record_id: str
     warc_file: str
     warc_offset: int
@@ -119,6 +137,12 @@ class PageLink(NamedTuple):
     """False if the page as a whole asks that its links not be followed."""
     private: bool = False
     """The source came from a private address."""
+    share: float = 1.0
+    """One over the number of links on the page."""
+    score: float = 0.0
+    """How likely the target is to be on topic."""
+    off_topic: bool = False
+    """The source is off topic."""
 
 
 class Fetch(NamedTuple):
@@ -213,6 +237,34 @@ class Cookies(NamedTuple):
     domain: str
     jar: str
     """JSON."""
+
+
+class Change(NamedTuple):
+    """A page has appeared, changed or gone."""
+
+    url: str
+    host: str
+    change: str
+    """`new`, `changed` or `gone`."""
+    pass_number: int
+    fetched_at: Time
+    record_id: str | None
+    """The version after the change, in the pages table."""
+    previous_id: str | None
+    """The version before it."""
+
+
+class Rank(NamedTuple):
+    url: str
+    inlinks: int
+    pagerank: float
+    hub: float
+    authority: float
+
+
+class SiteRank(NamedTuple):
+    host: str
+    siterank: float
 
 
 class Replay(NamedTuple):

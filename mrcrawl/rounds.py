@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
+from mrcrawl.frontier.order import round_size
 from mrcrawl.session import Session
 from mrcrawl.store import inbox, tables
 from mrcrawl.store.commit import Receipt
@@ -38,15 +39,16 @@ def inject(session: Session) -> int:
 def partition(session: Session, buckets: list[int], budget: Budget) -> list[int]:
     """Return the numbers of the fetch lists."""
     runner = session.runner
-    urls = runner.urls_per_task * runner.tasks
-    scarce = budget.pages is not None and budget.pages < urls
+    most = runner.urls_per_task * runner.tasks
+    steered = round_size(session.settings, session.draft, budget.pages)
+    urls = min(limit for limit in (most, budget.pages, steered) if limit is not None)
     session.run(
         "partition",
         buckets,
         reducers=1,
         small=sum(session.draft.queued[bucket] for bucket in buckets) < 1_000_000,
-        urls=budget.pages if scarce else urls,
-        scarce=scarce,
+        urls=urls,
+        scarce=urls < most or steered is not None,
         lists=runner.tasks,
     )
     return session.draft.filled(tables.LIST_HOSTS)
@@ -93,7 +95,18 @@ def _slices(
 def merge(session: Session, new_pass: bool = False) -> None:
     """Follow the new links, update the URL table, and commit."""
     _filter(session)
-    _update(session, new_pass)
+    _update(session, new_pass=new_pass)
+    session.writer.commit()
+
+
+def rescore(session: Session) -> None:
+    """Clear the scores of the waiting URLs, and let the stored links give them new ones."""
+    _update(session, clear_scores=True)
+    session.draft.replay = True
+    session.writer.commit()
+    _filter(session)
+    _update(session)
+    session.draft.rescore = False
     session.writer.commit()
 
 
@@ -115,7 +128,7 @@ def _filter(session: Session) -> None:
     draft.replay = False
 
 
-def _update(session: Session, new_pass: bool) -> None:
+def _update(session: Session, **whole_table: bool) -> None:
     draft = session.draft
     parts: list[tuple[str | None, int]] = [
         (folder, bucket)
@@ -123,11 +136,11 @@ def _update(session: Session, new_pass: bool) -> None:
         for bucket in draft.filled(table)
         if draft.fresh(table, bucket)
     ]
-    everything = draft.review or new_pass
+    everything = draft.review or any(whole_table.values())
     for bucket in range(draft.buckets):
         if (everything and draft.files(tables.URLS, bucket)) or any(piled_up(draft, bucket)):
             parts.append((None, bucket))
-    receipt = session.run("update", parts, small=_is_small(session), new_pass=new_pass)
+    receipt = session.run("update", parts, small=_is_small(session), **whole_table)
     draft.review = False
     _note_roots(session, receipt)
 

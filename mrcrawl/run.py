@@ -47,6 +47,8 @@ class Run:
         if draft.reparse:
             log.info("The rules for reading pages have changed; reading the stored ones again.")
             rounds.reparse(session)
+        if draft.rescore:
+            rounds.rescore(session)
         latest = draft.passes[-1] if draft.passes else None
         if latest is None or latest.finished_at is not None or (refresh and not latest.refresh):
             if latest and latest.finished_at is None:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, ByteSize, Field, ValidationError, model_val
 
 from mrcrawl.errors import UsageError
 from mrcrawl.runners.options import ClusterSettings
+from mrcrawl.topics.options import TopicSettings
 from mrcrawl.values import (
     Duration,
     File,
@@ -17,12 +18,14 @@ from mrcrawl.values import (
     Section,
     describe,
 )
+from mrcrawl.watch.options import RevisitSettings
 
 RUN_ONLY: Final = frozenset(
     {"rounds", "max_pages", "max_time", "max_total_bytes", "refresh", "cluster_id"}
 )
 """Settings that bound one run. The store remembers all others for the next."""
 
+Order = Literal["bfs", "dfs", "opic", "topic", "inlinks", "pagerank", "authority", "siterank"]
 _SECRET_HEADER: Final = re.compile(r"auth|cookie|token|key|secret|session|passw", re.IGNORECASE)
 
 
@@ -85,7 +88,7 @@ class HostSettings(Section):
 _NO_HOST_SETTINGS: Final = HostSettings.model_construct()
 
 
-class Settings(ClusterSettings, Section):
+class Settings(ClusterSettings, RevisitSettings, TopicSettings):
     """What to crawl, and how. Only what is given replaces a store's earlier settings."""
 
     depth: int = Field(default=3, ge=0, le=1_000_000)
@@ -100,6 +103,10 @@ class Settings(ClusterSettings, Section):
     """Read the sitemaps that a seed host's robots.txt names."""
     assets: bool = False
     """Also fetch images, styles and scripts, for a complete copy."""
+    path_ascending: bool = False
+    """Also try the folders above each page: for /a/b/c.html, /a/b/ and /a/."""
+    order: Annotated[Order | None, Folded] = None
+    """What is fetched first: bfs (the default), dfs, opic, topic, or by a score of `rank`."""
     max_path_repeats: int = Field(default=3, ge=1)
     """A URL that holds one path segment or parameter more often than this is a trap."""
     max_parameters: int = Field(default=30, ge=0)
@@ -164,6 +171,10 @@ class Settings(ClusterSettings, Section):
             super().__init__(**values)
         except ValidationError as error:
             raise UsageError(describe(error)) from None
+
+    @property
+    def fetch_order(self) -> Order:
+        return self.order or ("topic" if self.topic else "bfs")
 
     def for_host(self, host: str) -> HostSettings:
         return self.hosts.get(host, _NO_HOST_SETTINGS)

@@ -118,6 +118,7 @@ def _answers(tried: list[tuple[URLInfo, Fetch]]) -> list[Answer]:
             info.url, info.host, fetch.outcome, fetch.fetched_at, fetch.location, fetch.private,
             fetch.digest, fetch.record_id, fetch.warc_file, fetch.warc_offset, fetch.warc_length,
             info.depth, info.parent, info.anchor, info.text_digest,
+            info.record_id if info.format else None,
         )
         for info, fetch in sorted(final, key=lambda pair: pair[1].warc_offset or 0)
         if fetch.outcome != Outcome.NOT_FOUND or info.fetched_at

@@ -1,7 +1,7 @@
 """From the links on pages to ways of reaching URLs, and which of those are news."""
 
 from collections.abc import Iterator
-from typing import Final
+from typing import Any, Final
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,8 +17,10 @@ from mrcrawl.arrow import (
     with_columns,
 )
 from mrcrawl.fetch import robots
+from mrcrawl.frontier.order import ADDITIVE, link_scores
 from mrcrawl.messages import Found
 from mrcrawl.records import State
+from mrcrawl.settings import Settings
 from mrcrawl.store import tables
 from mrcrawl.task import Task
 from mrcrawl.urls.links import LinkKind
@@ -27,10 +29,9 @@ from mrcrawl.urls.scope import Scope
 
 _SOURCE: Final = [
     "url", "depth", "parent", "seed", "score", "anchor", "redirected_from", "hops", "seeded",
-    "needed",
+    "needed", "host", "detour", "paged", "fetched_at",
 ]  # fmt: skip
-_ANY: Final = ("seeded", "needed", "trusted", "again")
-_GREATEST: Final = ("score", "modified_at")
+_ANY: Final = ("seeded", "needed", "trusted", "paged", "turned_to", "again")
 
 
 def links_to_follow(task: Task, bucket: int, scope: Scope) -> Iterator[pa.Table]:
@@ -42,6 +43,8 @@ def links_to_follow(task: Task, bucket: int, scope: Scope) -> Iterator[pa.Table]
     keys = None if commit.replay else snapshot.read(tables.REPLAYS, bucket)["url"]
     for links in snapshot.scan(tables.LINKS, bucket, keys=keys):
         yield _follow(task, bucket, links, scope, fresh=False)
+    if task.settings.path_ascending:
+        yield _folders(task, bucket, keys)
     if task.settings.sitemaps:
         files = None if commit.replay else commit.fresh(tables.ROBOTS, bucket)
         yield _sitemaps(snapshot.read(tables.ROBOTS, bucket, files=files), scope)
@@ -52,8 +55,15 @@ def _follow(task: Task, bucket: int, links: pa.Table, scope: Scope, fresh: bool)
     links = links.filter(pc.and_not(links["follow"], among(links["kind"], unwanted)))
     sources = task.snapshot.read(tables.URLS, bucket, _SOURCE, pc.unique(links["source"]))
     source = matching(sources, "url", links["source"])
+    if fresh and task.commit.passes and not task.current_pass.refresh:
+        wanted = _turn_pages(task, scope, links, source)
+        links, source = links.filter(wanted), source.filter(wanted)
+    scores = link_scores(task, bucket, links, source)
+    if task.settings.fetch_order in ADDITIVE and not (fresh or task.commit.rescore):
+        scores = pc.multiply(scores, 0.0)  # These links have been counted before.
     kind, target = links["kind"], links["target"]
     redirect = pc.equal(kind, LinkKind.REDIRECT)
+    pager = pc.equal(kind, LinkKind.PAGER)
     costs_depth = pc.equal(kind, LinkKind.LINK)
     # A sitemap passes on its own depth, but only a seed is at depth 0.
     listed = among(kind, [LinkKind.SITEMAP, LinkKind.LISTED])
@@ -65,20 +75,72 @@ def _follow(task: Task, bucket: int, links: pa.Table, scope: Scope, fresh: bool)
             "depth": pc.max_element_wise(depth, listed.cast(pa.int64())),
             "parent": pc.if_else(redirect, source["parent"], links["source"]),
             "seed": source["seed"],
-            "score": source["score"],
+            "score": scores,
             "anchor": pc.if_else(redirect, source["anchor"], links["anchor"]),
             "redirected_from": pc.if_else(redirect, start, None),
             "hops": pc.if_else(costs_depth, 0, pc.add(source["hops"], 1)),
             "seeded": pc.and_(redirect, source["seeded"]),
             "needed": among(kind, [LinkKind.SITEMAP, LinkKind.ASSET]),
             "trusted": links["private"],
+            "paged": pager,
+            "turned_to": pc.and_(pc.and_(pager, pc.is_valid(source["fetched_at"])), fresh),
+            "detour": pc.if_else(
+                costs_depth,
+                pc.if_else(links["off_topic"], pc.add(source["detour"], 1), 0),
+                source["detour"],
+            ),
             "again": pc.and_(pc.and_(redirect, pc.equal(target, start)), fresh),
             "modified_at": links["modified_at"],
         }
     )
     found = with_columns(found, needed=pc.or_(found["needed"], pc.and_(redirect, source["needed"])))
-    found = combine(conform(Found, found))
+    found = combine(conform(Found, found), task.settings)
     return _on_site(with_columns(found, host=hosts_of(found["url"])), scope)
+
+
+def _turn_pages(task: Task, scope: Scope, links: pa.Table, source: pa.Table) -> pa.Array:
+    """Which links to follow. On a revisit, a pager leads on one page, and only after news."""
+    again = pc.and_(pc.equal(links["kind"], LinkKind.PAGER), pc.is_valid(source["fetched_at"]))
+    if not pc.any(again).as_py():
+        return pc.invert(again)
+    pagers = (
+        links.filter(again).group_by("source", use_threads=False).aggregate([("target", "first")])
+    )
+    entries = links.filter(
+        pc.and_(among(links["source"], pagers["source"]), pc.equal(links["kind"], LinkKind.LINK))
+    ).select(["source", "target"])
+    entries = with_columns(entries, host=hosts_of(entries["target"]))
+    started_at, eventful = moment(task.current_pass.started_at), set()
+    for bucket, rows in task.by_bucket(entries):
+        known = task.snapshot.read(tables.URLS, bucket, ["url", "found_at"], rows["target"])
+        old = known.filter(pc.less(known["found_at"], started_at))["url"]
+        for row in rows.filter(pc.invert(among(rows["target"], old))).to_pylist():
+            if not scope.rejection(row["target"], row["host"]):
+                eventful.add(row["source"])
+    following = matching(pagers, "source", links["source"])["target_first"]
+    turned = pc.and_(among(links["source"], eventful), pc.equal(links["target"], following))
+    return pc.or_(pc.invert(again), turned.fill_null(False))
+
+
+def _folders(task: Task, bucket: int, replayed: Any) -> pa.Table:
+    """Every folder above each page, as if the page linked to them."""
+    snapshot, columns = (
+        task.snapshot,
+        ["url", "host", "depth", "seed", "score", "trusted", "needed"],
+    )
+    fetches = snapshot.read(
+        tables.FETCHES, bucket, ["url"], files=task.commit.fresh(tables.FETCHES, bucket)
+    )
+    known = snapshot.read(tables.URLS, bucket, [*columns, "attempts"], replayed)
+    pages = [known.filter(pc.greater(known["attempts"], 0)).select(columns)]
+    pages.append(snapshot.read(tables.URLS, bucket, columns, fetches["url"]))
+    found = []
+    for page in to_rows(Found, conform(Found, pa.concat_tables(pages))):
+        path = page.url.partition("?")[0]
+        ends = [end + 1 for end, sign in enumerate(path) if sign == "/"][3:]
+        way = page._replace(depth=page.depth + 1, parent=page.url)
+        found += [way._replace(url=path[:end]) for end in ends if not page.needed]
+    return to_table(Found, found)
 
 
 def _on_site(found: pa.Table, scope: Scope) -> pa.Table:
@@ -99,14 +161,16 @@ def _sitemaps(rows: pa.Table, scope: Scope) -> pa.Table:
     return _on_site(to_table(Found, found), scope)
 
 
-def combine(found: pa.Table) -> pa.Table:
+def combine(found: pa.Table, settings: Settings) -> pa.Table:
     """One row a URL: the shortest way to it, with all that any way allows."""
     if found.num_rows < 2:
         return found
     order = pc.sort_indices(found, [("depth", "ascending"), ("hops", "ascending")])
-    facts = found.select(["url", *_ANY, *_GREATEST]).take(order).append_column("row", order)
     wanted = [("row", "first"), *((name, "any") for name in _ANY)]
-    wanted += [(name, "max") for name in _GREATEST]
+    wanted += [("modified_at", "max"), ("detour", "min")]
+    wanted += [("score", "sum" if settings.fetch_order in ADDITIVE else "max")]
+    facts = found.select(["url", *(name for name, _ in wanted[1:])])
+    facts = facts.take(order).append_column("row", order)
     groups = facts.group_by("url", use_threads=False).aggregate(wanted)
     merged = {name: groups[f"{name}_{how}"] for name, how in wanted[1:]}
     return with_columns(found.take(groups["row_first"]), **merged)
@@ -115,19 +179,23 @@ def combine(found: pa.Table) -> pa.Table:
 def news(task: Task, bucket: int, found: pa.Table) -> pa.Table:
     """Drop the ways that would change nothing, so that a known link costs no write."""
     columns = ["url", "state", "depth", "score", "seeded", "needed", "trusted", "fetched_at"]
+    columns += ["paged", "detour"]
     rows = task.snapshot.read(tables.URLS, bucket, columns, found["url"])
     known = matching(rows, "url", found["url"])
     started_at = moment(task.current_pass.started_at if task.commit.passes else 0)
     modified = pc.and_(
-        pc.greater(found["modified_at"], known["fetched_at"]),
+        pc.or_kleene(pc.greater(found["modified_at"], known["fetched_at"]), found["turned_to"]),
         pc.less(known["fetched_at"], started_at),
     )
+    to_beat = 0.0 if task.settings.fetch_order in ADDITIVE else known["score"]
     tests = [
+        pc.less(found["detour"], known["detour"]),
         pc.less(found["depth"], known["depth"]),
-        pc.and_(
-            pc.greater(found["score"], known["score"]), pc.equal(known["state"], State.WAITING)
+        pc.and_(pc.greater(found["score"], to_beat), pc.equal(known["state"], State.WAITING)),
+        *(
+            pc.and_not(found[name], known[name])
+            for name in ("seeded", "needed", "trusted", "paged")
         ),
-        *(pc.and_not(found[name], known[name]) for name in ("seeded", "needed", "trusted")),
         found["again"],
         modified,
     ]

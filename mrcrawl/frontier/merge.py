@@ -1,5 +1,6 @@
 """Folding a round's results into one bucket of the URL table."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from typing import Final
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.arrow import Batches, among, conform, moment, to_rows, to_table, with_columns
-from mrcrawl.frontier.revisit import reopen
+from mrcrawl.frontier.order import ADDITIVE
 from mrcrawl.frontier.roots import load_scope, new_roots
 from mrcrawl.frontier.states import after_fetch, after_link, after_parse
 from mrcrawl.messages import Copy, Found, Parsed
@@ -16,6 +17,7 @@ from mrcrawl.records import Fetch, Replay, Root, State, URLInfo
 from mrcrawl.store import tables
 from mrcrawl.task import Task
 from mrcrawl.urls.scope import Scope, root_of
+from mrcrawl.watch import revisit
 
 TOO_DEEP: Final = "deeper than the depth limit"
 
@@ -29,11 +31,12 @@ def merge(task: Task, bucket: int, events: Batches, found: pa.Table) -> None:
     known = among(found["url"], before["url"])
     changed = _apply(task, bucket, before, events, found.filter(known))
     added = conform(URLInfo, found.filter(pc.invert(known)))
+    added = with_columns(added, found_at=pa.repeat(moment(time.time()), added.num_rows))
 
     seeds = found.filter(found["seeded"])
     scope = load_scope(snapshot, task.settings, _add_roots(task, bucket, seeds))
     after = admit(pa.concat_tables([changed, added]), scope, task.settings.depth)
-    if task.commit.review or task.plan.options.get("new_pass"):
+    if task.commit.review or any(task.plan.options.values()):
         pairs = list(_review(task, bucket, scope, before["url"]))
         before = pa.concat_tables([before, *(old for old, _ in pairs)])
         after = pa.concat_tables([after, *(new for _, new in pairs)])
@@ -52,21 +55,29 @@ def _apply(task: Task, bucket: int, before: pa.Table, events: Batches, found: pa
     parsed = {row.url: row for row in events.rows(Parsed)}
     for fetch in events.rows(Fetch):
         info = rows[fetch.url]
-        rows[fetch.url] = after_fetch(info, fetch, parsed.pop(fetch.url, None), task.settings)
+        rows[fetch.url] = after_fetch(
+            info, fetch, parsed.pop(fetch.url, None), task.settings, task.commit.counts
+        )
     for url, row in parsed.items():
         rows[url] = after_parse(rows[url], row)
     for copy in events.rows(Copy):
         if rows[copy.url].text_digest == copy.digest:
             rows[copy.url] = rows[copy.url]._replace(duplicate_of=copy.duplicate_of)
     started_at, replays = task.current_pass.started_at if task.commit.passes else 0.0, []
+    additive = task.settings.fetch_order in ADDITIVE
     for way in to_rows(Found, found):
         old = rows[way.url]
-        new = rows[way.url] = after_link(old, way, started_at)
+        new = rows[way.url] = after_link(old, way, started_at, additive)
         has_links = new.state in (State.DONE, State.REDIRECTED)
-        if has_links and (new.depth, new.seeded, new.needed) != (old.depth, old.seeded, old.needed):
+        if has_links and _reach(new) != _reach(old):
             replays.append(Replay(way.url))
     task.deltas.write(tables.REPLAYS, bucket, replays)
     return to_table(URLInfo, rows.values())
+
+
+def _reach(info: URLInfo) -> tuple[object, ...]:
+    """What a page hands down to the pages that it links to."""
+    return info.depth, info.seeded, info.needed, info.detour
 
 
 def _add_roots(task: Task, bucket: int, seeds: pa.Table) -> list[Root]:
@@ -84,7 +95,9 @@ def _add_roots(task: Task, bucket: int, seeds: pa.Table) -> list[Root]:
 
 def admit(rows: pa.Table, scope: Scope, depth: int) -> pa.Table:
     """Queue the waiting URLs that the scope and depth allow, and no others."""
-    facts = (rows[name].to_pylist() for name in ("url", "host", "seeded", "needed", "hops"))
+    facts = (
+        rows[name].to_pylist() for name in ("url", "host", "seeded", "needed", "hops", "detour")
+    )
     rejection = pa.array(list(map(scope.rejection, *facts)), pa.string())
     rejected, deep = pc.is_valid(rejection), pc.greater(rows["depth"], depth)
     untried = among(rows["state"], [State.WAITING, State.SKIPPED])
@@ -107,9 +120,15 @@ def _review(
     """The rows that new rules or a new pass change, as they were and as they become."""
     for old in task.snapshot.scan(tables.URLS, bucket):
         old = old.filter(pc.invert(among(old["url"], done)))
-        new = reopen(old, task.current_pass) if task.plan.options.get("new_pass") else old
+        new = old
+        if task.plan.options.get("new_pass"):
+            new = revisit.reopen(old, task.current_pass, task.settings, task.commit.counts)
+        if task.plan.options.get("clear_scores"):
+            waiting = pc.and_not(pc.equal(old["state"], State.WAITING), old["seeded"])
+            new = with_columns(new, score=pc.if_else(waiting, 0.0, old["score"]))
         new = admit(new, scope, task.settings.depth)
         differs = pc.xor(pc.is_valid(old["due_at"]), pc.is_valid(new["due_at"]))
+        differs = pc.or_(differs, pc.not_equal(old["score"], new["score"]))
         for name in ("state", "reason"):
             other = pc.not_equal(old[name].fill_null(""), new[name].fill_null(""))
             differs = pc.or_(differs, other)
@@ -124,7 +143,7 @@ def tally(rows: pa.Table) -> Counter[str]:
     for column in ("state", "format"):
         for entry in pc.value_counts(rows[column].drop_null()).to_pylist():
             counts[f"{column}/{entry['values']}"] = entry["counts"]
-    return counts
+    return counts + revisit.tally(rows)
 
 
 def _filled(column: pa.ChunkedArray) -> int:

@@ -10,8 +10,9 @@ from typing import Final, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import among, conform, matching, moment, runs, to_table, values_of
+from mrcrawl.arrow import among, conform, matching, moment, runs, to_table, values_of, with_columns
 from mrcrawl.fetch import manners, robots
+from mrcrawl.frontier.order import seeds_first, sort_keys
 from mrcrawl.messages import Candidate, Clock
 from mrcrawl.records import Host, Robots
 from mrcrawl.settings import Settings
@@ -22,7 +23,6 @@ from mrcrawl.urls.normalize import domain_of, origin_of
 SHORTEST_ROUND: Final = 0.3
 """As a part of a full round. It is also how soon a host must be ready to take part."""
 _NEVER: Final = 1e11
-_PRIORITY: Final = [("depth", "ascending"), ("score", "descending")]
 
 
 def politeness_key(host: str, settings: Settings) -> str:
@@ -75,7 +75,12 @@ def choose(task: Task, bucket: int) -> Choice:
         wanted = pc.and_(pc.less_equal(piece["due_at"], moment(now)), among(piece["host"], ready))
         if not pc.all(wanted).as_py():
             piece = piece.filter(wanted)
-        best = _best(task, pa.concat_tables([best, conform(Candidate, piece)]), hosts, limit)
+        best = _best(
+            task,
+            pa.concat_tables([best, conform(Candidate, seeds_first(piece, settings))]),
+            hosts,
+            limit,
+        )
     return Choice(best, due)
 
 
@@ -92,8 +97,9 @@ def _hold_resting(piece: pa.Table, resting: pa.Table) -> pa.Table:
     held = among(piece["host"], resting["host"])
     rest = piece.filter(held)
     origins = pc.struct_field(pc.extract_regex(rest["url"], "^(?P<origin>.*?//[^/]*)"), "origin")
-    due_at = pc.max_element_wise(rest["due_at"], matching(resting, "origin", origins)["retry_at"])
-    rest = rest.set_column(rest.schema.get_field_index("due_at"), "due_at", due_at)
+    retry_at = matching(resting, "origin", origins)["retry_at"]
+    later = pc.greater(retry_at, rest["due_at"]).fill_null(False)
+    rest = with_columns(rest, due_at=pc.if_else(later, retry_at, rest["due_at"]))
     return pa.concat_tables([piece.filter(pc.invert(held)), rest])
 
 
@@ -102,7 +108,7 @@ def _best(task: Task, rows: pa.Table, hosts: dict[str, Host], limit: int) -> pa.
         return rows
     names = pc.unique(rows["host"])
     keys = rows.select(["depth", "score"]).append_column("host", pc.index_in(rows["host"], names))
-    order = pc.sort_indices(keys, [("host", "ascending"), *_PRIORITY])
+    order = pc.sort_indices(keys, [("host", "ascending"), *sort_keys(task.settings)])
     picks, turns = [], []
     for number, start, length in runs(keys["host"].take(order)):
         count = min(length, limit, _quota(task, hosts[names[number].as_py()]))
@@ -128,11 +134,9 @@ def _longest_round(task: Task) -> float:
 
 
 def _first(task: Task, rows: pa.Table, limit: int) -> pa.Table:
-    """Hosts take turns, unless so few pages are left to the run that only the best will do."""
-    turn = [("turn", "ascending")]
-    return rows.sort_by(_PRIORITY + turn if task.plan.options["scarce"] else turn + _PRIORITY)[
-        :limit
-    ]
+    """Hosts take turns, unless the round is so small that only the best URLs will do."""
+    turn, best = [("turn", "ascending")], sort_keys(task.settings)
+    return rows.sort_by(best + turn if task.plan.options["scarce"] else turn + best)[:limit]
 
 
 def write_lists(task: Task, candidates: pa.Table) -> None:

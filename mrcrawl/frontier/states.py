@@ -1,12 +1,13 @@
 """How one URL's row changes with what a round learns of it."""
 
+from collections import Counter
 from typing import Any, Final
 
 from mrcrawl.fetch.outcomes import TRIES
-from mrcrawl.frontier.revisit import schedule
 from mrcrawl.messages import Found, Parsed
 from mrcrawl.records import Fetch, Outcome, State, URLInfo
 from mrcrawl.settings import Settings
+from mrcrawl.watch.revisit import schedule
 
 WAITING, DONE, REDIRECTED, GONE, FAILED, BLOCKED, SKIPPED = State
 OK, UNCHANGED, MOVED, NOT_FOUND, TRANSIENT, PERMANENT, REFUSED = Outcome
@@ -32,7 +33,9 @@ _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
 )
 
 
-def after_fetch(info: URLInfo, fetch: Fetch, parsed: Parsed | None, settings: Settings) -> URLInfo:
+def after_fetch(
+    info: URLInfo, fetch: Fetch, parsed: Parsed | None, settings: Settings, counts: Counter[str]
+) -> URLInfo:
     outcome, attempts = Outcome(fetch.outcome), info.attempts + (fetch.outcome != REFUSED)
     reason = fetch.reason
     if outcome == TRANSIENT and attempts >= TRIES:
@@ -77,7 +80,7 @@ def after_fetch(info: URLInfo, fetch: Fetch, parsed: Parsed | None, settings: Se
         info = info._replace(**_NO_BODY)
     if parsed:
         info = after_parse(info, parsed)
-    return schedule(earlier, info, settings)
+    return schedule(earlier, info, bool(parsed and parsed.changed), settings, counts)
 
 
 def _after_failure(
@@ -106,11 +109,12 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
         reason=parsed.reason,
         parse_error=parsed.parse_error,
         text_digest=parsed.text_digest,
+        listing=parsed.listing,
         duplicate_of=info.duplicate_of if parsed.text_digest == info.text_digest else None,
     )
 
 
-def after_link(info: URLInfo, found: Found, pass_started_at: float) -> URLInfo:
+def after_link(info: URLInfo, found: Found, pass_started_at: float, additive: bool) -> URLInfo:
     """Take what a further way to a known URL improves."""
     if found.depth < info.depth or (found.seeded and not info.seeded):
         info = info._replace(
@@ -128,10 +132,16 @@ def after_link(info: URLInfo, found: Found, pass_started_at: float) -> URLInfo:
             info = info._replace(due_at=0.0)
         info = info._replace(reason=f"redirect loop through {info.redirect_to}")
     seen_at = info.fetched_at or pass_started_at
-    if info.due_at is None and seen_at < min(found.modified_at or 0.0, pass_started_at):
+    news = found.turned_to or seen_at < (found.modified_at or 0.0)
+    if news and info.due_at is None and seen_at < pass_started_at:
         info = info._replace(due_at=0.0, attempts=0)
+    score = (
+        info.score + found.score if additive and not found.seeded else max(info.score, found.score)
+    )
     return info._replace(
-        score=max(info.score, found.score),
+        score=score,
+        paged=info.paged or found.paged,
+        detour=min(info.detour, found.detour),
         seeded=info.seeded or found.seeded,
         needed=info.needed or found.needed,
         trusted=info.trusted or found.trusted,

@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any, Final
 
+from mrcrawl.arrow import to_rows
 from mrcrawl.fetch.archive import Stored, read_responses
 from mrcrawl.fetch.robots import TOKEN
 from mrcrawl.messages import Answer, Parsed, TextChange
@@ -14,10 +15,12 @@ from mrcrawl.parse.document import Body, Document
 from mrcrawl.parse.filenames import file_name
 from mrcrawl.parse.refresh import refresh_link
 from mrcrawl.parse.supervisor import parse_all
-from mrcrawl.records import HTMLPage, Outcome, PageLink
+from mrcrawl.records import Change, HTMLPage, Outcome, PageLink
 from mrcrawl.store import tables
 from mrcrawl.task import Task
 from mrcrawl.urls.links import LinkKind
+from mrcrawl.watch.compare import has_changed
+from mrcrawl.watch.lists import is_list
 
 _ASSETS: Final = {"image": "an image", "css": "a style sheet", "javascript": "a script"}
 _BUFFER_BYTES: Final = 16 * 2**20
@@ -31,6 +34,7 @@ class Reading:
         self._task = task
         self._rows: dict[tuple[tables.Table, int], list[Any]] = defaultdict(list)
         self._size = 0
+        self._revisited: dict[int, list[tuple[Answer, HTMLPage, Parsed]]] = defaultdict(list)
         self.parsed: list[Parsed] = []
         self.changes: list[TextChange] = []
 
@@ -43,6 +47,8 @@ class Reading:
                 kind = LinkKind.REDIRECT
                 link = PageLink(answer.url, answer.location, kind=kind, private=answer.private)
                 self._add(answer, [link], None, None)
+                if answer.outcome == Outcome.NOT_FOUND and answer.previous_id:
+                    self._note(answer, "gone", None)
         self._flush()
 
     def _documents(self, answers: list[Answer]) -> Iterator[tuple[Answer, Stored, int, Document]]:
@@ -68,11 +74,12 @@ class Reading:
         follow = not (document.nofollow or _says_nofollow(stored))
         links = [
             PageLink(url, target, anchor, nofollow or not follow, kind, boilerplate, modified_at,
-                     follow or kind == LinkKind.ASSET, answer.private)
+                     follow or kind == LinkKind.ASSET, answer.private, 1 / len(found))
             for target, anchor, nofollow, kind, boilerplate, modified_at in found
         ]  # fmt: skip
         if reason := self._why_no_page(document):
-            self.parsed.append(Parsed(url, answer.host, None, reason, document.parse_error, None))
+            error, sitemap = document.parse_error, format == "sitemap"
+            self.parsed.append(Parsed(url, answer.host, None, reason, error, None, sitemap, False))
             self._add(answer, links or [PageLink(url)], None, None)
             return
         digest = None if document.parse_error else text_digest(document.main_text)
@@ -98,12 +105,26 @@ class Reading:
             scanned=document.scanned,
             truncated=stored.truncated,
             parse_error=document.parse_error,
+            relevance=None,
+            keywords=None,
+            fields=None,
             record_id=str(answer.record_id),
             warc_file=str(answer.warc_file),
             warc_offset=answer.warc_offset or 0,
             warc_length=answer.warc_length or 0,
         )
-        self.parsed.append(Parsed(url, answer.host, format, None, document.parse_error, digest))
+        listing = is_list(url, document)
+        parsed = Parsed(
+            url, answer.host, format, None, document.parse_error, digest, listing, False
+        )
+        if answer.previous_id is None:
+            self._note(answer, "new", page.record_id)
+        if answer.previous_id in (None, page.record_id):
+            self.parsed.append(parsed)
+        else:
+            self._revisited[self._task.snapshot.bucket_of(answer.host)].append(
+                (answer, page, parsed)
+            )
         self._task.receipt.events["pages"] += 1
         self._add(answer, links or [PageLink(url)], page, digest)
 
@@ -130,7 +151,32 @@ class Reading:
         if self._size > _BUFFER_BYTES:
             self._flush()
 
+    def _note(self, answer: Answer, change: str, record_id: str | None) -> None:
+        number = self._task.current_pass.number
+        row = Change(
+            answer.url,
+            answer.host,
+            change,
+            number,
+            answer.fetched_at,
+            record_id,
+            answer.previous_id,
+        )
+        self._rows[tables.CHANGES, self._task.snapshot.bucket_of(answer.host)].append(row)
+
+    def _compare(self, bucket: int, revisited: list[tuple[Answer, HTMLPage, Parsed]]) -> None:
+        by_id = {answer.previous_id: (answer, page, parsed) for answer, page, parsed in revisited}
+        for piece in self._task.snapshot.scan(tables.PAGES, bucket, keys=by_id):
+            for old in to_rows(HTMLPage, piece):
+                answer, page, parsed = by_id[old.record_id]
+                changed = has_changed(old, page)
+                self.parsed.append(parsed._replace(changed=changed))
+                if changed:
+                    self._note(answer, "changed", page.record_id)
+
     def _flush(self) -> None:
+        while self._revisited:
+            self._compare(*self._revisited.popitem())
         while self._rows:
             (table, bucket), rows = self._rows.popitem()
             self._task.deltas.write(table, bucket, rows)

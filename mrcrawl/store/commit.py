@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections import Counter
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -80,6 +80,12 @@ class Commit(BaseModel):
     """The scope has widened since the stored links were last followed."""
     reparse: bool = False
     """The rules for reading bodies have changed since the stored ones were read."""
+    rescore: bool = False
+    """The order has changed since the waiting URLs were given their scores."""
+    topic: dict[str, float] = {}
+    """The topic's words and their weights."""
+    derived: dict[str, dict[str, Any]] = {}
+    """What `rank` and `index` note of their last runs, by command."""
     recovered_at: float = 0.0
     """Requests that were never committed may have been made until this time."""
     tables: dict[str, dict[int, list[FileRef]]] = {}

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from mrcrawl.arrow import schema_of, to_table
 from mrcrawl.store.commit import Commit, FileRef, Receipt, data_path
 from mrcrawl.store.snapshot import Snapshot
-from mrcrawl.store.tables import COMMITTED, REPLAYS, Table
+from mrcrawl.store.tables import COMMITTED, Table
 
 MOST_FILES: Final = 6
 """Small files in a bucket before the newest are merged."""
@@ -116,7 +116,7 @@ def piled_up(commit: Commit, bucket: int) -> Iterator[tuple[Table, list[FileRef]
         if table.bulky:
             full = [n for n, file in enumerate(files) if file.size >= _FULL_FILE_BYTES]
             files = files[full[-1] + 1 :] if full else files
-        if len(files) <= MOST_FILES or table is REPLAYS:
+        if len(files) <= MOST_FILES or not table.compacted:
             continue
         start = len(files) - 2
         while start and files[start - 1].size <= 2 * sum(file.size for file in files[start:]):

@@ -18,6 +18,7 @@ class Table(NamedTuple):
     """A row in which this column is null only hides its key's older rows."""
     bulky: bool = False
     """A bucket may not fit in memory, so it is streamed, and never sorted."""
+    compacted: bool = True
 
     @property
     def temporary(self) -> bool:
@@ -31,13 +32,21 @@ FETCHES: Final = Table("fetches", records.Fetch, bulky=True)
 HOSTS: Final = Table("hosts", records.Host, "host")
 ROBOTS: Final = Table("robots", records.Robots, "origin")
 ROOTS: Final = Table("roots", records.Root, "prefix")
-REPLAYS: Final = Table("replays", records.Replay, "url")
+REPLAYS: Final = Table("replays", records.Replay, "url", compacted=False)
 TEXTS: Final = Table("texts", records.Text, "digest", tombstone="url")
 """In buckets by digest."""
 COOKIES: Final = Table("private/cookies", records.Cookies, "host")
 """In buckets by registered domain."""
+CHANGES: Final = Table("changes", records.Change, bulky=True)
+RANKS: Final = Table("ranks", records.Rank, "url")
+SITERANKS: Final = Table("siteranks", records.SiteRank, "host")
+INDEX: Final = Table("index", None, compacted=False)
+"""Not Parquet: the files of the search index."""
 
-COMMITTED: Final = (URLS, PAGES, LINKS, FETCHES, HOSTS, ROBOTS, ROOTS, REPLAYS, TEXTS, COOKIES)
+COMMITTED: Final = (
+    URLS, PAGES, LINKS, FETCHES, HOSTS, ROBOTS, ROOTS, REPLAYS, TEXTS, COOKIES, CHANGES, RANKS,
+    SITERANKS, INDEX,
+)  # fmt: skip
 
 # What one job leaves for the next. The buckets of the first five are the fetch lists.
 LIST_URLS: Final = Table("tmp/list-urls", records.URLInfo)

@@ -52,7 +52,13 @@ class Scope:
         return f"{folder}/" in self._prefixes
 
     def rejection(
-        self, url: str, host: str, seeded: bool = False, needed: bool = False, hops: int = 0
+        self,
+        url: str,
+        host: str,
+        seeded: bool = False,
+        needed: bool = False,
+        hops: int = 0,
+        detour: int = 0,
     ) -> str | None:
         settings = self._settings
         for pattern in self._exclude:
@@ -67,6 +73,8 @@ class Scope:
                 return "outside the scope: not below a seed's folder"
             if self._include and not any(_matches(pattern, url) for pattern in self._include):
                 return "outside the scope: matches no include pattern"
+            if settings.topic and detour > settings.tunnel:
+                return f"off topic: behind more than {settings.tunnel} off-topic pages (see tunnel)"
         if not settings.assets and (_ASSET.match(url) or _MEDIA.match(url)):
             return (
                 "not a page or document: an image, style, script, recording or program (see assets)"
@@ -86,7 +94,7 @@ def rules_of(settings: Settings) -> tuple[object, ...]:
     """The settings by which URLs are judged."""
     s = settings
     return (s.depth, s.scope, s.include, s.exclude, s.sitemaps, s.assets, s.max_path_repeats,
-            s.max_parameters)  # fmt: skip
+            s.max_parameters, s.tunnel, bool(s.topic))  # fmt: skip
 
 
 def reaches_further(new: Settings, old: Settings) -> bool:
@@ -96,6 +104,7 @@ def reaches_further(new: Settings, old: Settings) -> bool:
         or needs_replay(new, old)
         or bool(set(old.exclude) - set(new.exclude))
         or bool(old.include and (not new.include or set(new.include) - set(old.include)))
+        or bool(old.topic and (new.topic != old.topic or new.tunnel > old.tunnel))
         or new.max_path_repeats > old.max_path_repeats
         or new.max_parameters > old.max_parameters
     )
@@ -104,4 +113,5 @@ def reaches_further(new: Settings, old: Settings) -> bool:
 def needs_replay(new: Settings, old: Settings) -> bool:
     """Whether links that were left out of the URL table altogether may now belong in it."""
     wider = _WIDTH.index(new.scope) > _WIDTH.index(old.scope)
-    return wider or new.sitemaps > old.sitemaps or new.assets > old.assets
+    switches = ("sitemaps", "assets", "path_ascending")
+    return wider or any(getattr(new, name) > getattr(old, name) for name in switches)

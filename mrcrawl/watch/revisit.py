@@ -1,6 +1,6 @@
 """When a URL is fetched again."""
 
-from typing import Final
+from collections import Counter
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,20 +10,26 @@ from mrcrawl.records import State, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Pass
 
-_INTERVAL_SECONDS: Final = 86400.0
 
-
-def schedule(earlier: URLInfo, info: URLInfo, settings: Settings) -> URLInfo:
+def schedule(
+    earlier: URLInfo, info: URLInfo, changed: bool, settings: Settings, counts: Counter[str]
+) -> URLInfo:
     """Plan the next visit of a URL that has just been answered."""
-    return info._replace(next_fetch_at=(info.fetched_at or 0.0) + _INTERVAL_SECONDS)
+    return info._replace(next_fetch_at=(info.fetched_at or 0.0) + settings.revisit_interval)
 
 
-def reopen(rows: pa.Table, new: Pass) -> pa.Table:
+def tally(rows: pa.Table) -> Counter[str]:
+    """What the policies need to know of all URLs. The commit's counts keep the sums."""
+    return Counter()
+
+
+def reopen(rows: pa.Table, new: Pass, settings: Settings, counts: Counter[str]) -> pa.Table:
     """Queue what a new pass fetches: failures, seeds, sitemaps, and pages whose time has come."""
     tried = pc.invert(among(rows["state"], [State.WAITING, State.SKIPPED]))
-    sitemap = pc.and_(rows["needed"], pc.is_null(rows["format"]))
     ripe = pc.less_equal(rows["next_fetch_at"], moment(new.started_at)).fill_null(True)
-    due = pc.and_(tried, pc.or_(pc.or_(ripe, new.refresh), pc.or_(rows["seeded"], sitemap)))
+    turned = pc.and_(rows["paged"], pc.equal(rows["state"], State.DONE))
+    usual = pc.and_not(pc.or_(ripe, rows["listing"]), turned)
+    due = pc.and_(tried, pc.or_(pc.or_(usual, new.refresh), rows["seeded"]))
     return with_columns(
         rows,
         due_at=pc.if_else(due, moment(0), rows["due_at"]),

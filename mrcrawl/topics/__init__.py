@@ -1,0 +1,1 @@
+"""How near a page or link is to a topic."""

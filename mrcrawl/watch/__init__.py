@@ -1,0 +1,1 @@
+"""Visiting pages again, and telling what has changed."""

@@ -37,6 +37,9 @@ _HTML_TAG: Final = re.compile(
     re.IGNORECASE,
 )
 _CONTROLS: Final = bytes([*range(9), *range(14, 27), *range(28, 32)])
+_PAGE_LABEL: Final = re.compile(r"[^;]*(?:html|/xml)", re.IGNORECASE)
+_OWN_CHARSET: Final = re.compile(rb"(?:charset|encoding)=", re.IGNORECASE)
+_OFFICE_MADE: Final = re.compile(rb"(?i)content=.?(?:Microsoft (?:Word|Excel)|Word\.Doc|Excel\.Sh)")
 _MHTML: Final = re.compile(rb"(?im)^content-type:\s*multipart/related")
 
 
@@ -48,7 +51,20 @@ def detect(body: Body, draft: Draft) -> tuple[str, Body]:
         body = replace(body, data=gunzip(body.data, draft), content_type=None)
     if padding := _PADDED.match(body.data):
         body = replace(body, data=body.data[padding.end() :])
-    return _by_signature(body) or _kind_of_text(body), body
+    format = _by_signature(body) or _kind_of_text(body)
+    if format in ("html", "xml") and body.content_type and _is_download(body):
+        body = replace(body, content_type=None)
+    return format, body
+
+
+def _is_download(body: Body) -> bool:
+    """A saved file that names its own encoding knows better than the script that serves it."""
+    is_page = _PAGE_LABEL.match(body.content_type or "")
+    if is_page and body.data.find(b"schemas-microsoft-com:office", 0, 400) < 0:
+        return False
+    return _OWN_CHARSET.search(body.data, 0, _HEAD_BYTES) is not None and (
+        not is_page or _OFFICE_MADE.search(body.data, 0, _HEAD_BYTES) is not None
+    )
 
 
 def _by_signature(body: Body) -> str | None:

@@ -35,6 +35,7 @@ _CELL: Final = "\x07"
 # Word tells these from other marks only by their properties; they get characters of their own.
 _ROW: Final = "\x10"
 _LINE_IN_CELL: Final = "\x11"
+_OLD_CELL: Final = re.compile(f"(?<={_CELL})[^{_CELL}{_ROW}]++(?={_CELL})")
 _SPECIAL: Final = str.maketrans(
     {"\x0b": "\n", "\x0c": "\n", "\x0e": "\n", "\x1e": "-", "\x1f": None, "\0": None}
     | dict.fromkeys("\x01\x02\x03\x04\x05\x08", " ")
@@ -42,7 +43,11 @@ _SPECIAL: Final = str.maketrans(
 
 
 def read_doc(body: Body, draft: Draft) -> None:
-    container = open_container(body)
+    try:
+        container = open_container(body)
+    except ParseError:
+        _salvage(body.data[512:], draft)
+        raise
     stream = bytearray(read_stream(container, "WordDocument", draft))
     version, flags = struct.unpack_from("<2xH6xH", stream)
     if flags & _ENCRYPTED:
@@ -59,8 +64,19 @@ def read_doc(body: Body, draft: Draft) -> None:
         if flags & _COMPLEX:
             pieces = _pieces(_part(stream, _OLD_PIECES, stream))
         text = _joined(stream, pieces, draft, _old_codec(stream, code_page))
+        # Without their properties: two cell marks end a row, and one must lead to another.
         text = text.replace(_CELL * 2, _CELL + _ROW)
+        text = _OLD_CELL.sub(lambda cell: cell[0].replace("\r", _LINE_IN_CELL), text)
     _write(_without_field_codes(text, draft).translate(_SPECIAL), draft)
+
+
+def _salvage(stream: bytes, draft: Draft) -> None:
+    """A cut-off file has lost its directory, but Word writes the text near the start."""
+    version, flags, start, end, count = struct.unpack_from("<2xH6xH12xII44xI", stream)
+    if version >= _WORD_97 and not flags & (_COMPLEX | _ENCRYPTED):
+        codec = "utf-16-le" if end - start >= 2 * count else "cp1252"
+        text = stream[start:end].decode(codec, "ignore").replace(_CELL * 2, _CELL + _ROW)
+        _write(_without_field_codes(text, draft).translate(_SPECIAL), draft)
 
 
 def _part(stream: bytearray, place: int, table: bytes | bytearray) -> bytes:

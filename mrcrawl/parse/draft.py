@@ -18,6 +18,9 @@ MAX_PROBLEMS: Final = 5
 
 _UNPRINTABLE: Final = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]+")
 _BLANK_LINES: Final = re.compile(r"\n\s*\n")
+_STOCK_TITLE: Final = re.compile(
+    r"(?i)PowerPoint (?:Presentation|演示文稿)|(?:Slide|幻灯片|スライド) 1|untitled|无标题"
+)
 _PLAIN_KINDS: Final = (LinkKind.LINK.value, LinkKind.ASSET.value)
 
 
@@ -93,9 +96,10 @@ class Draft:
 
     def finish(self, format: str) -> Document:
         text, main_text = self._page or (_tidy("\n".join(self._pieces)),) * 2
+        title = one_line(self.title, MAX_TITLE_CHARACTERS)
         return Document(
             format,
-            one_line(self.title, MAX_TITLE_CHARACTERS),
+            "" if _STOCK_TITLE.fullmatch(title) and format != "html" else title,
             text,
             main_text,
             list(self.links.values()),

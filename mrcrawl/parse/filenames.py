@@ -1,6 +1,8 @@
 """The name that a person who downloads a file would know it by."""
 
 import re
+import unicodedata
+from contextlib import suppress
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
@@ -27,6 +29,7 @@ _GENERIC_ANCHOR: Final = re.compile(
 _ANCHOR_LABEL: Final = re.compile(r"^(?:附件|下载|点击下载|download|attachment)\s*[:：]\s*", re.I)
 _MACHINE_MADE: Final = re.compile(r"[a-z]{0,2}[\da-f_-]*\d[\da-f_-]*\.\w+", re.IGNORECASE)
 _UNSAFE: Final = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_GB2312: Final = re.compile(rb"(?:[\0-\x7f]|[\xb0-\xd7][\xa1-\xfe])*+")
 _NO_EXTENSION: Final = ("binary", "image")
 _EXTENSIONS: Final = {"text": "txt", "javascript": "js", "sitemap": "xml", "feed": "xml"}
 
@@ -59,17 +62,24 @@ def file_name(
 def decode_name(raw: bytes) -> str:
     """A name in an unstated encoding: UTF-8, GBK, or else Western European.
 
-    Names are too short for statistical detection. Latin-1 seldom has two high bytes in a row,
-    and Chinese in GBK nearly always does.
+    Names are too short for statistical detection. Latin-1 has its high bytes singly or inside
+    words. Some GBK is also valid UTF-8, but then spells a jumble of unrelated alphabets.
     """
-    for charset in ("utf-8", "gb18030") if re.search(rb"[\x80-\xff]{2}", raw) else ():
-        try:
-            name = raw.decode(charset)
-        except UnicodeDecodeError:
-            continue
-        if not re.search(rb"[a-z][\xc0-\xff]{2}[a-z]", raw) or charset == "utf-8":
-            return name
+    with suppress(UnicodeDecodeError):
+        name = raw.decode()
+        return raw.decode("gb2312") if _is_jumble(name) and _GB2312.fullmatch(raw) else name
+    if re.search(rb"[\x80-\xff]{2}", raw) and not re.search(rb"[a-z][\xc0-\xff]{2}[a-z]", raw):
+        with suppress(UnicodeDecodeError):
+            return raw.decode("gb18030")
     return raw.decode("cp1252", "replace")
+
+
+def _is_jumble(name: str) -> bool:
+    return max(name, default="") < "\u0800" and any(
+        len({unicodedata.name(character, "").partition(" ")[0] for character in run}) > 1
+        for run in re.findall(r"(?<![a-zA-Z])[^\0-\x7f«»¿¡]{2,}+(?![a-zA-Z])", name)
+        if not re.search("[\u0400-\u06ff]{3}", run)
+    )
 
 
 def _looks_saved(url: str) -> bool:

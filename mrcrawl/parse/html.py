@@ -25,15 +25,14 @@ _JSON_LD_DATE: Final = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 
 
 def read_html(body: Body, draft: Draft) -> None:
-    source = _source(body, draft)
-    root = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS).root
+    root = LexborHTMLParser(_source(body, draft), options=LexborDocumentOptions.WO_EVENTS).root
     assert root is not None
     layout = Layout(root)
     links = PageLinks(draft, layout)
     meta = _read_head(root, layout.found, draft, links)
     text, main_text, boilerplate = split_main_text(layout, draft.title, links.read_anchors())
     links.add_anchors(boilerplate)
-    links.add_others(root, source)
+    links.add_others(root)
     draft.write_page(_visible(text), _visible(main_text))
     if not draft.published and (weak := meta.get("dc.date") or meta.get("date")):
         draft.published = stated_date(main_text) or parse_date(weak)

@@ -97,7 +97,7 @@ class PageLinks:
         for number, target, text, nofollow in self.anchors:
             add(make(Link, (target, text, nofollow, _ORDINARY, number in boilerplate, None)))
 
-    def add_others(self, root: LexborNode, source: bytes) -> None:
+    def add_others(self, root: LexborNode) -> None:
         """Every link that is not an anchor in the text."""
         found = self.layout.found
         for node in found["frame"] + found["iframe"] + found["embed"] + found["object"]:
@@ -112,8 +112,8 @@ class PageLinks:
                 target = self.target(href)[0] if (href := get("href")) else None
                 if target and target not in self.draft.links:
                     self.draft.add(Link(target, boilerplate=True))
-        if b"onclick" in source or b"nClick" in source or b"ONCLICK" in source:
-            for node in root.css("[onclick]:not(a, area)"):
+        for node in root.css("[onclick]"):
+            if node.tag not in ("a", "area"):
                 for href in scripts.handler_addresses(node.attrs.get("onclick") or ""):
                     self.add(href, _fuller(node.text()[:2000].strip(), node))
         if found["script"]:

@@ -32,9 +32,7 @@ _COMMON_WORDS: Final = {
     "id": "dan yang di untuk dengan dari ini pada dalam tidak adalah akan ke itu",
     "vi": "và của là có các trong được cho không với những một này để",
     "ru": "и в не на что с по для это как из к от о или при был также",
-    "uk": "і в у не на що з та для це як до від про або був також",
     "bg": "и в не на че с за от да се е са това като или ще",
-    "sr": "и у је се на за су да од са који или као ће није",
 }
 _LANGUAGES_OF: Final[dict[str, list[str]]] = {}
 for _language, _words in _COMMON_WORDS.items():
@@ -48,6 +46,7 @@ _LANGUAGE_OF_SCRIPT: Final = {
     "TELUGU": "te", "GEORGIAN": "ka", "ARMENIAN": "hy", "KHMER": "km", "LAO": "lo",
     "MYANMAR": "my", "TIBETAN": "bo", "MONGOLIAN": "mn", "ETHIOPIC": "am", "CYRILLIC": "ru",
 }  # fmt: skip
+_KNOWN_LANGUAGES: Final = {*_COMMON_WORDS, *_LANGUAGE_OF_SCRIPT.values()}
 # Letters that only one of a script's main languages uses.
 _TELLING_LETTERS: Final = {
     "ar": (("ug", "ۇۆۈۋې"), ("ur", "ٹڈڑںے"), ("fa", "پچژگکی")),
@@ -70,7 +69,7 @@ def language_of(text: str, declared: str | None = None) -> str | None:
     if language is None and len(text) > len(sample):
         language = _by_words(_sample(text, 6 * _STRETCH), hint)
     if by_script:
-        return language if language in ("uk", "bg", "sr") else by_script
+        return "bg" if language == "bg" and "ы" not in sample else by_script
     return language or hint
 
 
@@ -111,10 +110,10 @@ def _by_words(sample: str, hint: str | None) -> str | None:
     scores: dict[str, int] = {}
     for word in _KNOWN_WORDS.intersection(sample.lower().split()):
         for language in _LANGUAGES_OF[word]:
-            scores[language] = scores.get(language, 0) + 1
+            scores[language] = scores.get(language, 0) + (2 if word[1:] else 1)
     second, best = sorted([0, 0, *scores.values()])[-2:]
-    if best > 1 and scores.get(hint or "") == best:
+    if best > 2 and scores.get(hint or "") == best:
         return hint
-    # A declared language that has no word list here gives way only to strong evidence.
-    needed = 5 if hint and hint not in _COMMON_WORDS else 2
+    # A declared language gives way only to evidence; to more if it is not one known here.
+    needed = 3 if not hint else 6 if hint in _KNOWN_LANGUAGES else 10
     return max(scores, key=scores.__getitem__) if best >= needed and best > second else None

@@ -101,7 +101,7 @@ class Layout:
                 end_line()
             if role == _BOX:
                 if state[0]:
-                    self.regions.append((*state, len(lines)))
+                    self.regions.append((state[0], state[1], len(lines)))
             elif role == _ROW:
                 # A row with a menu or footer in it is the page's layout, not a table of facts.
                 if len(cells) > 1 and len(self.regions) == state[1]:

@@ -25,7 +25,13 @@ _IMPRINT: Final = re.compile(
     r"|网站标识码|All [Rr]ights [Rr]eserved"
 )
 _IMPRINT_BEFORE: Final = re.compile(r"(?:主办|承办|主管|技术支持|运行维护)(?:单位)?[:：]")
-_IMPRINT_LINES: Final = 6
+_IMPRINT_AFTER: Final = re.compile(r"地址|电话|邮编|邮箱|传真|浏览器|分辨率|Tel\b|mail|Powered by")
+_IMPRINT_LINES: Final = 8
+_FILES_HEADING: Final = re.compile(
+    r"\W{0,3}(?:\w{0,4}(?:附件|文件)\w{0,2}"
+    r"|(?:\w+ )?(?:attachments?|documents|downloads|files))\W{0,3}",
+    re.IGNORECASE,
+)
 _MENU_ANCHOR_BYTES: Final = 18
 """A menu's average item is at most six Chinese characters, or about three words."""
 
@@ -74,6 +80,7 @@ class _Page:
             if own < 60 and _TRAIL.match(line):
                 self.kept[number] = False
         self.link_only.sort()
+        self.runs = self._runs()
 
     def drop(self, start: int, end: int) -> None:
         self.kept[start:end] = [False] * (end - start)
@@ -89,19 +96,24 @@ class _Page:
         if trusted:
             self.drop(0, mains[0][0])
             self.drop(mains[0][1], len(self.kept))
+        footers = [(a, prose[b] - prose[a]) for kind, a, b in self.regions[-9:] if kind == FOOTER]
         for kind, start, end in self.regions:
             own, whole = prose[end] - prose[start], size[end] - size[start]
-            dominant = own > 0.6 * prose[-1]
+            in_footers = sum(length for first, length in footers if not start <= first < end)
+            dominant = own > 0.6 * (prose[-1] - (0 if kind == FOOTER else in_footers))
             if kind == MAIN or (trusted and start < mains[0][0] < end):
                 continue
             if kind == FOOTER:
-                unwanted = not dominant or own < 400
+                unwanted = (not dominant or own < 40) and whole < 0.8 * size[-1]0
             elif kind == MENU:
-                unwanted = not dominant or own < 40 or (own < 200 and own * 2 < whole)
+                unwanted = (not dominant or own < 40) and whole < 0.8 * size[-1]
             else:
                 # A list page's own list may have any name, so a large one stays.
                 unwanted = own * 2 < whole and own < 80 and whole * 2 < size[-1]
                 unwanted = unwanted and not self._is_the_list(start, end, prose[-1])
+                # A masthead: the site's name, a few links, and no figures.
+                if not size[start] and own < min(60, whole, prose[-1] / 2):
+                    unwanted |= not re.search(r"\d", "".join(self.plain[start:end]))
             if unwanted:
                 self.drop(start, end)
 
@@ -111,20 +123,23 @@ class _Page:
 
     def drop_imprint(self) -> None:
         """The copyright and licence lines at the foot of a page whose footer has no name."""
-        numbers = range(max(len(self.plain) - 3 * _IMPRINT_LINES, 1), len(self.plain))
-        last = [n for n in numbers if self.kept[n] and self.plain[n]][-_IMPRINT_LINES:]
-        for place, number in enumerate(last):
-            if len(self.plain[number]) < 200 and _IMPRINT.search(self.plain[number]):
-                if any(len(self.plain[later]) > 200 for later in last[place:]):
-                    continue
-                while place and _IMPRINT_BEFORE.match(self.plain[last[place - 1]]):
-                    place -= 1
-                self.drop(last[place], len(self.kept))
-                return
+        if any(kind == FOOTER for kind, _, _ in self.regions):
+            return
+        numbers = range(max(len(self.plain) - _IMPRINT_LINES, 1), len(self.plain))
+        last = [n for n in numbers if self.kept[n] and 0 < len(self.plain[n]) < 200]
+        first = next((n for n in last if _IMPRINT.search(self.plain[n])), None)
+        if first is None:
+            return
+        while first - 1 in last and _IMPRINT_BEFORE.match(self.plain[first - 1]):
+            first -= 1
+        for number in last[last.index(first) :]:
+            line = self.plain[number]
+            if any(p.search(line) for p in (_IMPRINT, _IMPRINT_BEFORE, _IMPRINT_AFTER)):
+                self.kept[number] = False
 
     def drop_link_runs(self) -> None:
         """Stretches of nothing but links: menus go, and so do lists beside an article."""
-        runs = self._runs()
+        runs = [kept for run in self.runs if (kept := [n for n in run if self.kept[n]])]
         if not runs:
             return
         prose = [0, *accumulate(map(mul, self.prose, self.kept))]
@@ -170,6 +185,9 @@ class _Page:
 
     def restore(self, title: str) -> None:
         """Attachments and the headline stay, wherever the template has put them."""
+        for run in self.runs:
+            if run[0] and _FILES_HEADING.fullmatch(self.plain[run[0] - 1]):
+                self.attachments += [run[0] - 1, *run]
         for number in self.attachments:
             self.kept[number] = True
         if len(title) < 4:

@@ -1,5 +1,6 @@
 """Text from the XML of Office documents, and from other XML."""
 
+import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Final
@@ -9,6 +10,7 @@ from lxml import etree
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft, table_row
 from mrcrawl.parse.feeds import tolerant_xml
+from mrcrawl.parse.unpack import read_member
 from mrcrawl.parse.windows import field_address
 
 _CHARACTERS: Final = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -23,6 +25,15 @@ _LINKS: Final = ("hyperlink", "hlink", "hlinkClick")
 def parse_xml(data: bytes) -> Any:
     """Entities are left as they are, and nothing is fetched."""
     return etree.fromstring(data, etree.XMLParser(resolve_entities=False, huge_tree=True))
+
+
+def parse_part(archive: zipfile.ZipFile, name: str, draft: Draft) -> Any:
+    """As much of a package's XML part as is well formed; the draft is told of any damage."""
+    parser = etree.XMLParser(resolve_entities=False, recover=True, huge_tree=True)
+    root = etree.fromstring(read_member(archive, name) or b"<empty/>", parser)
+    if parser.error_log.filter_from_fatals():
+        draft.report(f"{name} is cut off or damaged")
+    return etree.Element("empty") if root is None else root
 
 
 @lru_cache(maxsize=4096)

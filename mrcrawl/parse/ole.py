@@ -18,10 +18,17 @@ _FORMAT_OF_STREAM: Final = {
     "Workbook": "xls",
     "Book": "xls",
 }
+_FORMAT_OF_START: Final = {b"\xec\xa5": "doc", b"\x09\x08": "xls"}
 
 
 def ole_format(body: Body) -> str:
-    container = open_container(body)
+    try:
+        container = open_container(body)
+    except ParseError:
+        # The directory is often last, and so is lost when a file is cut off.
+        if body.data[512:514] in _FORMAT_OF_START:
+            return _FORMAT_OF_START[body.data[512:514]]
+        raise
     return next((f for name, f in _FORMAT_OF_STREAM.items() if container.exists(name)), "binary")
 
 

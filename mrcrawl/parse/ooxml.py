@@ -6,12 +6,10 @@ import zipfile
 from collections.abc import Callable, Iterable
 from typing import Any, Final
 
-from lxml import etree
-
 from mrcrawl.parse.archive import read_inner
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft
-from mrcrawl.parse.markup import OfficeText, attribute, parse_xml
+from mrcrawl.parse.markup import OfficeText, attribute, parse_part, parse_xml
 from mrcrawl.parse.unpack import open_package, read_member
 
 # The parts that hold text, in reading order. Masters and layouts hold only prompts.
@@ -51,12 +49,7 @@ def package_title(archive: zipfile.ZipFile) -> str:
 def write_members(archive: zipfile.ZipFile, patterns: Iterable[str], draft: Draft) -> None:
     """Read the parts with these names, without the help of the package's own index."""
     for name in _in_order(archive.namelist(), patterns):
-        parser = etree.XMLParser(resolve_entities=False, recover=True, huge_tree=True)
-        root = etree.fromstring(read_member(archive, name) or b"<empty/>", parser)
-        if parser.error_log.filter_from_fatals():
-            draft.report(f"{name} is cut off or damaged")
-        if root is not None:
-            OfficeText(draft, member_links(archive, name)).write(root)
+        OfficeText(draft, member_links(archive, name)).write(parse_part(archive, name, draft))
 
 
 def member_links(archive: zipfile.ZipFile, name: str) -> dict[str, str]:

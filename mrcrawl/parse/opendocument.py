@@ -4,7 +4,7 @@ from typing import Any, Final
 
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft, EncryptedError, table_row
-from mrcrawl.parse.markup import attribute, local_name, parse_xml
+from mrcrawl.parse.markup import attribute, local_name, parse_part
 from mrcrawl.parse.unpack import open_package, read_member
 
 _MAX_REPEATS: Final = 1024
@@ -23,19 +23,16 @@ def read_opendocument(body: Body, draft: Draft) -> None:
     manifest = "META-INF/manifest.xml"
     if manifest in names and b"encryption-data" in read_member(archive, manifest):
         raise EncryptedError
-    write_content(parse_xml(read_member(archive, "content.xml")), draft)
-    if "styles.xml" in names:
-        styles = parse_xml(read_member(archive, "styles.xml"))
+    content = parse_part(archive, "content.xml", draft)
+    write_content(content, draft)
+    # A sheet's print headers hold only stand-ins for its name and page number.
+    if "styles.xml" in names and content.find("{*}body/{*}spreadsheet") is None:
+        styles = parse_part(archive, "styles.xml", draft)
         for part in styles.iterfind("{*}master-styles/{*}master-page/*"):
-            # A sheet's headers hold stand-ins for its name and page number.
-            is_text = (
-                part.find(".//{*}sheet-name") is None
-                and b"opendocument.spread" not in body.data[:100]
-            )
-            if local_name(part.tag).startswith(("header", "footer")) and is_text:
+            if local_name(part.tag).startswith(("header", "footer")):
                 _write(part, draft)
     if "meta.xml" in names:
-        draft.title = parse_xml(read_member(archive, "meta.xml")).findtext(".//{*}title") or ""
+        draft.title = parse_part(archive, "meta.xml", draft).findtext(".//{*}title") or ""
 
 
 def write_content(root: Any, draft: Draft) -> None:

@@ -3,6 +3,7 @@
 import ctypes
 import io
 import re
+import time
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -21,6 +22,7 @@ _SCAN_CHARACTERS: Final = 10
 
 
 def read_pdf(body: Body, draft: Draft) -> None:
+    deadline = time.monotonic() + 0.7 * draft.options.parse_timeout
     try:
         document = pypdfium2.PdfDocument(body.data)
     except pypdfium2.PdfiumError as error:
@@ -31,12 +33,19 @@ def read_pdf(body: Body, draft: Draft) -> None:
     with closing(document):
         with suppress(UnicodeError):
             draft.title = document.get_metadata_value("Title")
-        texts, pictured = _read_pages(document, draft)
+        texts, sparse = _read_pages(document, draft)
+    pictured = [n for n, kinds in sparse.items() if pdfium.FPDF_PAGEOBJ_IMAGE in kinds]
     chosen = draft.options.pdf_reader == "pdfminer"
-    doubtful = [n for n, text in enumerate(texts) if chosen or _is_doubtful(text, n in pictured)]
+    if chosen or not (pictured or any(map(str.strip, texts))):
+        doubtful = list(range(len(texts)))
+    else:
+        doubtful = [n for n, text in enumerate(texts) if _is_doubtful(text, sparse.get(n, set()))]
     for number, text in zip(doubtful, _pdfminer_pages(body.data, doubtful), strict=False):
         if _worth(text) > (0 if chosen else _worth(texts[number])):
             texts[number] = text
+        if time.monotonic() > deadline and number != doubtful[-1]:
+            draft.report(f"pdfminer ran out of time; from page {number + 2} the text is PDFium's")
+            break
     draft.scanned = 2 * sum(len(texts[n].strip()) < _SCAN_CHARACTERS for n in pictured) > len(texts)
     if b"%%EOF" not in body.data[-(2**16) :] and not body.truncated:
         draft.report("the PDF has no end marker: the file is cut off or damaged")
@@ -44,10 +53,10 @@ def read_pdf(body: Body, draft: Draft) -> None:
         draft.write(text)
 
 
-def _read_pages(document: Any, draft: Draft) -> tuple[list[str], set[int]]:
-    """Each page's text, and the numbers of the pages that have a picture and next to no text."""
+def _read_pages(document: Any, draft: Draft) -> tuple[list[str], dict[int, set[int]]]:
+    """Each page's text, and the kinds of object on each page that has next to none."""
     texts: list[str] = []
-    pictured = set()
+    sparse = {}
     size = 0
     for number in range(len(document)):
         try:
@@ -60,11 +69,11 @@ def _read_pages(document: Any, draft: Draft) -> tuple[list[str], set[int]]:
             texts.append(_page_text(characters))
             for href, anchor in _links(document, page, characters):
                 draft.link(href, anchor)
-            if len(texts[-1].strip()) < _SCAN_CHARACTERS and _has_picture(page):
-                pictured.add(number)
+            if len(texts[-1].strip()) < _SCAN_CHARACTERS:
+                sparse[number] = {item.type for item in page.get_objects()}
         if (size := size + len(texts[-1])) > 2 * MAX_TEXT_CHARACTERS:
             break
-    return texts, pictured
+    return texts, sparse
 
 
 def _page_text(characters: Any) -> str:
@@ -82,11 +91,7 @@ def _page_text(characters: Any) -> str:
                     start = gap.end()
         text = "\t".join([*pieces, text[start:]])
     # PDFium's two marks for a word hyphenated at the end of a line.
-    return re.sub("(?<=[^\\W\\d])[\x02\ufffe]", "", text)
-
-
-def _has_picture(page: Any) -> bool:
-    return any(True for _ in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]))
+    return re.sub("(?<=[^\\W\\d])[\x02\ufffe]", "", text.replace("\r\n", "\n"))
 
 
 def _links(document: Any, page: Any, characters: Any) -> Iterator[tuple[str, str]]:
@@ -101,9 +106,9 @@ def _links(document: Any, page: Any, characters: Any) -> Iterator[tuple[str, str
             yield f"http://{href}" if href.startswith("www.") else href, anchor
 
 
-def _is_doubtful(text: str, pictured: bool) -> bool:
+def _is_doubtful(text: str, objects: set[int]) -> bool:
     if not text.strip():
-        return not pictured
+        return pdfium.FPDF_PAGEOBJ_TEXT in objects
     return len(_SUSPECT.findall(text)) * 50 > len(text)
 
 
@@ -159,17 +164,35 @@ def _text_lines(item: Any) -> Iterator[Any]:
 
 def _salvage(data: bytes, draft: Draft) -> None:
     """Read a file whose index is lost, as a cut-off one's is, by giving it a new trailer."""
-    catalog = data.find(b"/Catalog")
-    start = max(data.rfind(b" obj", 0, max(catalog, 0)) - 16, 0)
-    if catalog >= 0 and (root := re.search(rb"(\d+ \d+) obj", data[start:catalog])):
-        mended = data + b"\nendstream\nendobj\ntrailer\n<</Root %s R>>\n%%%%EOF\n" % root[1]
+    for ending in _endings(data):
+        mended = b"%s\nendstream\nendobj\n%s\n%%%%EOF\n" % (data, ending)
         with suppress(pypdfium2.PdfiumError), closing(pypdfium2.PdfDocument(mended)) as document:
             draft.report("the PDF has lost its index: the file is cut off or damaged")
             for text in _read_pages(document, draft)[0]:
-                draft.write(text)
+                if not _is_doubtful(text, set()):  # Its fonts may be in the part that is lost.
+                    draft.write(text)
             return
-    texts = list(_pdfminer_pages(data, None)) if b"trailer" in data else []
+    texts = list(_pdfminer_pages(data, None)) if b"trailer" in data[-4096:] else []
     for text in texts:
         draft.write(text)
     if not texts:
         raise ParseError("not a readable PDF: the file is cut off or damaged")
+
+
+def _endings(data: bytes) -> Iterator[bytes]:
+    """A trailer for the file's own catalog, then one for a new catalog of the pages that came."""
+
+    def objects(kind: bytes) -> Iterator[bytes]:
+        for match in re.finditer(rb"/Type\s*/%s\b" % kind, data):
+            end = data.rfind(b" obj", max(match.start() - 4096, 0), match.start())
+            if end > 0 and (name := re.search(rb"\d+ \d+$", data[max(end - 16, 0) : end])):
+                yield name[0] + b" R"
+
+    if catalog := next(objects(b"Catalog"), None):
+        yield b"trailer\n<</Root %s>>" % catalog
+    if pages := list(dict.fromkeys(objects(b"Page"))):
+        yield (
+            b"999998 0 obj\n<</Type/Pages/Count %d/Kids[%s]>>\nendobj\n"
+            b"999999 0 obj\n<</Type/Catalog/Pages 999998 0 R>>\nendobj\n"
+            b"trailer\n<</Root 999999 0 R>>" % (len(pages), b" ".join(pages))
+        )

@@ -5,7 +5,7 @@ import unicodedata
 from datetime import UTC, date, datetime
 from typing import Final
 
-_MONTHS: Final = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTHS: Final = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH: Final = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY: Final = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR: Final = r"(?P<year>(?:19|20)\d\d)"
@@ -36,6 +36,8 @@ _LABELS: Final = [
         r"|(?:(?<![^\n\t|【\[])|(?<=[^a-zA-Z] ))(?:时间|日期|時間|Date)(?=\s*[:：\t])",
     )
 ]
+_EVENT_BEFORE: Final = re.compile(r"(?:开标|开启|截止|获取|提交|递交|报名)(?![^\n]*公[告示])")
+_EVENT_AFTER: Final = re.compile(r"[^\n]{0,30}[至到前]|[^\n]{0,60}\n?地点")
 _REACH: Final = 2000
 _TAIL: Final = 500
 _HEAD: Final = 400
@@ -81,20 +83,24 @@ def stated_date(text: str) -> str | None:
     """The date after a label such as 发布时间 or Published. A list of many such dates has none."""
     if len(text) > _REACH + _TAIL:
         text = f"{text[:_REACH]}\n{text[-_TAIL:]}"
-    if "20" not in text and "19" not in text and "年" not in text:
-        return None
     places = [p for cue in _CJK_CUES + _LATIN_CUES if cue in text for p in _all(text, cue)]
     for label in _LABELS:
         found = {
             match.end(): day
             for place in places
-            if label is _LABELS[0] or place < _HEAD
+            if label is _LABELS[0] or (place < _HEAD and not _is_of_an_event(text, place))
             if (match := label.search(text, max(place - 10, 0), place + 40))
             if (day := parse_date(text[match.end() : match.end() + 60]))
         }
         if found:
             return found[min(found)] if len(set(found.values())) < 3 else None
     return None
+
+
+def _is_of_an_event(text: str, place: int) -> bool:
+    return bool(
+        _EVENT_BEFORE.search(text, max(place - 30, 0), place) or _EVENT_AFTER.match(text, place)
+    )
 
 
 def _all(text: str, cue: str) -> list[int]:

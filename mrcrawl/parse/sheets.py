@@ -16,7 +16,7 @@ _STRICT_NAMES: Final = {
     b"purl.oclc.org/ooxml/officeDocument/": b"schemas.openxmlformats.org/officeDocument/2006/",
 }
 _HEADER_CODE: Final = re.compile(r'&(?:"[^"]*"|K[\dA-F+-]{6}|\d+|[A-Z])')
-_DEFAULT_NAME: Final = re.compile(r"(?:Sheet|工作表) ?\d+")
+_DEFAULT_NAME: Final = re.compile(r"(?:Sheet|工作表) ?\d*")
 
 
 def read_xlsx(body: Body, draft: Draft) -> None:

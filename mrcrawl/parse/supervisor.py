@@ -40,7 +40,10 @@ class _Parser:
         self.usable = True
 
     def parse(self, bodies: list[Body], options: ParseOptions) -> list[Document]:
-        """The documents of the first bodies, at least one. The caller sends the rest again."""
+        """The documents of the first bodies. The caller sends the rest again.
+
+        There are none if the child failed and it is not known on which body.
+        """
         self._await_start()
         self.usable = False
         self.socket.settimeout(options.parse_timeout)
@@ -55,7 +58,7 @@ class _Parser:
                     format = reply
                     continue
                 format = None
-                documents.append(unpack(reply))
+                documents += map(unpack, reply)
                 if ends_batch(documents[-1]):
                     break
         except TimeoutError:
@@ -64,6 +67,8 @@ class _Parser:
             problem = self._cause_of_death(options)
         else:
             self.usable = True
+            return documents
+        if format is None and len(bodies) - len(documents) > 1:
             return documents
         return [*documents, _failure(bodies[len(documents)], format, problem)]
 
@@ -144,14 +149,17 @@ def _running() -> _Parser:
 
 
 def _drain(batch: list[Body], options: ParseOptions) -> Iterator[Document]:
+    step = len(batch)
     while batch:
         with _lock:
             parser = _running()
             try:
-                documents = parser.parse(batch, options)
+                documents = parser.parse(batch[:step], options)
             finally:
                 if not parser.usable:
                     stop()
+        if not documents:
+            step = 1
         del batch[: len(documents)]
         yield from documents
 

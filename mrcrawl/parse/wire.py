@@ -1,8 +1,9 @@
 """What the supervisor and its child say to each other, as pickles over a socket.
 
-The child first sends True. Each request is the options and a batch of bodies. For each body the
-child names the format (unless it is HTML, the common case), then sends the packed document.
-Plain tuples pickle several times faster than the records they stand for.
+The child first sends True. Each request is the options and a batch of bodies. The child answers
+with lists of packed documents: plain tuples pickle much faster than the records they stand for.
+It names a body's format before reading it, so that a crash is blamed on the right one. Small web
+pages are the exception, since a message for each would cost a sixth of their parsing.
 """
 
 from dataclasses import fields

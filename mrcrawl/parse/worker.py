@@ -1,5 +1,6 @@
 """The supervised child: reads batches of bodies and answers with documents."""
 
+import gc
 import logging
 import os
 import pickle
@@ -11,12 +12,13 @@ import time
 import warnings
 from io import BufferedReader
 from multiprocessing.connection import Connection
-from typing import IO
+from typing import IO, Any, Final
 
 from mrcrawl.parse.document import Body, ParseOptions
 from mrcrawl.parse.formats import parse
 from mrcrawl.parse.wire import OUT_OF_MEMORY, ends_batch, pack
 
+_SMALL_PAGE_BYTES: Final = 2**17
 _memory_limit = sys.maxsize
 
 
@@ -24,6 +26,8 @@ def serve(connection: Connection) -> None:
     # Libraries remark on every oddity of a file; what matters goes into parse_error.
     logging.disable()
     warnings.simplefilter("ignore")
+    gc.freeze()
+    gc.set_threshold(20_000)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "darwin":
         threading.Thread(target=_watch_memory, daemon=True).start()
@@ -40,8 +44,18 @@ def serve(connection: Connection) -> None:
 
 
 def _answer(requests: IO[bytes], channel: socket.socket) -> None:
+    packed: list[list[Any]] = []
+    announced = False
+
+    def flush() -> None:
+        if packed:
+            channel.sendall(pickle.dumps(packed))
+            packed.clear()
+
     def announce(format: str) -> None:
-        if format != "html":
+        nonlocal announced
+        if announced := format != "html" or len(body.data) > _SMALL_PAGE_BYTES:
+            flush()
             channel.sendall(pickle.dumps(format))
 
     _limit_memory(sys.maxsize)  # The next request may allow more than the last.
@@ -49,10 +63,14 @@ def _answer(requests: IO[bytes], channel: socket.socket) -> None:
     options, bodies = pickle.load(requests)
     _limit_memory(options.parse_memory)
     for fields in bodies:
-        document = parse(Body(*fields), options, announce)
-        channel.sendall(pickle.dumps(pack(document)))
+        body = Body(*fields)
+        document = parse(body, options, announce)
+        packed.append(pack(document))
         if ends_batch(document):
-            return
+            break
+        if announced:
+            flush()
+    flush()
 
 
 def _limit_memory(limit: int) -> None:

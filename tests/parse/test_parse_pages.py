@@ -1,0 +1,177 @@
+import random
+
+import pytest
+from parse.documents import read
+
+from mrcrawl.parse import html
+from mrcrawl.parse.language import language_of
+
+TITLE = "某县道路养护工程招标公告"
+NOTICE = f"""<h1>{TITLE}</h1><p>发布时间：2026年3月5日</p>
+<p>本项目已由县发展和改革局批准建设，现进行公开招标，欢迎符合条件的单位参加。</p>
+<table><tr class="header"><td><p>预算</p><p>金额</p></td><td><p>120万元</p></td></tr>
+<tr><td>代理机构</td><td><a href="/agency">东方咨询</a></td></tr>
+<tr class="footer"><td>合计</td><td>120万元</td></tr></table>
+<p>联系电话：0571-5550100</p><p><a href="/download.jsp?id=1">招标文件</a></p>
+<p><a href="/2.xls">清单</a></p><p><a href="/f/3">图纸.zip</a></p>"""
+NOTICE_TEXT = f"""{TITLE}
+发布时间：2026年3月5日
+本项目已由县发展和改革局批准建设，现进行公开招标，欢迎符合条件的单位参加。
+预算 金额\t120万元
+代理机构\t东方咨询
+合计\t120万元
+联系电话：0571-5550100
+招标文件
+清单
+图纸.zip"""
+SECTIONS = ["首页", "政策法规", "采购公告", "办事指南"]
+BAR = " | ".join(f'<a href="/menu/{n}">{name}</a>' for n, name in enumerate(SECTIONS))
+CELLS = "".join(f'<td><a href="/menu/{n}">{name}</a></td>' for n, name in enumerate(SECTIONS))
+LIST = "".join(
+    f'<li><a href="/other/{n}">第{n}中学教学楼维修改造项目公告</a> [2026-03-0{n}]</li>'
+    for n in range(1, 7)
+)
+TRAIL = '当前位置：<a href="/menu/0">首页</a> &gt; 正文'
+IMPRINT = "主办单位：某县财政局<br>版权所有 某ICP备05000001号<br>地址：人民路1号"
+TEMPLATES = {
+    "semantic": f"<header>某县采购网 {BAR}</header><main>@</main><aside><ul>{LIST}</ul></aside>"
+    f"<footer>{IMPRINT}</footer>",
+    "named": f'<div id="top">采购网 <a href="/menu/9">登录</a></div><div class="nav">{BAR}</div>'
+    f'<div class="has-sidebar"><div class="sidebar">值班电话 110<ul>{LIST}</ul></div>'
+    f'<div>@</div></div><div id="foot">{IMPRINT}</div>',
+    "tables": f"<table><tr>{CELLS}</tr></table><table><tr><td>{TRAIL}</td></tr><tr><td><b>最新公告"
+    f"</b><ul>{LIST}</ul></td><td>@</td></tr></table><table><tr><td>{BAR}<br>{IMPRINT}</table>",
+    "unclosed": f'<div class="nav">{BAR}<div>@</div><div class="footer">{IMPRINT}</div>',
+}
+
+
+def page(markup):
+    return read(f"<html><title>{TITLE}</title>{markup}", "text/html")
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_main_text_is_the_notice_whatever_the_template(template):
+    document = page(TEMPLATES[template].replace("@", NOTICE))
+
+    assert document.main_text == NOTICE_TEXT
+    assert "政策法规" in document.text
+    assert document.published == "2026-03-05"
+    for link in document.links:
+        assert link.boilerplate == ("/menu/" in link.target or "/other/" in link.target)
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_a_list_page_keeps_its_list(template):
+    items = LIST.replace("中学", "小学").replace("/other/", "/item/")
+    document = page(TEMPLATES[template].replace("@", f'<ul class="hot-list">{items}</ul>'))
+
+    assert document.main_text.count("小学") == 6
+    assert "政策法规" not in document.main_text
+    assert not any(link.boilerplate for link in document.links if "/item/" in link.target)
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_a_one_line_notice_is_kept(template):
+    assert "本项目废标。" in page(TEMPLATES[template].replace("@", "<p>本项目废标。</p>")).main_text
+
+
+def test_attachments_are_kept_wherever_they_stand():
+    files = "".join(f'<li><a href="/f/{name}">{name}</a></li>' for name in ("清单", "图纸", "合同"))
+    document = page(
+        f'<p>{"正文。" * 90}</p><h3>相关附件</h3><ul>{files}</ul><aside><a href="a.pdf">答疑</a>'
+    )
+    assert document.main_text.endswith("相关附件\n清单\n图纸\n合同\n答疑")
+
+
+def test_random_wrappers_never_lose_the_notice():
+    chance = random.Random(5)
+    wrappers = [
+        *(f'<div class="{name}">' for name in ("top", "menu", "nav", "sidebar", "head", "links")),
+        *("<table><tr><td>", "<form>", "<font>", "<header>", "<center>", "<ul><li>", "<span>"),
+    ]
+    for _ in range(200):
+        wrapped = "".join(chance.choices(wrappers, k=chance.randrange(6))) + NOTICE
+        markup = chance.choice(list(TEMPLATES.values())).replace("@", wrapped)
+        assert NOTICE_TEXT in page(markup).main_text, markup
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<div>one<p>t<b>w</b>o\n  words</p>three<br>four</div>", "one\ntwo words\nthree\nfour"),
+        ("a<script>x</script><style>y</style><!-- z --><template>t</template>b", "ab"),
+        ("<pre>if x:\n    <b>go</b>\n\nend</pre>", "if x:\n    go\n\nend"),
+        ("<p>a\0b\x01c&nbsp;&#xD800;\u200bd", "abc \ufffdd"),
+        ("<table><tr><td>a<td><td>c<tr><th>d<td><table><tr><td>e</table></table>", "a\t\tc\nd\te"),
+        (
+            "<table><tr><td>Scope<td>" + f"<p>{'x' * 40}" * 4,
+            "Scope\t" + "\n".join(["x" * 40] * 4),
+        ),
+    ],
+)
+def test_text_keeps_paragraphs_and_cells(markup, text):
+    assert page(markup).text == text
+
+
+def test_title_is_the_pages_own():
+    assert read("<body><svg><title>Icon</title></svg><h1>The\n heading</h1>").title == "The heading"
+
+
+@pytest.mark.parametrize(("limit", "name"), [("MAX_HTML_BYTES", "MiB"), ("MAX_TAGS", "tags")])
+def test_a_page_past_a_limit_keeps_its_start(monkeypatch, limit, name):
+    monkeypatch.setattr(html, limit, 5000)
+    document = page("<p>word" * 6000 + "<p>end")
+    assert document.text.startswith("word\n")
+    assert document.text.endswith("word")
+    assert name in document.parse_error
+
+
+@pytest.mark.parametrize(
+    ("markup", "day"),
+    [
+        ("<p>发布时间：2026年3月5日 10:00", "2026-03-05"),
+        ("<p>【发布日期：２０２６/０３/０５】", "2026-03-05"),
+        ("<table><tr><td>公告时间<td>2026.3.5", "2026-03-05"),
+        ("<p>来源：财政局 时间：2026-03-05", "2026-03-05"),
+        ("<p>发布日期：二〇二六年三月二十五日", "2026-03-25"),
+        ("<p>开标时间：2026-04-01<p>发布时间: 2026-03-05", "2026-03-05"),
+        ("<p>Published on 5th March 2026", "2026-03-05"),
+        ("<p>Posted: Thursday, Mar. 5, 2026", "2026-03-05"),
+        ("<p>Publication date: 25/03/2026", "2026-03-25"),
+        ('<meta name="PubDate" content="2026-03-05 10:00">', "2026-03-05"),
+        ('<meta property="article:published_time" content="2026-03-05T23:00-08:00">', "2026-03-05"),
+        (
+            '<script type="application/ld+json">{"datePublished":"2026-03-05"}</script>',
+            "2026-03-05",
+        ),
+        ('<article><header><time datetime="2026-03-05">Today</time>', "2026-03-05"),
+        ("<p>开标时间：2026-04-01 Closing Date: 2026-04-01", None),
+        ("<p>三、获取招标文件<p>时间：2026年3月6日至2026年3月12日", None),
+        ("<p>Published: 05/03/2026", None),
+        ("<p>发布时间：2026-02-30", None),
+        ("".join(f"<p>公告 发布时间：2026-03-0{n}" for n in range(1, 5)), None),
+    ],
+)
+def test_publication_date(markup, day):
+    assert page(markup).published == day
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "language"),
+    [
+        ("本项目采用 PostgreSQL 数据库，现进行公开招标。", "en", "zh"),
+        ("お店は朝七時から夕方まで開いています。", None, "ja"),
+        ("가게는 아침 일곱 시에 문을 엽니다.", None, "ko"),
+        ("В нашей пекарне хлеб пекут до рассвета.", None, "ru"),
+        ("У нашій пекарні хліб печуть до світанку.", None, "uk"),
+        ("يفتح المتجر في الساعة السابعة صباحا", None, "ar"),
+        ("The lamp is lit at dusk and burns until morning.", "zh-CN", "en"),
+        ("Im Keller lagern wir Äpfel für den Frühling.", "en", "de"),
+        ("Nous servons le goûter à côté du marché avec des amis.", None, "fr"),
+        ("La tienda abre a las siete y cierra por la tarde.", None, "es"),
+        ("Duka linafunguliwa saa moja asubuhi.", "sw-KE", "sw"),
+        ("w12 w99 2026", None, None),
+    ],
+)
+def test_language(text, declared, language):
+    assert language_of(text, declared) == language

@@ -117,6 +117,16 @@ def one_line(text: str, limit: int) -> str:
     return text if text.isprintable() else _UNPRINTABLE.sub("", text).strip()
 
 
+def within_tag_limit(markup: bytes, limit: int, draft: Draft) -> bytes:
+    """A tree's memory goes by its tags, not its bytes."""
+    if len(markup) <= limit or markup.count(b"<") <= limit:
+        return markup
+    draft.report(f"markup cut at the limit of {limit:,} tags")
+    allowed = re.match(rb"(?:[^<]*+<){%d}+" % limit, markup)
+    assert allowed
+    return markup[: allowed.end() - 1]
+
+
 def table_row(cells: Iterable[str]) -> str:
     """A row as one line, a tab between cells. A cell that holds a page's layout keeps its lines."""
     texts = [cell.strip() for cell in cells]

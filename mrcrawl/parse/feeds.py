@@ -75,7 +75,7 @@ def _entries(body: Body, draft: Draft, tags: tuple[str, ...]) -> Iterator[Any]:
         if not draft.problems:
             draft.report("the XML ends early: the file is cut off or damaged")
         # Recovery would close the last element, and pass half an address off as whole.
-        data = data[: data.find(b">", data.rfind(b"</")) + 1]
+        data = data[: data.find(b">", data.rfind(b"</", 0, data.rfind(b">"))) + 1]
     events = etree.iterparse(io.BytesIO(data), tag=tags, recover=True, resolve_entities=False)
     for _, element in events:
         parent = element.getparent()

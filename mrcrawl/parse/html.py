@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from w3lib.encoding import html_to_unicode
 
 from mrcrawl.parse.document import Body
-from mrcrawl.parse.draft import Draft
+from mrcrawl.parse.draft import Draft, within_tag_limit
 from mrcrawl.parse.html_links import PageLinks
 from mrcrawl.parse.layout import Found, Layout
 from mrcrawl.parse.main_text import split_main_text
@@ -48,10 +48,7 @@ def _source(body: Body, draft: Draft) -> bytes:
     if len(data) > MAX_HTML_BYTES:
         data = data[: max(data.rfind(b"<", 0, MAX_HTML_BYTES), MAX_HTML_BYTES - 4096)]
         draft.report(f"HTML cut at the limit of {MAX_HTML_BYTES >> 20} MiB")
-    if len(data) > MAX_TAGS and data.count(b"<") > MAX_TAGS:
-        allowed = re.match(rb"(?:[^<]*+<){%d}+" % MAX_TAGS, data)
-        data = data[: allowed.end() - 1] if allowed else data
-        draft.report(f"HTML cut at the limit of {MAX_TAGS:,} tags")
+    data = within_tag_limit(data, MAX_TAGS, draft)
     draft.charset, text = html_to_unicode(body.content_type, data, url=body.url)
     return text.encode().translate(None, _CONTROLS)
 

@@ -104,7 +104,7 @@ class _Page:
             if kind == MAIN or (trusted and start < mains[0][0] < end):
                 continue
             if kind == FOOTER:
-                unwanted = (not dominant or own < 40) and whole < 0.8 * size[-1]0
+                unwanted = not dominant or own < 400
             elif kind == MENU:
                 unwanted = (not dominant or own < 40) and whole < 0.8 * size[-1]
             else:

@@ -8,10 +8,12 @@ from typing import Any, Final
 from lxml import etree
 
 from mrcrawl.parse.document import Body
-from mrcrawl.parse.draft import Draft, table_row
+from mrcrawl.parse.draft import Draft, table_row, within_tag_limit
 from mrcrawl.parse.feeds import tolerant_xml
 from mrcrawl.parse.unpack import read_member
 from mrcrawl.parse.windows import field_address
+
+MAX_TAGS: Final = 1_000_000
 
 _CHARACTERS: Final = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _UNSEEN: Final = frozenset(
@@ -115,8 +117,8 @@ def _cells(row: Any) -> Iterator[Any]:
 
 def read_xml(body: Body, draft: Draft) -> None:
     """Any XML. Sites also serve Word's and Excel's single-file XML under .doc and .xls names."""
-    parser = etree.XMLParser(resolve_entities=False, recover=True)
-    root = etree.fromstring(tolerant_xml(body, draft), parser)
+    parser = etree.XMLParser(resolve_entities=False, recover=True, huge_tree=True)
+    root = etree.fromstring(within_tag_limit(tolerant_xml(body, draft), MAX_TAGS, draft), parser)
     if "schemas-microsoft-com:office" in root.tag or "schemas.microsoft.com/office" in root.tag:
         draft.title = root.findtext("{*}DocumentProperties/{*}Title") or ""
         OfficeText(draft).write(root)

@@ -48,10 +48,11 @@ def test_index_and_text_sitemaps():
     ]
 
 
-def test_a_cut_off_sitemap_gives_no_half_address():
-    document = read(SITEMAP[: SITEMAP.index("re?x=1")])
-    assert len(document.links) == 2
-    assert "ends early" in document.parse_error
+def test_a_sitemap_cut_anywhere_gives_its_whole_addresses_and_no_half_one():
+    for end in range(SITEMAP.index("</url>") + 6, len(SITEMAP)):
+        document = read(SITEMAP[:end])
+        assert targets(document) == targets(read(SITEMAP))[: SITEMAP[:end].count("</loc>")]
+        assert "ends early" in document.parse_error
 
 
 def test_entities_are_never_expanded(tmp_path):

@@ -1,0 +1,21 @@
+"""The scores of the latest ranking, as columns of another table."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+
+from mrcrawl.arrow import matching, with_columns
+from mrcrawl.records import Rank
+from mrcrawl.store.snapshot import Snapshot
+from mrcrawl.store.tables import RANKS
+
+
+def with_ranks(store: Snapshot, bucket: int) -> Callable[[pa.Table], pa.Table]:
+    """A function that adds the scores to a bucket's rows. An unranked URL gets nulls."""
+    ranks = store.read(RANKS, bucket).combine_chunks()
+
+    def add(rows: pa.Table) -> pa.Table:
+        found = matching(ranks, "url", rows["url"])
+        return with_columns(rows, **{name: found[name] for name in Rank._fields[1:]})
+
+    return add

@@ -1,0 +1,86 @@
+"""The words of a text, for topics and for search.
+
+A word is a run of letters, digits and their marks, in NFKC and case-folded. Chinese is cut
+into words by a dictionary, which is loaded only when a text has Chinese.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from typing import Final
+
+_HAN: Final = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+CHINESE: Final = re.compile(f"[{_HAN}]")
+_ASCII_WORD: Final = re.compile("[a-z0-9]+")
+_ASCII_GAPS: Final = bytes(c if bytes([c]).isalnum() else 32 for c in range(256))
+_UNSEEN: Final = re.compile("[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f\ufeff]")
+"""Soft hyphens, joiners and variation selectors, which stand inside words."""
+
+
+def fold(text: str) -> str:
+    """Text in the form in which words are compared."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", _UNSEEN.sub("", text)).casefold()
+
+
+def words(text: str) -> list[str]:
+    folded = fold(text)
+    if folded.isascii():
+        return folded.encode().translate(_ASCII_GAPS).decode().split()
+    runs: list[str] = _any_word().findall(folded)
+    if not CHINESE.search(folded):
+        return runs
+    return [word for run in runs for word in _cut(run)]
+
+
+def spans(text: str) -> Iterator[tuple[str, int, int]]:
+    """The same words, each with its start and end in the text as it was given."""
+    folded = fold(text)
+    if text.isascii():
+        yield from ((match[0], *match.span()) for match in _ASCII_WORD.finditer(folded))
+        return
+    aligned = len(folded) == len(text) and folded == text.casefold()
+    origins = [] if aligned else [(a, b) for a, b in _letters(text) for _ in fold(text[a:b])]
+    for match in _any_word().finditer(folded):
+        start = match.start()
+        for word in _cut(match[0]):
+            end = start + len(word)
+            yield (word, start, end) if aligned else (word, origins[start][0], origins[end - 1][1])
+            start = end
+
+
+def _letters(text: str) -> Iterator[tuple[int, int]]:
+    """The shortest stretches that fold alone as they do in their place."""
+    start = 0
+    for at in range(1, len(text)):
+        if not _leans_back(text[at]):
+            yield start, at
+            start = at
+    yield start, len(text)
+
+
+@cache
+def _leans_back(sign: str) -> bool:
+    """Marks, and the vowels and finals of Korean, may fuse with what comes before them."""
+    first = unicodedata.normalize("NFKD", sign)[0]
+    mark = unicodedata.category(first).startswith("M")
+    return mark or "\u1161" <= first <= "\u11c2" or bool(_UNSEEN.match(sign))
+
+
+@cache
+def _any_word() -> re.Pattern[str]:
+    """Python's `\\w` leaves out marks, and so would break up Hindi, Thai and vowelled Arabic."""
+    signs = map(chr, range(0x300, 0xAC00))
+    marks = "".join(sign for sign in signs if unicodedata.category(sign).startswith("M"))
+    letter = rf"[^\W_{_HAN}]"
+    return re.compile(f"[{_HAN}]+|{letter}++(?:[{marks}]++{letter}*+)*+")
+
+
+def _cut(run: str) -> list[str]:
+    if len(run) < 2 or not CHINESE.match(run):
+        return [run]
+    import rjieba
+
+    return list(rjieba.cut(run))

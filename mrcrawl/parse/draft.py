@@ -112,8 +112,20 @@ class Draft:
         )
 
 
+def collapse(text: str) -> str:
+    """With one space for each stretch of white space."""
+    if len(text) < 100_000:
+        return " ".join(text.split())
+    # A list of millions of words would take twenty times the memory of the text.
+    for space in "\n\r\t\f\xa0\u3000":
+        text = text.replace(space, " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.strip()
+
+
 def one_line(text: str, limit: int) -> str:
-    text = " ".join(text.split())[:limit]
+    text = collapse(text)[:limit]
     return text if text.isprintable() else _UNPRINTABLE.sub("", text).strip()
 
 
@@ -132,8 +144,7 @@ def table_row(cells: Iterable[str]) -> str:
     texts = [cell.strip() for cell in cells]
     alone = len(texts) - texts.count("") == 1
     return "\t".join(
-        text if "\n" in text and (alone or _is_prose(text)) else " ".join(text.split())
-        for text in texts
+        text if "\n" in text and (alone or _is_prose(text)) else collapse(text) for text in texts
     ).strip("\t")
 
 

@@ -23,6 +23,7 @@ _DECLARATIONS: Final = re.compile(
 _AMPERSAND: Final = re.compile(
     rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\w+);)", re.S
 )
+_EMPTY_ROOT: Final = re.compile(rb"<[^<>]*/>")
 _TAG: Final = re.compile(r"<[a-zA-Z/!][^<>]*>")
 
 
@@ -71,7 +72,7 @@ def _entries(body: Body, draft: Draft, tags: tuple[str, ...]) -> Iterator[Any]:
     data = tolerant_xml(body, draft)
     root = re.match(rb"<([\w:.-]+)", data)
     end = data.rfind(b"</" + root[1]) if root else -1
-    if end < 0 and not data.rstrip().endswith(b"/>"):
+    if (end < 0 or data.find(b">", end) < 0) and not _EMPTY_ROOT.match(data):
         if not draft.problems:
             draft.report("the XML ends early: the file is cut off or damaged")
         # Recovery would close the last element, and pass half an address off as whole.

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 from w3lib.encoding import html_to_unicode
 
 from mrcrawl.parse.document import Body
@@ -13,19 +13,23 @@ from mrcrawl.parse.layout import Found, Layout
 from mrcrawl.parse.main_text import split_main_text
 from mrcrawl.parse.published import parse_date, stated_date
 
-MAX_HTML_BYTES: Final = 16 * 2**20
-MAX_TAGS: Final = 600_000
+MAX_HTML_BYTES: Final = 10 * 2**20
+MAX_TAGS: Final = 400_000
 
 _CONTROLS: Final = bytes([*range(1, 9), *range(14, 28), 127])
 _PUBLISHED_NAMES: Final = re.compile(
     r"(?:\w+[:._])?(?:published_?time|pub_?date|publish(?:ed)?[_-]?date|date_?published"
     r"|publication_date|date\.issued|issued|firstpublishedtime)"
 )
+_SELF_CLOSED: Final = re.compile(r"<(script|style|title|textarea|iframe|select|a)(\s[^<>]*)?/>")
 _JSON_LD_DATE: Final = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 
 
 def read_html(body: Body, draft: Draft) -> None:
-    root = LexborHTMLParser(_source(body, draft), options=LexborDocumentOptions.WO_EVENTS).root
+    try:
+        root = LexborHTMLParser(_source(body, draft), options=LexborDocumentOptions.WO_EVENTS).root
+    except SelectolaxError as error:  # Any bytes are HTML, so only an allocation can fail.
+        raise MemoryError from error
     assert root is not None
     layout = Layout(root)
     links = PageLinks(draft, layout)
@@ -50,6 +54,9 @@ def _source(body: Body, draft: Draft) -> bytes:
         draft.report(f"HTML cut at the limit of {MAX_HTML_BYTES >> 20} MiB")
     data = within_tag_limit(data, MAX_TAGS, draft)
     draft.charset, text = html_to_unicode(body.content_type, data, url=body.url)
+    if "xhtml" in (body.content_type or "").lower():
+        # In HTML's syntax these would stay open, and swallow the page.
+        text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
     return text.encode().translate(None, _CONTROLS)
 
 

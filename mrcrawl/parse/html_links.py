@@ -60,8 +60,7 @@ class PageLinks:
             self.draft.add(Link(target, one_line(anchor, MAX_ANCHOR_CHARACTERS), kind=kind.value))
 
     def add_refresh(self, node: LexborNode, content: str) -> None:
-        link = refresh_link(self.base, content, self.charset)
-        if link and link.target != self.draft.url:
+        if link := refresh_link(self.base, content, self.charset, self.draft.url):
             # A browser that runs scripts stays on the page.
             stays = node.parent is not None and node.parent.tag == "noscript"
             self.draft.add(Link(link.target) if stays else link)

@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from mrcrawl.parse.draft import table_row
+from mrcrawl.parse.draft import collapse, table_row
 from mrcrawl.parse.regions import region_kind
 
 _BLOCK, _BOX, _ANCHOR, _CELL, _ROW, _PREFORMATTED, _NOTED, _UNSEEN = range(8)
@@ -67,7 +67,12 @@ class Layout:
                     continue
                 role = role_of(node.tag_id)
                 if role is None:
-                    pass
+                    # Most inline elements hold one piece of text, and need no place on the stack.
+                    child = node.first_child
+                    if child is not None and child.next is None and (text := child.text_content):
+                        pieces.append(text)
+                        node = node.next
+                        continue
                 elif role == _ANCHOR:
                     state = node, len(lines), len(pieces)
                 elif role >= _NOTED:
@@ -113,7 +118,7 @@ class Layout:
     def _end_line(self) -> None:
         line = "".join(self._pieces)
         self._pieces.clear()
-        line = line.rstrip().lstrip("\n") if self._preformatted else " ".join(line.split())
+        line = line.rstrip().lstrip("\n") if self._preformatted else collapse(line)
         if self._pending:
             self.linked[len(self.lines)] = self._pending.copy()
             self._pending.clear()
@@ -128,7 +133,7 @@ class Layout:
         number = len(self.anchors)
         self.anchors.append(node)
         if first_line == len(self.lines):
-            self.anchor_texts.append(" ".join("".join(self._pieces[first_piece:]).split()))
+            self.anchor_texts.append(collapse("".join(self._pieces[first_piece:])))
             self._pending.append(number)
             return
         # It holds blocks. The first of them ended the line that the anchor began on.
@@ -137,7 +142,7 @@ class Layout:
         if len(held) > _MAX_ANCHOR_LINES:
             self.anchor_texts.append(held[0])
             return
-        self.anchor_texts.append(" ".join(" ".join([*held, "".join(self._pieces)]).split()))
+        self.anchor_texts.append(collapse(" ".join([*held, "".join(self._pieces)])))
         for line in range(first_line, len(self.lines)):
             self.linked.setdefault(line, []).append(number)
         if self._pieces or not held:

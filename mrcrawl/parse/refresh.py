@@ -15,13 +15,13 @@ _REFRESH: Final = re.compile(
 )
 
 
-def refresh_link(base: str, value: str, charset: str = "utf-8") -> Link | None:
-    """Where a refresh leads, or None if it only reloads the page `base`."""
+def refresh_link(base: str, value: str, charset: str = "utf-8", page: str = "") -> Link | None:
+    """Where a refresh leads, or None if it only reloads the page (by default, `base`)."""
     if not (match := _REFRESH.match(value)):
         return None
     seconds, quote, href = match.groups()
     target = resolve(base, href.partition(quote)[0] if quote else href, charset)
-    if target is None or target == base or href.strip(" \t;").lower() in ("", "url="):
+    if target is None or target == (page or base) or href.strip(" \t;").lower() in ("", "url="):
         return None
     kind = LinkKind.REDIRECT if int(seconds or 0) <= PROMPT_SECONDS else LinkKind.LINK
     return Link(target, kind=kind.value)

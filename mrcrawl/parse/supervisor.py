@@ -18,6 +18,8 @@ from mrcrawl.parse.wire import CUT_OFF, OUT_OF_MEMORY, ends_batch, unpack
 
 BATCH_BYTES: Final = 2**20
 BATCH_BODIES: Final = 64
+_RETIRE_BYTES: Final = 8 * 2**20
+"""After a body this large the child is replaced, which gives all its memory back."""
 _START_SECONDS: Final = 120
 _ENVIRONMENT: Final = {
     # Threads and their heaps reserve address space, which the memory limit counts.
@@ -156,7 +158,7 @@ def _drain(batch: list[Body], options: ParseOptions) -> Iterator[Document]:
             try:
                 documents = parser.parse(batch[:step], options)
             finally:
-                if not parser.usable:
+                if not parser.usable or len(batch[0].data) > _RETIRE_BYTES:
                     stop()
         if not documents:
             step = 1

@@ -142,6 +142,10 @@ def test_refresh(value, kind):
     assert page(f'<meta http-equiv=Refresh content="{value}">').links == ([link] if link else [])
 
 
+def test_a_refresh_may_lead_to_the_base_address():
+    assert targets(page('<base href="/"><meta http-equiv=refresh content="0;url=/">')) == ["/"]
+
+
 def test_assets_are_listed_only_on_request():
     markup = (
         '<link rel="stylesheet" href="/a.css"><link rel="canonical" href="/c"><script src="/b.js">'

@@ -113,6 +113,11 @@ def test_text_keeps_paragraphs_and_cells(markup, text):
     assert page(markup).text == text
 
 
+def test_xhtml_may_close_any_element_in_its_start_tag():
+    markup = '<html><head><title/><script src="a.js"/></head><body><p>Soup</p></body></html>'
+    assert read(markup, "application/xhtml+xml").text == "Soup"
+
+
 def test_title_is_the_pages_own():
     assert read("<body><svg><title>Icon</title></svg><h1>The\n heading</h1>").title == "The heading"
 

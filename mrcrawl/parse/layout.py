@@ -67,12 +67,7 @@ class Layout:
                     continue
                 role = role_of(node.tag_id)
                 if role is None:
-                    # Most inline elements hold one piece of text, and need no place on the stack.
-                    child = node.first_child
-                    if child is not None and child.next is None and (text := child.text_content):
-                        pieces.append(text)
-                        node = node.next
-                        continue
+                    pass
                 elif role == _ANCHOR:
                     state = node, len(lines), len(pieces)
                 elif role >= _NOTED:

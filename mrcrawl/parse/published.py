@@ -83,6 +83,8 @@ def stated_date(text: str) -> str | None:
     """The date after a label such as 发布时间 or Published. A list of many such dates has none."""
     if len(text) > _REACH + _TAIL:
         text = f"{text[:_REACH]}\n{text[-_TAIL:]}"
+    if not any(map(text.__contains__, ("20", "19", "２", "年"))):
+        return None
     places = [p for cue in _CJK_CUES + _LATIN_CUES if cue in text for p in _all(text, cue)]
     for label in _LABELS:
         found = {

@@ -1,6 +1,7 @@
 """robots.txt, by RFC 9309."""
 
 import math
+import re
 from functools import lru_cache
 from typing import Final
 
@@ -20,6 +21,7 @@ MAX_BYTES: Final = 512 * 2**10
 KEEP_SECONDS: Final = 24 * 3600.0
 _MOST_REDIRECTS: Final = 5
 _MOST_SITEMAPS: Final = 1000
+_AGENT: Final = re.compile(r"(?i)(?<![^\r\n])([ \t]*user-agent[ \t]*:[ \t]*)(\*|[\w-]+)[^\r\n]*")
 
 
 def current(robots: Robots, run: str, stale_before: float) -> Robots:
@@ -78,7 +80,13 @@ def after_failure(robots: Robots, reason: str, now: float, final: bool = False) 
 
 @lru_cache(maxsize=512)
 def rules_of(text: str) -> Protego:
-    return Protego.parse(text)
+    return Protego.parse(_AGENT.sub(_agent_line, text))
+
+
+def _agent_line(match: re.Match[str]) -> str:
+    """A group is ours if it names our token exactly. Protego would also take `mr` for it."""
+    token = match[2].lower()
+    return f"{match[1]}{token if token in (TOKEN, '*') else 'other'}"
 
 
 def allows(text: str, url: str) -> bool:

@@ -1,0 +1,205 @@
+"""Interrupts, kills and a full disk."""
+
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+
+import pytest
+from sites import MRCRAWL, crawl, outcome, page
+
+from mrcrawl import Store, StoreBusyError
+from mrcrawl.cli.main import main
+from mrcrawl.store import writer
+from mrcrawl.store.disk import DiskStorage
+
+PATHS = ["/", "/a/", "/b/", "/a/a/", "/a/b/", "/b/a/", "/b/b/"]
+
+# Dies without warning when the named job has done its work for the second time.
+DYING_DRIVER = """
+import os, sys
+from mrcrawl.cli.main import main
+from mrcrawl.session import Session
+run, victim, seen = Session.run, sys.argv[1], []
+def dying(self, name, inputs, **options):
+    receipt = run(self, name, inputs, **options)
+    seen.append(name)
+    if seen.count(victim) == (1 if victim == "inject" else 2):
+        os.kill(os.getpid(), 9)
+    return receipt
+Session.run = dying
+main(sys.argv[2:])
+"""
+
+
+@pytest.fixture
+def tree(site):
+    for path in PATHS:
+        site.serve(path, page(f"At {path}", *(("a/", "b/") if len(path) < 5 else ())))
+    return site
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def members(session):
+    """The live processes of a session, each with its command line."""
+    listing = subprocess.run(
+        ["ps", "-eww", "-o", "pid=,pgid=,stat=,args="], capture_output=True, text=True
+    )
+    lines = (line.split(None, 3) for line in listing.stdout.splitlines())
+    return {
+        int(p): args for p, group, state, args in lines if int(group) == session and state[0] != "Z"
+    }
+
+
+def start(site, store, *flags):
+    command = [*MRCRAWL, "crawl", site.url(), "-o", store, "--delay", "0", *flags]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+def strays(store):
+    """Files that no commit names."""
+    named = set()
+    for path in (store / "commits").iterdir():
+        named |= writer.read_commit(DiskStorage(str(store)), f"commits/{path.name}").paths()
+    files = {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()}
+    return {f for f in files - named if not f.startswith(("commits/", "logs/")) and f != "lease"}
+
+
+def hold(site, path):
+    """Make the first request for a path hang, and return an event that is set when it comes."""
+    arrived, reply = threading.Event(), site.routes[path]
+
+    def hang(_):
+        arrived.set()
+        site.closed.wait()
+
+    site.serve(path, [lambda request: hang(request) or "", reply])
+    return arrived
+
+
+@pytest.mark.parametrize("job", ["inject", "partition", "download", "parse", "filter", "update"])
+def test_kill_in_each_job_loses_nothing(job, tree, store, tmp_path):
+    expected = outcome(crawl(tmp_path / "undisturbed", tree.url()))
+    tree.requests.clear()
+    words = ["crawl", tree.url(), "-o", store, "--delay", "0", "--runner", "inline"]
+    died = subprocess.run([sys.executable, "-c", DYING_DRIVER, job, *words], capture_output=True)
+    assert died.returncode == -signal.SIGKILL, died.stderr
+
+    assert outcome(crawl(store, tree.url())) == expected
+    repeated = {path for path, count in Counter(tree.paths()).items() if count > 1}
+    assert repeated <= {"/a/", "/b/"}
+    assert not strays(store)
+
+
+def test_kill_leaves_no_process_and_the_next_run_waits_out_the_pause(tree, store):
+    arrived = hold(tree, "/a/")
+    with start(tree, store) as process:
+        assert arrived.wait(120)
+        assert len(members(process.pid)) > 1
+        process.kill()
+    wait_until(lambda: not members(process.pid))
+    time.sleep(0.7)
+    tree.requests.clear()
+    resumed_at = time.monotonic()
+    crawl(store, delay=0.7, max_pages=1)
+
+    assert tree.requests[0].arrived - resumed_at >= 0.69
+    assert crawl(store).commit.pages == len(PATHS)
+    assert not strays(store)
+
+
+def test_killed_worker_costs_one_repeat_of_its_job(tree, store):
+    arrived = hold(tree, "/b/")
+    with start(tree, store) as process:
+        assert arrived.wait(120)
+        for pid, command in members(process.pid).items():
+            if "pool:serve" in command:
+                os.kill(pid, signal.SIGKILL)
+        errors = process.communicate()[1]
+    assert process.returncode == 0, errors
+    assert "Running the job again" in errors
+    assert Store(store).commit.pages == len(PATHS)
+    assert not strays(store)
+    assert not members(process.pid)
+
+
+@pytest.mark.parametrize(
+    ("runner", "number"), [("local", signal.SIGINT), ("inline", signal.SIGTERM)]
+)
+def test_interrupt_keeps_what_was_downloaded(runner, number, tree, store):
+    arrived = hold(tree, "/b/")
+    with start(tree, store, "--runner", runner, "--timeout", "600") as process:
+        assert arrived.wait(120)
+        os.killpg(process.pid, number)
+        errors = process.communicate()[1]
+    assert process.returncode == 130, errors
+    assert "Traceback" not in errors
+    assert {found.url for found in Store(store).pages()} == {tree.url("/"), tree.url("/a/")}
+    assert not strays(store)
+    assert crawl(store).commit.pages == len(PATHS)
+    assert Counter(tree.paths()) == Counter([*PATHS, "/b/"])
+
+
+def test_while_a_crawl_runs(tree, store):
+    """Readers see the last whole round, a second writer is refused, and seeds wait their turn."""
+    arrived = hold(tree, "/b/")
+    tree.serve("/extra", page("Injected"))
+    with start(tree, store, "--runner", "inline", "--timeout", "600") as process:
+        assert arrived.wait(120)
+        assert [found.url for found in Store(store).pages()] == [tree.url()]
+        with pytest.raises(StoreBusyError):
+            crawl(store, tree.url("/refused"))
+        assert main(["inject", tree.url("/extra"), "-o", str(store)]) == 0
+        assert main(["pause", str(store)]) == 0
+        errors = process.communicate()[1]
+    assert (process.returncode, "Paused." in errors) == (0, True)
+    assert crawl(store).commit.pages == len(PATHS) + 1
+    assert "/refused" not in tree.paths()
+
+
+def test_crawl_stops_before_the_disk_fills(tree, store, capsys):
+    crawl(store, tree.url(), rounds=1)
+    more_than_free = str(2 * shutil.disk_usage(store).free)
+    assert main(["crawl", "-o", str(store), "--min-free-disk", more_than_free]) == 1
+    assert "disk is nearly full" in capsys.readouterr().err
+    assert crawl(store, min_free_disk="1MB").commit.pages == len(PATHS)
+
+
+@pytest.mark.parametrize("folder", ["warc/", "pages/", "urls/", "drafts/", "tmp/jobs/"])
+def test_disk_that_fills_all_the_same_loses_nothing(folder, tree, store, monkeypatch, capsys):
+    crawl(store, tree.url(), rounds=1)
+    create = DiskStorage.create
+
+    def full(self, path):
+        if path.startswith(folder):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return create(self, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DiskStorage, "create", full)
+        assert main(["crawl", "-o", str(store)]) == 1
+    assert "No space left" in capsys.readouterr().err
+    assert crawl(store).commit.pages == len(PATHS)
+    assert not strays(store)
+
+
+def test_script_without_a_main_guard_can_crawl(tree, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "from mrcrawl import Crawler, Settings, Store\n"
+        f"Crawler('store', Settings(delay=0, depth=1)).run([{tree.url()!r}])\n"
+        "print(Store('store').table('pages').num_rows)\n"
+    )
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("3\n", "")

@@ -72,7 +72,7 @@ configure() {
     site mapred mapreduce.framework.name=yarn mapreduce.application.classpath="$conf,$lib/*" \
         yarn.app.mapreduce.am.command-opts="$jvm -Xmx512m" mapreduce.admin.{map,reduce}.child.java.opts="$jvm" \
         yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms=100 \
-        mapreduce.client.{progressmonitor,completion}.pollinterval=100
+        mapreduce.jobhistory.jhist.format=json mapreduce.client.{progressmonitor,completion}.pollinterval=100
     cat >"$conf/log4j.properties" <<END
 log4j.rootLogger=INFO,console
 log4j.appender.console=org.apache.log4j.ConsoleAppender

@@ -12,8 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Final
 
-from mrjob.conf import combine_jobconfs, load_opts_from_mrjob_confs
-from mrjob.parse import is_uri
+from mrjob.conf import load_opts_from_mrjob_confs
 
 from mrcrawl.errors import CrawlError, JobError, UsageError, WorkerLostError
 from mrcrawl.runners import environment
@@ -28,66 +27,6 @@ log = logging.getLogger(__name__)
 
 _MASTER_MB: Final = 1024
 """What an application master needs for itself, when tasks run in its container."""
-
-
-class _Once(logging.Filter):
-    """mrjob reads mrjob.conf for every job, and would repeat each warning about it."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._said: set[str] = set()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno < logging.WARNING:
-            return True
-        said_before = record.getMessage() in self._said
-        self._said.add(record.getMessage())
-        return not said_before
-
-
-for _name in ("mrjob.conf", "mrjob.runner"):
-    logging.getLogger(_name).addFilter(_Once())
-
-
-class ThroughStorage:
-    """Makes one of mrjob's cluster runners upload through a Storage, and run the packed code.
-
-    Left alone, mrjob starts a JVM for each file that it copies to HDFS.
-    """
-
-    _opts: dict[str, Any]
-    _upload_mgr: Any
-    _working_dir_mgr: Any
-    _dest_in_wd_mirror: Any
-
-    storage: RemoteStorage
-    default_jobconf: dict[str, Any]
-    """What the user's own properties override."""
-    fixed_jobconf: dict[str, Any]
-
-    def _upload_local_files(self) -> None:
-        files = {uri: path for path, uri in self._upload_mgr.path_to_uri().items()}
-        for kind in ("file", "archive_file"):
-            for name, path in self._working_dir_mgr.name_to_path(kind).items():
-                if not is_uri(path):
-                    files[self._dest_in_wd_mirror(path, name)] = path
-        for uri, path in files.items():
-            name = uri.removeprefix(f"{self.storage.hadoop_uri}/")
-            self.storage.write(name, Path(path).read_bytes())
-
-    def _default_python_bin(self, local: bool = False) -> list[str]:
-        return [f"python{environment.PYTHON_VERSION}"]
-
-    def _task_python_bin(self) -> list[str]:
-        python = self._opts["task_python_bin"] or self._opts["python_bin"]
-        return ["/bin/sh", environment.LAUNCHER, *(python or self._default_python_bin())]
-
-    def _jobconf_for_step(self, step_num: int) -> dict[str, str]:
-        chosen = super()._jobconf_for_step(step_num)  # type: ignore[misc]
-        jobconf = combine_jobconfs(self.default_jobconf, chosen, self.fixed_jobconf)
-        if tags := chosen.get("mapreduce.job.tags"):
-            jobconf["mapreduce.job.tags"] += f",{tags}"
-        return dict(jobconf)
 
 
 class ClusterRunner(Runner):
@@ -179,7 +118,6 @@ class ClusterRunner(Runner):
         folder = f"{self.storage.hadoop_uri}/{submission.folder}"
         python = self.settings.node_python
         runner = runner_class(
-            mr_job_script=mr_job.mr_job_script(),
             steps=mr_job._steps_desc(),
             extra_args=submission.arguments,
             input_paths=[f"{folder}/input"],
@@ -197,7 +135,7 @@ class ClusterRunner(Runner):
             cleanup_on_failure=["LOCAL_TMP"],
             **options,
         )
-        runner.storage = self.storage
+        runner.storage, runner.job_name = self.storage, submission.name
         runner.default_jobconf = _default_jobconf(submission, self.settings.task_memory_mb)
         runner.default_jobconf["mapreduce.job.name"] = f"mrcrawl {submission.name}"
         runner.fixed_jobconf = _fixed_jobconf(submission, job.tag)

@@ -19,8 +19,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 from mrjob.emr import EMRJobRunner
 
 from mrcrawl.errors import CrawlError, JobError, UsageError
-from mrcrawl.runners.cluster import ClusterRunner, ThroughStorage
+from mrcrawl.runners.cluster import ClusterRunner
 from mrcrawl.runners.environment import MACHINE, PYTHON_VERSION
+from mrcrawl.runners.packed import PackedJob
 from mrcrawl.runners.runner import Submission
 from mrcrawl.runners.running import Running
 from mrcrawl.settings import Settings
@@ -49,7 +50,7 @@ _KILL_BY_TAG: Final = (
 )
 
 
-class _Steps(ThroughStorage, EMRJobRunner):  # type: ignore[misc]
+class _Steps(PackedJob, EMRJobRunner):  # type: ignore[misc]
     """mrjob describes the cluster and the steps, and submits them. The waiting is done here."""
 
     @classmethod

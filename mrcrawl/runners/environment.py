@@ -39,7 +39,7 @@ _FOR_COMPILERS: Final = frozenset({".c", ".cc", ".h", ".pxd", ".pxi", ".pyi", ".
 """Left out, since a node spends time on each file that it unpacks."""
 
 _LAUNCH: Final = f"""\
-# Usage: launch.sh PYTHON JOB [ARGUMENT...], in the folder where both archives are unpacked.
+# Usage: launch.sh PYTHON ARGUMENT..., in the folder where both archives are unpacked.
 refuse() {{ echo "mrcrawl: $2" >&2; exit "$1"; }}
 python=$1
 shift
@@ -77,7 +77,7 @@ class Archive:
     def pack(self) -> bytes:
         packed = io.BytesIO()
         with (
-            igzip.open(packed, "wb") as stream,  # type: ignore[no-untyped-call]
+            igzip.open(packed, "wb") as stream,
             tarfile.open(fileobj=stream, mode="w|", format=tarfile.GNU_FORMAT) as tar,
             tempfile.TemporaryDirectory() as scratch,
         ):

@@ -17,7 +17,8 @@ from typing import Any, Final
 from mrjob.hadoop import HadoopJobRunner
 
 from mrcrawl.errors import CrawlError, UsageError
-from mrcrawl.runners.cluster import ClusterRunner, ThroughStorage
+from mrcrawl.runners.cluster import ClusterRunner
+from mrcrawl.runners.packed import PackedJob
 from mrcrawl.runners.runner import Submission
 from mrcrawl.runners.running import Running
 from mrcrawl.store.hdfs import TOKEN_FILE_VARIABLE, HdfsStorage
@@ -31,7 +32,7 @@ _LAST_TASK_SECONDS: Final = 3
 _UNFINISHED: Final = "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING"
 
 
-class _Streaming(ThroughStorage, HadoopJobRunner):  # type: ignore[misc]
+class _Streaming(PackedJob, HadoopJobRunner):  # type: ignore[misc]
     watch: Callable[[], None]
     failure: str | None = None
 

@@ -3,18 +3,29 @@
 import json
 import uuid
 from contextlib import contextmanager
+from pathlib import Path
 from unittest import mock
 
 from cluster import probe_job
 
+from mrcrawl.runners import environment
 from mrcrawl.runners.runner import Submission, open_runner
 from mrcrawl.settings import Settings
 
+_archives = environment.archives
+
+
+def _with_probe(*arguments):
+    code, libraries = _archives(*arguments)
+    members = code.members | {"mrcrawl/jobs/probe.py": Path(probe_job.__file__)}
+    return [environment.Archive(code.name, members), libraries]
+
 
 @contextmanager
-def opened(storage, **settings):
+def opened(storage, archives=_with_probe, **settings):
     with (
         mock.patch("mrcrawl.runners.cluster.job_class", lambda _: probe_job.Job),
+        mock.patch.object(environment, "archives", archives),
         storage.lease() as lease,
         open_runner(storage, Settings(**settings), lease) as runner,
     ):

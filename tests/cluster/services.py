@@ -4,6 +4,7 @@ Tests in other folders get them by importing `hadoop` or `aws` from `cluster.ser
 """
 
 import functools
+import json
 import os
 import shutil
 import subprocess
@@ -15,6 +16,8 @@ from pathlib import Path
 
 import pytest
 import requests
+
+from mrcrawl.store.storage import open_storage
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
@@ -46,6 +49,14 @@ class Hadoop:
 
     def unfinished(self):
         return [found for found in self.applications() if found["finalStatus"] == "UNDEFINED"]
+
+    def history(self, application):
+        """The last event of each kind in a finished job's history file."""
+        storage = open_storage("hdfs:///tmp/hadoop-yarn/staging/history")
+        job = application["id"].replace("application", "job")
+        [path] = (e.path for e in storage.list("") if job in e.path and e.path.endswith(".jhist"))
+        events = map(json.loads, filter(bytes.strip, storage.read(path).splitlines()[2:]))
+        return {event["type"]: next(iter(event["event"].values())) for event in events}
 
     def task_processes(self, *words):
         """The ids of this cluster's running Python tasks whose command has all these words."""

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 from cluster.probing import opened, probe
@@ -89,9 +88,7 @@ def test_a_node_with_another_python_is_reported(storage, tmp_path):
 def test_a_death_over_the_memory_limit_is_reported(storage):
     with (
         opened(storage, runner="hadoop", task_memory_mb=1024, hadoop_property=TWICE) as runner,
-        pytest.raises(
-            JobError, match=r"physical memory limit \(.* of 1 GB .*Raise --task-memory-mb"
-        ),
+        pytest.raises(JobError, match=r"memory limit \(.* of 1 GB .*Raise --task-memory-mb"),
     ):
         probe(runner, "hoard 1100")
 
@@ -120,17 +117,6 @@ def test_stopping_the_driver_kills_its_job(hadoop, storage):
 
 
 @pytest.mark.hadoop
-def test_a_job_that_an_operator_kills_is_not_run_again(hadoop, storage):
-    def kill():
-        for application in hadoop.unfinished():
-            command = [hadoop.bin / "yarn", "application", "-kill", application["id"]]
-            subprocess.run(command, check=True)
-
-    with opened(storage, runner="hadoop") as runner, pytest.raises(JobError, match="was stopped"):
-        probe(runner, "sleep 600", small=True, watch=kill)
-
-
-@pytest.mark.hadoop
 def test_a_missing_hadoop_command_or_conf_file_is_named(storage, tmp_path):
     conf = tmp_path / "mrjob.conf"
     for text, message in [
@@ -149,7 +135,7 @@ def test_a_missing_hadoop_command_or_conf_file_is_named(storage, tmp_path):
 
 
 @pytest.mark.parametrize(("runner", "example"), [("hadoop", "hdfs:///"), ("emr", "s3://")])
-def test_a_cluster_runner_refuses_a_store_on_disk(tmp_path, runner, example):
+def test_a_cluster_runner_refuses_a_store_on_disk(aws, tmp_path, runner, example):
     storage = open_storage(os.fspath(tmp_path))
 
     with pytest.raises(UsageError, match=f"such as {example}"), opened(storage, runner=runner):

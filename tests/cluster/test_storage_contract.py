@@ -229,12 +229,11 @@ def test_a_missing_bucket_is_named(aws):
 
 
 def test_missing_aws_credentials_are_named(aws, monkeypatch):
-    location = aws.new_store()
-    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
-    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    storage = open_storage(aws.new_store())
+    monkeypatch.setattr(storage._client._request_signer, "_credentials", None)
 
     with pytest.raises(PermissionError, match="aws configure"):
-        open_storage(location).exists("file")
+        storage.exists("file")
 
 
 @pytest.mark.hadoop

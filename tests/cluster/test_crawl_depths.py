@@ -1,0 +1,67 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from cluster.services import SCRIPTS
+from sites import page, rows
+
+from mrcrawl import Store
+
+SCRIPT = SCRIPTS / "crawl-depths.sh"
+
+
+@pytest.fixture(autouse=True)
+def _command(monkeypatch):
+    monkeypatch.setenv("MRCRAWL", str(Path(sys.executable).with_name("mrcrawl")))
+
+
+def test_each_depth_goes_on_from_the_last(site, tmp_path):
+    site.serve("*", lambda request: page(request.path, f"{request.path}x"))
+    store = tmp_path / "a store"
+    flags = ["--runner", "inline", "--delay", "0", "--refresh"]
+
+    subprocess.run([SCRIPT, "2", site.url("/"), "-o", store, *flags], check=True)
+
+    assert site.paths() == ["/", "/x", "/xx"]
+    assert len(rows(Store(store), "pages")) == 3
+
+
+@pytest.mark.parametrize("words", [[], ["deep", "-o", "x"], ["2", "-o", "x", "--depth=3"]])
+def test_a_wrong_call_gets_the_usage(words):
+    done = subprocess.run([SCRIPT, *words], capture_output=True, text=True)
+
+    assert (done.returncode, "usage:" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("exit 0", 0), ("exit 1", 1), ("INT", 130), ("TERM", 143)]
+)
+def test_a_shared_cluster_is_ended_once_however_the_script_ends(tmp_path, ending, status):
+    """The crawl here only leaves word of a cluster, as the EMR runner does."""
+    signalled = not ending.startswith("exit")
+    programs = {
+        "mrcrawl": f'echo {tmp_path}/python >"$MRCRAWL_CLUSTER_FILE"; echo crawl\n'
+        + ("exec sleep 60" if signalled else ending),
+        "python": "echo end",
+    }
+    for name, text in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+
+    with subprocess.Popen(
+        [SCRIPT, "2", "-o", "store"],
+        env=os.environ | {"MRCRAWL": str(tmp_path / "mrcrawl")},
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as script:
+        first = script.stdout.readline()
+        if signalled:
+            script.send_signal(getattr(signal, f"SIG{ending}"))
+        said = (first + script.stdout.read()).split()
+
+    assert script.returncode == status
+    assert said == ["crawl"] * (1 if status else 2) + ["end"]

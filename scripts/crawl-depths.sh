@@ -58,9 +58,9 @@ for ((depth = max_depth > 0; depth <= max_depth; depth++)); do
     wait "$crawl" || status=$?
     crawl=
     ((status == 0)) || exit "$status"
-    # What this depth has fetched need not be fetched again by the next.
+    # The next depth need not fetch the same pages again, and cannot read the same input again.
     for argument; do
         shift
-        [[ $argument == --refresh ]] || set -- "$@" "$argument"
+        [[ $argument == --refresh || $argument == - ]] || set -- "$@" "$argument"
     done
 done

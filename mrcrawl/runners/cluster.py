@@ -3,6 +3,8 @@
 import logging
 import re
 import shlex
+import signal
+import threading
 import uuid
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -10,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Final
+from typing import Any, ClassVar, Final, Self
 
 from mrjob.conf import load_opts_from_mrjob_confs
 
@@ -46,7 +48,7 @@ class ClusterRunner(Runner):
         if not isinstance(storage, self.storage_class):
             raise UsageError(
                 f"{storage.uri}: the {self.alias} runner needs a store that every node reaches, "
-                f"such as {self.example_store}."
+                f"such as {self.example_store}. For this one, give --runner local."
             )
         super().__init__(storage, settings, lease)
         if odd := re.search(r"[^\w./=+@~-]", self.storage.hadoop_uri.split("/", 3)[-1]):
@@ -57,6 +59,22 @@ class ClusterRunner(Runner):
         self._uber_failed = False
         self.conf_paths = _conf_paths(settings.mrjob_conf)
         self.conf = _read_conf(self.alias, self.conf_paths)
+
+    def __enter__(self) -> Self:
+        """A signal that would end the process at once first ends what runs on the cluster."""
+        in_main = threading.current_thread() is threading.main_thread()
+        fatal = (signal.SIGTERM, signal.SIGHUP) if in_main else ()
+        self._caught = [number for number in fatal if signal.getsignal(number) == signal.SIG_DFL]
+        for number in self._caught:
+            signal.signal(number, signal.default_int_handler)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.close()
+        finally:
+            for number in self._caught:
+                signal.signal(number, signal.SIG_DFL)
 
     @abstractmethod
     def _new_job(self, tag: str, folder: str) -> Running:

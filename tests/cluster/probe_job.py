@@ -1,5 +1,6 @@
 """A job that does as its input lines say, to try the cluster runners without a crawl."""
 
+import json
 import os
 import sys
 import time
@@ -7,7 +8,23 @@ import time
 from mrjob.job import MRJob
 
 
+class Shuffle:
+    """A number is spelt as a crawl's jobs spell a bucket."""
+
+    def write(self, key, value):
+        from mrcrawl.job import salted
+
+        reducers = int(os.environ["mapreduce_job_reduces"])  # noqa: SIM112
+        spelt = salted(key, reducers) if isinstance(key, int) else key.encode()
+        return spelt + b"\t" + json.dumps([key, value]).encode()
+
+    def read(self, line):
+        return json.loads(line.partition(b"\t")[2])
+
+
 class Job(MRJob):
+    INTERNAL_PROTOCOL = Shuffle
+
     def configure_args(self):
         super().configure_args()
         self.add_passthru_arg("--store")
@@ -23,6 +40,18 @@ class Job(MRJob):
             yield command, len(hoard)
         elif command == "sleep":
             time.sleep(float(value))
+        elif command == "work":
+            from mrcrawl import job
+
+            job._HEARTBEAT_SECONDS = 1
+            with job.CrawlJob._heartbeat(self):
+                time.sleep(float(value))
+            yield command, attempt
+        elif command == "hang":
+            time.sleep(600 if attempt.endswith("_0") else 0)
+            yield command, attempt
+        elif command == "buckets":
+            yield from ((bucket, None) for bucket in range(int(value)))
         elif command == "getenv":
             yield value, os.environ.get(value)
         elif command == "read":
@@ -33,7 +62,8 @@ class Job(MRJob):
             yield command, attempt
 
     def reducer(self, key, values):
-        yield key, sorted(values)
+        reducer = int(os.environ["mapreduce_task_partition"])  # noqa: SIM112
+        yield key, reducer if isinstance(key, int) else sorted(values)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from cluster.services import SCRIPTS
-from sites import page, rows
+from sites import crawl, outcome, page, redirect
 
 from mrcrawl import Store
 
@@ -18,15 +18,27 @@ def _command(monkeypatch):
     monkeypatch.setenv("MRCRAWL", str(Path(sys.executable).with_name("mrcrawl")))
 
 
-def test_each_depth_goes_on_from_the_last(site, tmp_path):
-    site.serve("*", lambda request: page(request.path, f"{request.path}x"))
+def test_depths_in_a_chain_equal_one_crawl(new_site, tmp_path):
+    one, other = sites = new_site(), new_site()
+    one.serve("/robots.txt", f"Sitemap: {one.url('/sitemap.xml')}")
+    one.serve("/sitemap.xml", f"<urlset><url><loc>{one.url('/listed')}</loc></url></urlset>")
+    one.serve("/", page("Home", "/moved", other.url("/xx")))
+    one.serve("/moved", redirect("/new"))
+    for site in sites:
+        site.serve("*", lambda request: page(request.path, f"{request.path}x", "/"))
     store = tmp_path / "a store"
-    flags = ["--runner", "inline", "--delay", "0", "--refresh"]
+    flags = ["--runner", "inline", "--delay", "0", "--buckets", "2", "--refresh"]
 
-    subprocess.run([SCRIPT, "2", site.url("/"), "-o", store, *flags], check=True)
+    command = [SCRIPT, "3", one.url("/"), "-", "-o", store, *flags]
+    subprocess.run(command, input=other.url("/"), text=True, check=True)
 
-    assert site.paths() == ["/", "/x", "/xx"]
-    assert len(rows(Store(store), "pages")) == 3
+    chained = [sorted(site.paths()) for site in sites]
+    for site in sites:
+        site.requests.clear()
+    whole = crawl(tmp_path / "whole", one.url("/"), other.url("/"), depth=3, buckets=2)
+    assert outcome(Store(store)) == outcome(whole)
+    assert chained == [sorted(site.paths()) for site in sites]
+    assert {"/newxx", "/listedx"} < set(one.paths())
 
 
 @pytest.mark.parametrize("words", [[], ["deep", "-o", "x"], ["2", "-o", "x", "--depth=3"]])

@@ -152,6 +152,17 @@ def test_ctrl_c_ends_a_cluster_that_was_started(emr, storage):
     assert not list(storage.list("running"))
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_so_does_a_kill_or_a_closed_terminal(emr, storage, request, number):
+    request.addfinalizer(partial(signal.signal, number, signal.signal(number, signal.SIG_DFL)))
+    emr.run_step = lambda *_: "RUNNING"
+    with pytest.raises(KeyboardInterrupt), opened(storage) as runner:
+        probe(runner, "a", watch=partial(signal.raise_signal, number))
+
+    assert emr.clusters[0].state == "TERMINATED"
+    assert signal.getsignal(number) == signal.SIG_DFL
+
+
 def test_ctrl_c_during_the_launch_does_not_lose_the_cluster(emr, storage, monkeypatch, request):
     start = emr_runner._Steps.start_cluster
 

@@ -1,6 +1,5 @@
 """Whole crawls on a real cluster, whose nodes' Python has no package installed."""
 
-import json
 import os
 import signal
 import subprocess
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from cluster.services import SCRIPTS
-from sites import MRCRAWL, crawl, json_lines, mrcrawl, outcome, page, rows, shortest_pause
+from sites import MRCRAWL, crawl, mrcrawl, outcome, page, rows, shortest_pause
 
 from mrcrawl import Store
 from mrcrawl.store.storage import open_storage
@@ -93,15 +92,6 @@ def test_a_crawl_on_hadoop_equals_the_inline_one(hadoop, web, store, tmp_path):
     counters = download["JOB_FINISHED"]["totalCounters"]["groups"]
     [own] = (group["counts"] for group in counters if group["name"] == "mrcrawl")
     assert {count["name"]: count["value"] for count in own}["ok"] == len(web)
-
-    assert json.loads(mrcrawl("status", location, "--json").stdout)
-    assert len(json_lines(mrcrawl("export", location, "pages").stdout)) == 4 * len(web)
-    assert "robots.txt" in mrcrawl("explain", location, web[0].url("/closed")).stdout
-    mrcrawl("mirror", location, tmp_path / "mirror")
-    [copy] = (tmp_path / "mirror").rglob(DOCUMENTS[0].name)
-    assert copy.read_bytes() == DOCUMENTS[0].read_bytes()
-    mrcrawl("reparse", location, "--runner", "inline")
-    assert outcome(Store(location)) == outcome(crawled)
 
 
 def test_killed_tasks_and_drivers_lose_nothing_and_duplicate_nothing(hadoop, web, store):

@@ -35,7 +35,7 @@ def test_a_job_gets_its_inputs_whole_and_the_users_options(hadoop, tmp_path):
 
     with opened(storage, runner="hadoop", **settings) as runner:
         asked = "\n".join(f"getenv {name}" for name in names)
-        output = probe(runner, asked, "python\nread note", reducers=2)
+        output = probe(runner, asked, "python\nread note\nbuckets 16", reducers=2)
 
     assert [output[name][0] for name in names] == [
         *("green", "shipped", "conf", "flag"),
@@ -43,6 +43,7 @@ def test_a_job_gets_its_inputs_whole_and_the_users_options(hadoop, tmp_path):
     ]
     assert output["python"] == [str(hadoop.home / "python")]
     assert output["note"] == ["from the store"]
+    assert [output[bucket] for bucket in range(16)] == [0, 1] * 8
     assert "mine" in hadoop.applications()[-1]["applicationTags"].split(",")
     assert not list(storage.list("running"))
 
@@ -100,6 +101,15 @@ def test_asking_for_more_memory_than_a_container_has_is_reported(storage):
         pytest.raises(JobError, match="Lower --task-memory-mb"),
     ):
         probe(runner, "python")
+
+
+@pytest.mark.hadoop
+def test_a_long_task_outlives_the_timeout_that_ends_a_silent_one(storage):
+    timeout = ["mapreduce.task.timeout=25000", "mapreduce.task.timeout.check-interval-ms=1000"]
+    with opened(storage, runner="hadoop", hadoop_property=timeout) as runner:
+        attempts = probe(runner, "work 35", "hang")
+
+    assert (attempts["work"][0][-2:], attempts["hang"][0][-2:]) == ("_0", "_1")
 
 
 @pytest.mark.hadoop

@@ -1,0 +1,64 @@
+"""Every command says the same of a store on HDFS or S3 as of its copy on disk."""
+
+import json
+
+import pytest
+from sites import json_lines, mrcrawl, outcome, page
+
+from mrcrawl import Store
+from mrcrawl.cli.main import main
+from mrcrawl.store.storage import open_storage
+
+FLAGS = ["--runner", "inline", "--delay", "0", "--buckets", "1"]
+
+
+@pytest.fixture(params=["aws", pytest.param("hadoop", marks=pytest.mark.hadoop)])
+def location(request):
+    return request.getfixturevalue(request.param).new_store()
+
+
+@pytest.fixture
+def run(capfd):
+    def run(*words):
+        assert main([*map(str, words)]) == 0
+        return capfd.readouterr().out
+
+    return run
+
+
+def test_every_command_works_on_a_remote_store(location, run, site, store, tmp_path):
+    def pause(request):
+        assert json.loads(mrcrawl("status", location, "--json").stdout)["running"]
+        mrcrawl("pause", location)
+        site.serve("/", page("Home", "/a", "/closed"))
+        return site.reply(request)
+
+    site.serve("/robots.txt", "User-agent: *\nDisallow: /closed")
+    site.serve("/", pause)
+    site.serve("/a", page("Ferns like shade", "/"))
+
+    run("inject", site.url("/"), "-o", location, "--runner", "inline", "--buckets", "1")
+    run("crawl", "-o", location, *FLAGS)
+    assert site.paths() == ["/"]
+    run("crawl", "-o", location)
+    assert site.paths() == ["/", "/a"]
+    crawled = outcome(Store(location))
+    run("reparse", location)
+    assert outcome(Store(location)) == crawled
+
+    remote, copy = open_storage(location), open_storage(str(store))
+    for entry in remote.list(""):
+        copy.write(entry.path, remote.read(entry.path))
+
+    def same(command, *words):
+        said = run(command, location, *words)
+        assert said == run(command, store, *words)
+        return said
+
+    assert "robots.txt" in same("explain", site.url("/closed"))
+    for table, count in {"pages": 2, "urls": 3, "links": 3, "hosts": 1, "seeds": 1}.items():
+        assert len(json_lines(same("export", table))) == count
+    assert json.loads(run("status", location, "--json"))["pages"] == 2
+    run("mirror", location, tmp_path / "mirror")
+    files = [path.read_text() for path in (tmp_path / "mirror").rglob("*.html")]
+    assert page("Ferns like shade", "/") in files

@@ -40,7 +40,7 @@ def partition(session: Session, buckets: list[int], budget: Budget) -> list[int]
     """Return the numbers of the fetch lists."""
     runner = session.runner
     most = runner.urls_per_task * runner.tasks
-    steered = round_size(session.settings, session.draft, budget.pages)
+    steered = round_size(session.settings, session.draft)
     urls = min(limit for limit in (most, budget.pages, steered) if limit is not None)
     session.run(
         "partition",

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from mrcrawl.arrow import among, conform, matching, moment, runs, to_table, values_of, with_columns
 from mrcrawl.fetch import manners, robots
-from mrcrawl.frontier.order import seeds_first, sort_keys
+from mrcrawl.frontier.order import sort_keys, with_priorities
 from mrcrawl.messages import Candidate, Clock
 from mrcrawl.records import Host, Robots
 from mrcrawl.settings import Settings
@@ -55,7 +55,7 @@ def choose(task: Task, bucket: int) -> Choice:
     """A bucket's best due URLs, no more of each host than it can serve in a round."""
     settings, now, limit = task.settings, time.time(), task.plan.options["urls"]
     columns = ["url", "host", "depth", "score", "due_at"]
-    resting = _resting_origins(task, bucket, now)
+    resting, prioritise = _resting_origins(task, bucket, now), with_priorities(task, bucket)
     hosts: dict[str, Host] = {}
     best, due = to_table(Candidate, []), _NEVER
     for piece in task.snapshot.scan(tables.URLS, bucket, columns):
@@ -77,7 +77,7 @@ def choose(task: Task, bucket: int) -> Choice:
             piece = piece.filter(wanted)
         best = _best(
             task,
-            pa.concat_tables([best, conform(Candidate, seeds_first(piece, settings))]),
+            pa.concat_tables([best, conform(Candidate, prioritise(piece))]),
             hosts,
             limit,
         )

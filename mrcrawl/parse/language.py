@@ -9,7 +9,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import Final
 
-_COMMON_WORDS: Final = {
+COMMON_WORDS_OF: Final = {
     "en": "the and of to is in that for with are this be by on as it or not from can will at which",
     "de": "der die das und ist von mit den für nicht ein eine zu im auf dem des wir sich werden in",
     "fr": "le la les des et est de du un une pour dans que qui sur au pas par nous avec en à sont",
@@ -35,7 +35,7 @@ _COMMON_WORDS: Final = {
     "bg": "и в не на че с за от да се е са това като или ще",
 }
 _LANGUAGES_OF: Final[dict[str, list[str]]] = {}
-for _language, _words in _COMMON_WORDS.items():
+for _language, _words in COMMON_WORDS_OF.items():
     for _word in _words.split():
         _LANGUAGES_OF.setdefault(_word, []).append(_language)
 _KNOWN_WORDS: Final = frozenset(_LANGUAGES_OF)
@@ -46,7 +46,7 @@ _LANGUAGE_OF_SCRIPT: Final = {
     "TELUGU": "te", "GEORGIAN": "ka", "ARMENIAN": "hy", "KHMER": "km", "LAO": "lo",
     "MYANMAR": "my", "TIBETAN": "bo", "MONGOLIAN": "mn", "ETHIOPIC": "am", "CYRILLIC": "ru",
 }  # fmt: skip
-_KNOWN_LANGUAGES: Final = {*_COMMON_WORDS, *_LANGUAGE_OF_SCRIPT.values()}
+_KNOWN_LANGUAGES: Final = {*COMMON_WORDS_OF, *_LANGUAGE_OF_SCRIPT.values()}
 # Letters that only one of a script's main languages uses.
 _TELLING_LETTERS: Final = {
     "ar": (("ug", "ۇۆۈۋې"), ("ur", "ٹڈڑںے"), ("fa", "پچژگکی")),

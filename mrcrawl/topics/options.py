@@ -1,16 +1,37 @@
 """The settings for focused crawling."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from mrcrawl.topics.syntax import read_topic
 from mrcrawl.values import File, Section, _listed
 
 
+def _as_text(topic: Any) -> Any:
+    """A settings file may give a list of words, or a table of words and weights."""
+    if isinstance(topic, dict):
+        topic = [f"{word}^{weight}" for word, weight in topic.items()]
+    if isinstance(topic, list | tuple):
+        return ", ".join(map(str, topic))
+    return topic
+
+
+def _readable(topic: str | None) -> str | None:
+    if topic is None or not topic.strip():
+        return None
+    read_topic(topic)
+    return topic
+
+
+def _examples(paths: Any) -> Any:
+    return [] if paths in (None, ["none"]) else _listed(paths)
+
+
 class TopicSettings(Section):
-    topic: str | None = None
-    """Words that say what to look for, as in "standby^2 replication". It implies that order."""
-    topic_example: Annotated[tuple[File, ...], BeforeValidator(_listed)] = ()
+    topic: Annotated[str | None, BeforeValidator(_as_text), AfterValidator(_readable)] = None
+    """What to look for, as in 'replication "hot standby"^2 -logical'. It implies that order."""
+    topic_example: Annotated[tuple[File, ...], BeforeValidator(_examples)] = ()
     """A document on the topic, in any format that is parsed, or a folder of them."""
     topic_threshold: float = Field(default=0.6, ge=0, le=1)
     """A page with less relevance than this is off topic."""
@@ -24,4 +45,4 @@ class TopicSettings(Section):
     @property
     def topic_key(self) -> tuple[object, ...]:
         """It differs between two settings if their topics do."""
-        return self.topic or None, sorted(self.topic_example)
+        return read_topic(self.topic) if self.topic else None, sorted(self.topic_example)

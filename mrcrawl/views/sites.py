@@ -12,6 +12,7 @@ from mrcrawl.reader import Store
 from mrcrawl.records import Host, State, Time
 from mrcrawl.store.tables import HOSTS, URLS
 from mrcrawl.views.plain import whole
+from mrcrawl.views.ranks import with_siteranks
 from mrcrawl.views.urls import held_hosts, urls
 
 
@@ -33,7 +34,7 @@ class HostRow(NamedTuple):
 
 
 def hosts(store: Store) -> Iterator[pa.Table]:
-    yield to_table(HostRow, [])
+    yield with_siteranks(store, 0, to_table(HostRow, []))
     for bucket in store.commit.filled(URLS):
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for piece in store.scan(URLS, bucket, ["host", "state", "format"]):
@@ -54,7 +55,7 @@ def hosts(store: Store) -> Iterator[pa.Table]:
             numbers = (count[column] for column in ("urls", "pages", *State))
             reason = held.get(name, host.last_error)
             rows.append((name, *numbers, host.answered_at, host.seconds, host.crawl_delay, reason))
-        yield to_table(HostRow, rows)
+        yield with_siteranks(store, bucket, to_table(HostRow, rows))
 
 
 def seeds(store: Store) -> Iterator[pa.Table]:

@@ -1,0 +1,25 @@
+"""Links are followed through redirects, rid of repeats, and sorted into blocks of a matrix."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import pyarrow as pa
+
+from mrcrawl.job import CrawlJob, Keyed
+from mrcrawl.rank.graph import final_redirects, number_links, write_block
+
+
+class Job(CrawlJob):
+    @cached_property
+    def redirects(self) -> pa.Table:
+        return final_redirects(self.task)
+
+    def mapper(self, _: None, bucket: int) -> Keyed:
+        yield from number_links(self.task, bucket, self.redirects)
+
+    def reducer(self, key: int, tables: Iterable[pa.Table]) -> None:
+        write_block(self.task, key, tables)
+
+
+if __name__ == "__main__":
+    Job.run()

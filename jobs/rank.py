@@ -1,0 +1,26 @@
+"""The matrix becomes scores: one reducer iterates for the pages, and one for the hosts.
+
+A job for each iteration would cost a cluster half an hour for what takes a reducer seconds.
+"""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from mrcrawl.arrow import to_table
+from mrcrawl.job import CrawlJob, Keyed
+from mrcrawl.rank.graph import Edge
+from mrcrawl.rank.results import HOST_SCORES, PAGE_SCORES, rank_hosts, rank_pages
+
+
+class Job(CrawlJob):
+    def mapper(self, _: None, kind: int) -> Keyed:
+        # The blocks are already in the store, so they need not pass through the shuffle.
+        yield kind, to_table(Edge, [])
+
+    def reducer(self, kind: int, _: Iterable[pa.Table]) -> None:
+        {PAGE_SCORES: rank_pages, HOST_SCORES: rank_hosts}[kind](self.task)
+
+
+if __name__ == "__main__":
+    Job.run()

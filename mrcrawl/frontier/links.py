@@ -17,7 +17,7 @@ from mrcrawl.arrow import (
     with_columns,
 )
 from mrcrawl.fetch import robots
-from mrcrawl.frontier.order import ADDITIVE, link_scores
+from mrcrawl.frontier.order import ADDITIVE, link_scores, sitemap_score
 from mrcrawl.messages import Found
 from mrcrawl.records import State
 from mrcrawl.settings import Settings
@@ -47,7 +47,8 @@ def links_to_follow(task: Task, bucket: int, scope: Scope) -> Iterator[pa.Table]
         yield _folders(task, bucket, keys)
     if task.settings.sitemaps:
         files = None if commit.replay else commit.fresh(tables.ROBOTS, bucket)
-        yield _sitemaps(snapshot.read(tables.ROBOTS, bucket, files=files), scope)
+        maps = _sitemaps(snapshot.read(tables.ROBOTS, bucket, files=files), scope)
+        yield with_columns(maps, score=pa.repeat(sitemap_score(task.settings), len(maps)))
 
 
 def _follow(task: Task, bucket: int, links: pa.Table, scope: Scope, fresh: bool) -> pa.Table:
@@ -126,7 +127,7 @@ def _folders(task: Task, bucket: int, replayed: Any) -> pa.Table:
     """Every folder above each page, as if the page linked to them."""
     snapshot, columns = (
         task.snapshot,
-        ["url", "host", "depth", "seed", "score", "trusted", "needed"],
+        ["url", "host", "depth", "seed", "score", "trusted", "needed", "detour"],
     )
     fetches = snapshot.read(
         tables.FETCHES, bucket, ["url"], files=task.commit.fresh(tables.FETCHES, bucket)

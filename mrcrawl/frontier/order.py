@@ -18,6 +18,8 @@ ADDITIVE: Final = frozenset({"opic", "inlinks", "pagerank", "authority"})
 """In these orders a URL gathers score from every link to it; in the others the best link counts."""
 RANKED: Final = frozenset({"pagerank", "authority"})
 """In these orders a link's score depends on the latest ranking."""
+GUIDE_SCORE: Final = 0.05
+"""In the topic order, a sitemap or index comes before the links that nothing speaks for."""
 _SEED_SCORE: Final = 1e12
 
 
@@ -71,6 +73,11 @@ def round_size(settings: Settings, commit: Commit) -> int | None:
     seeds = sum(file.rows for n in commit.filled(ROOTS) for file in commit.files(ROOTS, n))
     tried = set(State) - {State.WAITING, State.SKIPPED}
     return max(size, seeds - sum(commit.counts[f"state/{state}"] for state in tried))
+
+
+def sitemap_score(settings: Settings) -> float:
+    """For a sitemap that robots.txt names, which no link gives a score."""
+    return GUIDE_SCORE if settings.fetch_order == "topic" else 0.0
 
 
 def link_scores(task: Task, bucket: int, links: pa.Table, source: pa.Table) -> Any:

@@ -1,0 +1,24 @@
+"""The texts of links go to their targets' buckets, where each shard takes in what has changed."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from mrcrawl.job import CrawlJob, Keyed
+from mrcrawl.search.anchors import NO_ANCHORS, counted_anchors
+from mrcrawl.search.update import update_shard
+
+
+class Job(CrawlJob):
+    def mapper(self, _: None, bucket: int) -> Keyed:
+        # A bucket has a shard even if no link leads into it.
+        yield bucket, NO_ANCHORS
+        for anchors in counted_anchors(self.task.snapshot, bucket):
+            yield from self.task.by_bucket(anchors)
+
+    def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
+        update_shard(self.task, bucket, tables)
+
+
+if __name__ == "__main__":
+    Job.run()

@@ -1,0 +1,83 @@
+"""What the index holds of a page."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from datetime import date
+from functools import cache
+from typing import Any, Final
+from urllib.parse import unquote_to_bytes
+
+from tantivy import Document, Schema, SchemaBuilder
+
+from mrcrawl.search.tokens import signs, tokens
+from mrcrawl.text import decode_text
+from mrcrawl.urls.normalize import host_of, target_of
+
+VERSION: Final = 1
+"""Raise it when the fields or the tokens change, and every index is built afresh."""
+ANALYZER: Final = "stems"
+WEIGHTS: Final = {"title": 2.5, "name": 1.0, "anchors": 1.0, "text": 1.0, "rest": 0.2}
+"""The fields that words are looked up in. `rest` is what surrounds the main text."""
+PAGE_COLUMNS: Final = (
+    "url title text main_text format language published filename fetched_at".split()
+)
+_WEB_ENDING: Final = re.compile(r"(?:/index)?\.(?:[sx]?html?|php|aspx?|jsp|do)$")
+
+
+@cache
+def schema() -> Schema:
+    builder = SchemaBuilder()
+    for name in WEIGHTS:
+        builder.add_text_field(name, tokenizer_name=ANALYZER)
+    builder.add_text_field("signs", tokenizer_name="whitespace", index_option="freq")
+    for name in ("site", "format", "language", "heading"):
+        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
+    for name in ("id", "copies", "day"):
+        builder.add_integer_field(name, indexed=True, fast=True)
+    builder.add_float_field("weight", fast=True)
+    builder.add_bytes_field("shown", stored=True)
+    builder.add_bytes_field("body", stored=True)
+    return builder.build()
+
+
+def number_of(*parts: object) -> int:
+    """A digest that fits an integer field."""
+    data = "\0".join(map(str, parts)).encode()
+    return int.from_bytes(hashlib.sha1(data, usedforsecurity=False).digest()[:8], signed=True)
+
+
+def document(page: Mapping[str, Any], anchors: str, text_digest: str | None, rank: int) -> Document:
+    """`rank` is about the binary logarithm of the page's PageRank, as a multiple of the mean."""
+    url, main = page["url"], page["main_text"]
+    kept = set(main.split("\n"))
+    rest = "\n".join(line for line in page["text"].split("\n") if line not in kept)
+    path = _WEB_ENDING.sub("", target_of(url).partition("?")[0])
+    name = f"{page['filename'] or ''}\t{decode_text(unquote_to_bytes(path))}"
+    texts = {"title": page["title"], "name": name, "anchors": anchors, "text": main, "rest": rest}
+    spaced = {field: " ".join(tokens(text)) for field, text in texts.items()}
+    made = Document()
+    for field, text in spaced.items():
+        made.add_text(field, text)
+    made.add_text("signs", " ".join(map(signs, [*texts.values(), *[page["title"]] * 3])))
+    made.add_text("heading", spaced["title"])
+    labels = host_of(url).split(".")
+    for start in range(len(labels)):
+        made.add_text("site", ".".join(labels[start:]))
+    made.add_text("url", url)
+    made.add_text("format", page["format"])
+    made.add_text("language", (page["language"] or "").lower().partition("-")[0])
+    fetched = page["fetched_at"].date().isoformat()
+    made.add_integer("id", number_of(url))
+    made.add_integer("copies", number_of(text_digest or url))
+    made.add_integer("day", date.fromisoformat((page["published"] or fetched)[:10]).toordinal())
+    # Tantivy multiplies the score by log2(2 + weight): by 3% for each doubling of the rank.
+    made.add_float("weight", 2 ** (1 + 0.03 * rank) - 2)
+    title = page["title"] or page["filename"] or url
+    shown = {"title": title, "format": page["format"], "published": page["published"]}
+    made.add_bytes("shown", json.dumps(shown | {"fetched": fetched}).encode())
+    made.add_bytes("body", main.encode())
+    made.add_bytes("body", rest.encode())
+    return made

@@ -1,0 +1,41 @@
+"""A shard is one bucket's Tantivy index. Its files lie in the store under names of their own."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Final
+
+from mrcrawl.errors import CrawlError
+from mrcrawl.store.commit import FileRef, data_path
+from mrcrawl.store.storage import Storage
+from mrcrawl.store.tables import INDEX
+
+META: Final = "meta.json"
+"""Tantivy's list of segments. Its other files never change."""
+MANIFEST: Final = "manifest.parquet"
+"""A digest of each page as it was indexed."""
+_COPY_BYTES: Final = 8 * 2**20
+
+
+def by_name(files: Iterable[FileRef]) -> dict[str, FileRef]:
+    """A shard's files by the names that Tantivy knows."""
+    return {file.path.rpartition("/")[2].partition(".")[2]: file for file in files}
+
+
+def download(storage: Storage, file: FileRef, target: Path) -> None:
+    with storage.open(file.path) as source, target.open("wb") as copy:
+        shutil.copyfileobj(source, copy, _COPY_BYTES)
+
+
+def upload(storage: Storage, source: Path, number: int, bucket: int) -> FileRef:
+    path = data_path(INDEX.folder, number, bucket, f".{source.name}")
+    with source.open("rb") as stream, storage.create(path) as copy:
+        shutil.copyfileobj(stream, copy, _COPY_BYTES)
+    return FileRef(path, 0, source.stat().st_size)
+
+
+def damaged(storage: Storage, cause: object) -> CrawlError:
+    return CrawlError(
+        f"The search index of {storage.uri} cannot be read ({cause}). "
+        "`mrcrawl index STORE --rebuild` builds it afresh."
+    )

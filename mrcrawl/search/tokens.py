@@ -1,0 +1,76 @@
+"""The tokens by which text is indexed and looked up.
+
+Scripts without spaces are indexed as overlapping pairs of signs, so that a word is found
+however a dictionary would cut the sentence around it. A run's first and last signs are tokens
+too, which lets a phrase such as 48万 end one sign into a run.
+"""
+
+import re
+from functools import cache
+from itertools import groupby
+from operator import add
+from typing import Final
+
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+from mrcrawl.words import CHINESE, fold, words
+
+_SIGNS: Final = (
+    CHINESE.pattern[1:-1]
+    + "\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"  # Japanese, Korean
+    + "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"  # Thai to Khmer
+)
+UNSPACED: Final = re.compile(f"[{_SIGNS}]")
+_RUN: Final = re.compile(f"([{_SIGNS}]++(?: *+\n? *+[{_SIGNS}]++)*+)")
+"""PDF files wrap lines inside words, and headings are spaced out: 招 标 公 告."""
+
+
+def pieces(text: str) -> list[str]:
+    """Folded text, cut so that the odd pieces are runs of a script without spaces."""
+    folded = fold(text)
+    return _RUN.split(folded) if not folded.isascii() and UNSPACED.search(folded) else [folded]
+
+
+def tokens(text: str) -> list[str]:
+    found: list[str] = []
+    for number, piece in enumerate(pieces(text)):
+        if number % 2 == 0:
+            # ASCII is cut many times faster, and most lines of a Western text are ASCII.
+            for _, lines in groupby(piece.split("\n"), str.isascii):
+                found += words(" ".join(lines))
+        elif len(run := "".join(piece.split())) == 1:
+            found.append(run)
+        else:
+            found += run[0], *map(add, run, run[1:]), run[-1]
+    return found
+
+
+def phrase_tokens(text: str) -> list[str]:
+    """The tokens of text that may begin and end in the middle of a run."""
+    found = tokens(text)
+    if len(found) > 2 and _is_pair(found[1]):
+        del found[0]
+    if len(found) > 1 and _is_pair(found[-2]):
+        del found[-1]
+    return stems(found)
+
+
+def _is_pair(token: str) -> bool:
+    return len(token) == 2 and bool(UNSPACED.match(token))
+
+
+def signs(text: str) -> str:
+    """Each sign of the scripts without spaces as a token, for words of one sign."""
+    return "" if text.isascii() else " ".join("".join(pieces(text)[1::2]))
+
+
+@cache
+def analyzer() -> TextAnalyzer:
+    """What Tantivy does to tokens that are joined by spaces: it drops accents and endings."""
+    builder = TextAnalyzerBuilder(Tokenizer.whitespace())
+    return builder.filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
+
+
+def stems(found: list[str]) -> list[str]:
+    """One stem for each token."""
+    return analyzer().analyze(" ".join(found))

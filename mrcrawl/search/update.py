@@ -1,0 +1,189 @@
+"""Bringing one shard up to date with its bucket's pages."""
+
+import json
+import math
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import tantivy
+
+from mrcrawl.arrow import matching, to_rows, to_table
+from mrcrawl.search import shards
+from mrcrawl.search.anchors import commonest_anchors
+from mrcrawl.search.schema import ANALYZER, PAGE_COLUMNS, document, number_of, schema
+from mrcrawl.search.tokens import analyzer
+from mrcrawl.store.commit import FileRef, born
+from mrcrawl.store.tables import INDEX, PAGES, RANKS, URLS
+from mrcrawl.task import Task
+
+_WRITER_BYTES: Final = 200 * 2**20
+_HIGHEST_RANK: Final = 12
+
+
+class Indexed(NamedTuple):
+    """A row of a manifest."""
+
+    url: str
+    context: int
+    """A digest of the page's record id and `Context`."""
+    content: int
+    """A digest of what was read from it, which `reparse` can change under the same record id."""
+
+
+class Context(NamedTuple):
+    """What other pages say of a page."""
+
+    anchors: str
+    text_digest: str | None
+    rank: int
+
+
+def update_shard(task: Task, bucket: int, anchors: Iterable[pa.Table]) -> None:
+    """Index the pages that differ from the manifest, and drop those that are gone."""
+    current = _current(task, bucket, anchors)
+    with tempfile.TemporaryDirectory(prefix="mrcrawl-index-") as folder:
+        with closing(_Shard(task, bucket, Path(folder))) as shard:
+            for url in shard.manifest.keys() - current.keys():
+                shard.drop(url)
+            for page in _suspects(task, bucket, current, shard.manifest):
+                record_id, context = current[page["url"]]
+                row = Indexed(
+                    page["url"], number_of(record_id, *context), number_of(*page.values())
+                )
+                if row != shard.manifest.get(row.url):
+                    shard.put(row, document(page, *context))
+        shard.save()
+
+
+def _current(task: Task, bucket: int, counts: Iterable[pa.Table]) -> dict[str, tuple[str, Context]]:
+    """The record id and context of each URL that has a page."""
+    columns = ["url", "record_id", "anchor", "text_digest", "format"]
+    pieces = task.snapshot.scan(URLS, bucket, columns)
+    tables = [piece.filter(pc.is_valid(piece["format"])) for piece in pieces]
+    if not tables:
+        return {}
+    pages = pa.concat_tables(tables)
+    anchors = commonest_anchors(counts, pages["url"])
+    ranks = task.snapshot.read(RANKS, bucket, ["url", "pagerank"])
+    pageranks = matching(ranks, "url", pages["url"])["pagerank"].to_pylist()
+    ranked, found = task.plan.options["ranked"], {}
+    rows = zip(*(pages[name].to_pylist() for name in columns[:4]), pageranks, strict=True)
+    for url, record_id, anchor, text_digest, pagerank in rows:
+        # The URL table's own anchor is the only one that has come through redirects.
+        texts = "\t".join(sorted({*anchors.get(url, ()), anchor or ""}))
+        # In coarse steps, so that a new ranking has few pages indexed again.
+        rank = min(round(math.log2(1 + (pagerank or 0) * ranked)), _HIGHEST_RANK)
+        found[url] = record_id, Context(texts, text_digest, rank)
+    return found
+
+
+def _suspects(
+    task: Task, bucket: int, current: dict[str, tuple[str, Context]], manifest: dict[str, Indexed]
+) -> Iterator[dict[str, Any]]:
+    """The current pages that have a new context, or were written since the last update."""
+    since = task.plan.options["since"]
+    newer = [file for file in task.commit.files(PAGES, bucket) if (born(file.path) or 0) > since]
+    written = set(
+        task.snapshot.read(PAGES, bucket, ["record_id"], files=newer)["record_id"].to_pylist()
+    )
+    keys = [
+        record_id
+        for url, (record_id, context) in current.items()
+        if record_id in written
+        or url not in manifest
+        or manifest[url].context != number_of(record_id, *context)
+    ]
+    for piece in task.snapshot.scan(PAGES, bucket, PAGE_COLUMNS, keys):
+        for batch in piece.to_batches(256):
+            yield from batch.to_pylist()
+
+
+class _Shard:
+    """A working copy of a shard, which is fetched only if something changes."""
+
+    def __init__(self, task: Task, bucket: int, folder: Path) -> None:
+        self._task, self._bucket, self._folder = task, bucket, folder
+        self._old = task.commit.files(INDEX, bucket)
+        self._kept = shards.by_name(self._old)
+        self._writer: tantivy.IndexWriter | None = None
+        self.manifest: dict[str, Indexed] = {}
+        try:
+            if self._kept and not self._is_mostly_dropped():
+                rows = pq.ParquetFile(pa.BufferReader(self._read(shards.MANIFEST))).read()
+                self.manifest = {row.url: row for row in to_rows(Indexed, rows)}
+            else:
+                self._kept = {}
+        except (FileNotFoundError, ValueError) as error:
+            raise shards.damaged(task.storage, error) from None
+
+    def _read(self, name: str) -> bytes:
+        return self._task.storage.read(self._kept[name].path)
+
+    def _is_mostly_dropped(self) -> bool:
+        """Dropped pages take room, and count in BM25, until their segment is written again."""
+        segments = json.loads(self._read(shards.META))["segments"]
+        dropped = sum(s["deletes"]["num_deleted_docs"] for s in segments if s["deletes"])
+        return bool(2 * dropped > sum(segment["max_doc"] for segment in segments))
+
+    def _open(self) -> tantivy.IndexWriter:
+        if self._writer is None:
+            try:
+                for name, file in self._kept.items():
+                    shards.download(self._task.storage, file, self._folder / name)
+                index = tantivy.Index(schema(), str(self._folder))
+            except (FileNotFoundError, ValueError) as error:
+                raise shards.damaged(self._task.storage, error) from None
+            index.register_tokenizer(ANALYZER, analyzer())
+            self._writer = index.writer(_WRITER_BYTES, 1)
+        return self._writer
+
+    def drop(self, url: str) -> None:
+        self._open().delete_documents_by_term("id", number_of(url))
+        del self.manifest[url]
+        self._task.receipt.events["dropped"] += 1
+
+    def put(self, row: Indexed, page: tantivy.Document) -> None:
+        if row.url in self.manifest:
+            self._open().delete_documents_by_term("id", number_of(row.url))
+        self._open().add_document(page)
+        self.manifest[row.url] = row
+        self._task.receipt.events["indexed"] += 1
+
+    def close(self) -> None:
+        """End Tantivy's threads, which write to the folder."""
+        if self._writer is not None:
+            self._writer.commit()
+            self._writer.wait_merging_threads()
+
+    def save(self) -> None:
+        if self._writer is None and (self._kept or not self._old):
+            return
+        if self._writer is None:
+            self._open()
+            self.close()
+        task, bucket = self._task, self._bucket
+        pq.write_table(to_table(Indexed, self.manifest.values()), self._folder / shards.MANIFEST)
+        files = [self._upload(shards.META), self._upload(shards.MANIFEST)]
+        files += [self._kept.get(name) or self._upload(name) for name in self._live_names()]
+        if self._old:
+            old = [file.path for file in self._old]
+            task.receipt.merged.append((INDEX.folder, bucket, old, files.pop(0)))
+        task.receipt.added += [(INDEX.folder, bucket, file) for file in files]
+
+    def _upload(self, name: str) -> FileRef:
+        task = self._task
+        return shards.upload(task.storage, self._folder / name, task.commit.number, self._bucket)
+
+    def _live_names(self) -> Iterator[str]:
+        """Tantivy cleans up only files that it wrote itself, so the folder may hold dead ones."""
+        for segment in json.loads((self._folder / shards.META).read_bytes())["segments"]:
+            stem = segment["segment_id"].replace("-", "")
+            yield from (p.name for p in self._folder.glob(f"{stem}.*") if p.suffix != ".del")
+            if segment["deletes"]:
+                yield f"{stem}.{segment['deletes']['opstamp']}.del"

@@ -84,7 +84,7 @@ def conform(record: Any, table: pa.Table, columns: Sequence[str] | None = None) 
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields, metadata=schema.metadata))
 
 
-def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
+def with_columns(table: pa.Table, /, **columns: Any) -> pa.Table:
     """Replace or add columns."""
     for name, values in columns.items():
         index = table.schema.get_field_index(name)

@@ -1,27 +1,32 @@
 """The driver: it plans tasks, starts jobs and commits, round after round."""
 
+import hashlib
 import itertools
 import logging
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from mrcrawl import rounds
 from mrcrawl.config import Remembered, read_settings
 from mrcrawl.errors import StoreBusyError, UsageError
-from mrcrawl.fetch.access import gather_secrets, shared_secrets
+from mrcrawl.fetch.access import gather_secrets, share_secrets
 from mrcrawl.pages.options import reads_differently
 from mrcrawl.progress import Ending, Progress
+from mrcrawl.rules import hooks
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.run import Run
 from mrcrawl.runners.runner import open_runner
-from mrcrawl.seeds import read_seeds
+from mrcrawl.seeds import Seed, read_seeds
 from mrcrawl.session import Session, open_writer
 from mrcrawl.settings import Settings
 from mrcrawl.store import inbox, tables
 from mrcrawl.store.commit import Commit, latest_commit, require_commit
 from mrcrawl.store.storage import open_storage
 from mrcrawl.store.writer import create_store
+from mrcrawl.task import HOOKS_FILE
+from mrcrawl.topics.topic import topic_words
 from mrcrawl.urls import scope
 
 log = logging.getLogger("mrcrawl")
@@ -52,13 +57,13 @@ class Crawler:
         """Add seeds, and return how many are new; or None if a running crawl will take them in."""
         if not self._leave(seeds):
             raise UsageError("No seeds were given. A seed is a URL or a file of URLs.")
-        with suppress(StoreBusyError), self.session() as session:
+        with suppress(StoreBusyError), self._hooked_session() as (session, _):
             return rounds.inject(session)
         return None
 
     def reparse(self) -> int:
         """Rebuild pages and links from the WARC files, and return how many pages there are."""
-        with self.session() as session:
+        with self._hooked_session() as (session, _):
             return rounds.reparse(session)
 
     @contextmanager
@@ -70,6 +75,20 @@ class Crawler:
             with open_runner(self._storage, settings, writer.lease) as runner:
                 yield Session(writer, runner, settings)
 
+    @contextmanager
+    def _hooked_session(self) -> Iterator[tuple[Session, hooks.Hooks]]:
+        with self.session() as session:
+            draft, packed = session.draft, hooks.pack(session.settings.hooks)
+            loaded, digest = hooks.load(packed), ""
+            if session.settings.hooks:
+                self._storage.write(HOOKS_FILE, packed)
+                if "accept_link" in loaded or "after_parse" in loaded:
+                    digest = hashlib.sha256(packed).hexdigest()
+            if digest != draft.hooks and draft.filled(tables.URLS):
+                draft.review = draft.reparse = True
+            draft.hooks = digest
+            yield session, loaded
+
     def run(self, seeds: Location | Iterable[Location] = ()) -> Progress:
         """Crawl until nothing is due or a bound is reached. A seed is a URL or a file of URLs.
 
@@ -77,18 +96,20 @@ class Crawler:
         """
         started = time.time()
         commit = latest_commit(self._storage)
-        secrets = gather_secrets(self._combined(commit).settings())
+        settings = self._combined(commit).settings()
+        secrets, searches = gather_secrets(settings), _check_rules(settings)
         if commit and self._storage.is_leased():
             # Say so before leaving seeds, which the other crawl would take in.
             with self._storage.lease():
                 pass
-        if not self._leave(seeds) and commit is None:
+        if not self._leave(seeds, searches) and commit is None:
             raise UsageError(
                 f"There is no store at {self._storage.uri} to go on with, and no seeds were "
                 "given. A seed is a URL or a file of URLs."
             )
-        with self.session() as session, shared_secrets(self._storage, secrets):
-            progress = Run(session, self._watch, started).crawl()
+        with self._hooked_session() as (session, loaded):
+            share_secrets(self._storage, secrets)
+            progress = Run(session, self._watch, started, loaded).crawl()
         if progress.ending == Ending.INTERRUPTED:
             raise KeyboardInterrupt
         return progress
@@ -96,16 +117,17 @@ class Crawler:
     def _combined(self, commit: Commit | None) -> Remembered:
         return (commit.settings if commit else Remembered()).updated(self._given, self._file)
 
-    def _leave(self, seeds: Location | Iterable[Location]) -> int:
+    def _leave(self, seeds: Location | Iterable[Location], searches: Sequence[str] = ()) -> int:
         """Put seeds in the inbox, in a new store if there is none."""
         sources = [seeds] if isinstance(seeds, str | os.PathLike) else list(seeds)
-        if not sources:
+        if not sources and not searches:
             return 0
-        remaining = read_seeds(sources, log.warning)
-        if (first := next(remaining, None)) is None:
+        given = read_seeds(sources, log.warning)
+        first = list(itertools.islice(given, 1))
+        if sources and not first:
             raise UsageError(f"No URL was found in {', '.join(map(str, sources))[:200]}.")
         create_store(self._storage, self._combined(None).settings().buckets)
-        return inbox.leave_seeds(self._storage, itertools.chain([first], remaining))
+        return inbox.leave_seeds(self._storage, itertools.chain(first, given, map(Seed, searches)))
 
     def _remember(self, draft: Commit) -> Settings:
         """Put this run's settings in the coming commit, with the work that they call for."""
@@ -114,11 +136,23 @@ class Crawler:
         if "buckets" in new.model_fields_set and new.buckets != draft.buckets:
             raise UsageError(f"buckets cannot change: this store was made with {draft.buckets}.")
         draft.settings = combined.lasting()
+        if new_topic := new.topic_key != old.topic_key:
+            draft.topic = topic_words(new)
         if draft.filled(tables.URLS):
             draft.review |= scope.rules_of(new) != scope.rules_of(old)
             draft.replay |= scope.needs_replay(new, old)
-            draft.reparse |= reads_differently(new, old)
-            draft.rescore |= (new.fetch_order, new.topic) != (old.fetch_order, old.topic)
-        if draft.passes and scope.reaches_further(new, old):
-            draft.passes[-1].finished_at = None
+            draft.reparse |= reads_differently(new, old) or new_topic
+            draft.rescore |= new.fetch_order != old.fetch_order or new_topic
+        if scope.reaches_further(new, old):
+            draft.reopen()
         return new
+
+
+def _check_rules(settings: Settings) -> list[str]:
+    """Find what would stop the crawl, before there is a store. Return the searches' seeds."""
+    hooks.load(hooks.pack(settings.hooks))
+    if settings.renders and settings.runner in ("local", "inline"):
+        from mrcrawl.fetch.browser import find_program
+
+        find_program(settings)
+    return list(SiteRules(settings).first_pages())

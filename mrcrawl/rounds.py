@@ -28,8 +28,8 @@ def inject(session: Session) -> int:
     draft = session.draft
     receipt = session.run("inject", files, small=len(files) == 1)
     _note_roots(session, receipt)
-    if receipt.events["new seeds"] and draft.passes:
-        draft.passes[-1].finished_at = None
+    if receipt.events["new seeds"]:
+        draft.reopen()
     session.writer.commit()
     for path in files:
         session.storage.delete(path)
@@ -112,8 +112,10 @@ def rescore(session: Session) -> None:
 
 def reparse(session: Session) -> int:
     """Read every stored body again, and return how many pages there are."""
+    session.draft.hook_fields = []
     parsed = parse(session, recall(session))
-    session.draft.reparse = False
+    # New rules may have found links that a revisit would not follow, such as a pager's.
+    session.draft.reparse, session.draft.replay = False, True
     merge(session)
     return parsed.events["pages"]
 

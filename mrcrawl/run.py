@@ -10,6 +10,7 @@ from mrcrawl.frontier.partition import SHORTEST_ROUND
 from mrcrawl.interrupts import StopRequest
 from mrcrawl.progress import Ending, Progress
 from mrcrawl.records import Outcome
+from mrcrawl.rules.hooks import HookError, Hooks
 from mrcrawl.session import Session
 from mrcrawl.store import tables
 from mrcrawl.store.commit import Pass
@@ -18,9 +19,11 @@ log = logging.getLogger("mrcrawl")
 
 
 class Run:
-    def __init__(self, session: Session, watch: Callable[[Progress], None], started: float) -> None:
+    def __init__(
+        self, session: Session, watch: Callable[[Progress], None], started: float, hooks: Hooks
+    ) -> None:
         self._session, self._settings, self._draft = session, session.settings, session.draft
-        self._watch = watch
+        self._watch, self._hooks = watch, hooks
         session.on_job = self._report
         self._stop = StopRequest(session.storage, graceful=session.runner.finishes_round)
         self._progress = Progress(self._draft, started)
@@ -133,6 +136,10 @@ class Run:
         progress.pages += events["pages"] + events[Outcome.UNCHANGED]
         log.info("%s", progress.describe_round(events))
         self._report("committed")
+        try:
+            self._hooks.call("after_round", progress)
+        except HookError as error:
+            log.warning("After round %d, %s", draft.rounds, error)
         return True
 
     def _report(self, job: str) -> None:

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Final, Literal, Self
 from pydantic import AfterValidator, ByteSize, Field, ValidationError, model_validator
 
 from mrcrawl.errors import UsageError
+from mrcrawl.rank.options import RankSettings
+from mrcrawl.rules.options import RuleSettings
 from mrcrawl.runners.options import ClusterSettings
 from mrcrawl.topics.options import TopicSettings
 from mrcrawl.values import (
@@ -88,7 +90,7 @@ class HostSettings(Section):
 _NO_HOST_SETTINGS: Final = HostSettings.model_construct()
 
 
-class Settings(ClusterSettings, RevisitSettings, TopicSettings):
+class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, RuleSettings):
     """What to crawl, and how. Only what is given replaces a store's earlier settings."""
 
     depth: int = Field(default=3, ge=0, le=1_000_000)
@@ -174,11 +176,11 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings):
 
     @property
     def fetch_order(self) -> Order:
-        return self.order or ("topic" if self.topic else "bfs")
+        return self.order or ("topic" if self.has_topic else "bfs")
 
     def for_host(self, host: str) -> HostSettings:
         return self.hosts.get(host, _NO_HOST_SETTINGS)
 
     def given(self) -> dict[str, Any]:
         """The settings that were given rather than left to their defaults, as JSON values."""
-        return self.model_dump(mode="json", exclude_unset=True)
+        return self.model_dump(mode="json", exclude_unset=True, by_alias=True)

@@ -1,18 +1,22 @@
 """What a task is told, and what it can read and write."""
 
+import json
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Final
 
 import pyarrow as pa
 from pydantic import BaseModel
 
 from mrcrawl.arrow import by_bucket
+from mrcrawl.rules import hooks
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Commit, Pass, Receipt
 from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.storage import open_storage
+from mrcrawl.store.writer import RUN_FOLDER
 
 
 class Plan(BaseModel):
@@ -29,7 +33,15 @@ class Plan(BaseModel):
     """Whatever else this job needs."""
 
 
+HOOKS_FILE: Final = f"{RUN_FOLDER}/hooks.json"
 _storage = lru_cache(maxsize=4)(open_storage)
+
+
+@lru_cache(maxsize=2)
+def _settings(given: str) -> tuple[Settings, SiteRules]:
+    """Thousands of site rules take a while to check, and a warm worker sees them in every job."""
+    settings = Settings(**json.loads(given))
+    return settings, SiteRules(settings)
 
 
 class Task:
@@ -40,10 +52,11 @@ class Task:
         self.snapshot = Snapshot(self.storage, self.commit)
         self.receipt = Receipt()
         self.deltas = Deltas(self.snapshot, self.receipt)
+        self.settings, self.rules = _settings(json.dumps(self.plan.settings))
 
     @cached_property
-    def settings(self) -> Settings:
-        return Settings(**self.plan.settings)
+    def hooks(self) -> hooks.Hooks:
+        return hooks.load(self.storage.read(HOOKS_FILE)) if self.settings.hooks else hooks.Hooks()
 
     @property
     def current_pass(self) -> Pass:

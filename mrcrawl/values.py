@@ -61,7 +61,7 @@ def _compiles(pattern: str) -> str:
 
 def _listed(value: Any) -> Any:
     """One value stands for a list of one, and an empty one for none."""
-    if isinstance(value, str):
+    if isinstance(value, str | dict | Path):
         value = [value]
     return [item for item in value if item != ""] if isinstance(value, list | tuple) else value
 
@@ -81,7 +81,8 @@ def _one_line(text: str) -> str:
 
 Duration = Annotated[float, Field(ge=0, le=10 * 365 * 86400), BeforeValidator(seconds)]
 Pattern = Annotated[str, AfterValidator(_compiles)]
-Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(_listed)]
+Listed: Final = BeforeValidator(_listed)
+Patterns = Annotated[tuple[Pattern, ...], Listed]
 HostName = Annotated[str, AfterValidator(_host_name)]
 HeaderText = Annotated[str, AfterValidator(_one_line)]
 File = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
@@ -104,10 +105,11 @@ class Section(BaseModel):
         if not isinstance(given, dict):
             return given
         values: dict[str, Any] = {}
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for key, value in given.items():
             name = str(key).strip().lower().replace("-", "_").replace(" ", "_")
-            if name not in cls.model_fields:
-                raise ValueError(_unknown(key, name, value, list(cls.model_fields)))
+            if name not in known:
+                raise ValueError(_unknown(key, name, value, known))
             if name in values:
                 raise ValueError(f"{name} is set twice")
             values[name] = value

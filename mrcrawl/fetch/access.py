@@ -9,8 +9,6 @@ import ssl
 import threading
 import urllib.request
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Final
 from urllib.parse import quote
@@ -22,10 +20,11 @@ from mrcrawl.errors import UsageError
 from mrcrawl.fetch.cookies import Cookie, read_cookies_txt
 from mrcrawl.settings import Secret, Settings
 from mrcrawl.store.storage import Storage
+from mrcrawl.store.writer import RUN_FOLDER
 from mrcrawl.text import decode_text
 from mrcrawl.version import VERSION
 
-_SECRETS_FILE: Final = "private/secrets.json"
+_SECRETS_FILE: Final = f"{RUN_FOLDER}/secrets.json"
 _LEGACY_SERVER_CONNECT: Final = 0x4
 
 
@@ -90,14 +89,8 @@ def _read(place: str, path: Path) -> str:
         raise UsageError(f"{place}: cannot read {path}: {error.strerror}.") from None
 
 
-@contextmanager
-def shared_secrets(storage: Storage, secrets: Secrets) -> Iterator[None]:
+def share_secrets(storage: Storage, secrets: Secrets) -> None:
     storage.write(_SECRETS_FILE, secrets.model_dump_json().encode())
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            storage.delete(_SECRETS_FILE)
 
 
 def read_secrets(storage: Storage) -> Secrets:
@@ -112,6 +105,11 @@ class Access:
         self._lock = threading.Lock()
         contact = f" (+{quote(settings.contact, safe=_PRINTABLE)})" if settings.contact else ""
         self.user_agent = f"mrcrawl/{VERSION}{contact}"
+
+    def anonymous(self) -> "Access":
+        return Access(
+            self._settings, self._secrets.model_copy(update={"headers": {}, "cookies": {}})
+        )
 
     def proxy(self, origin: str) -> str | None:
         proxy = self._secrets.proxy

@@ -35,6 +35,8 @@ class Request(NamedTuple):
     headers: Mapping[str, str]
     method: str = "GET"
     body: bytes | None = None
+    secret: Mapping[str, str] = {}
+    """Further headers, which stay out of the WARC."""
 
 
 @dataclass(slots=True)
@@ -130,10 +132,13 @@ class Client:
         prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
         prepared.headers = requests.structures.CaseInsensitiveDict(headers)
         # A client serves one host, so what is added here can follow no redirect to another.
-        named = self._access.headers(self._host)
+        named = {**self._access.headers(self._host), **request.secret}
+        cookie = get_cookie_header(self.jar, prepared) if len(self.jar) else None
         prepared.headers.update(named)
-        if len(self.jar) and (cookie := get_cookie_header(self.jar, prepared)):
-            prepared.headers["Cookie"] = cookie
+        if cookie:
+            pairs = f"{cookie}; {prepared.headers.get('Cookie', '')}".split("; ")
+            by_name = {pair.partition("=")[0]: pair for pair in pairs if pair}
+            prepared.headers["Cookie"] = "; ".join(by_name.values())
         if named:
             replaced = {name.lower() for name in named}
             headers = {k: v for k, v in headers.items() if k.lower() not in replaced}

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Final
 
 import pyarrow as pa
@@ -39,8 +40,9 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
         warc = WarcWriter(stream, path, access.user_agent, settings.contact)
         cookies = _kept_cookies(task, hosts)
         download = Download(
-            settings, access, warc, cookies, task.current_pass.number, clock.patience
-        )
+            settings, access, warc, cookies, task.current_pass.number, clock.patience, task.rules,
+            task.hooks,
+        )  # fmt: skip
         visits = _plan_visits(task, number, hosts, download)
         for visit in visits:
             visit.begin(started if retried else task.commit.recovered_at)
@@ -50,7 +52,8 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
             time.time() + clock.seconds,
             lambda: budget is not None and download.received >= budget,
         )
-        run_visits(visits, download, schedule, _Stop(task, download))
+        with _rendering(download):
+            run_visits(visits, download, schedule, _Stop(task, download))
     if warc.records:
         task.receipt.warcs.append(FileRef(path, warc.records, warc.size))
         task.receipt.work[number] += warc.size
@@ -68,6 +71,20 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
         to_table(Host, [host for visit in visits for host in _final_hosts(visit)]),
         to_table(Robots, [v.robots[origin] for v in visits for origin in v.changed_robots]),
     ]
+
+
+@contextmanager
+def _rendering(download: Download) -> Iterator[None]:
+    if not download.settings.renders:
+        yield
+        return
+    from mrcrawl.fetch.rendering import Renderer
+
+    download.renderer = Renderer(download.settings, download.access.user_agent, download.abort)
+    with closing(download.renderer):
+        yield
+    for _, guest in download.guests.values():
+        guest.close()
 
 
 def _plan_visits(task: Task, number: int, hosts: list[Host], download: Download) -> list[Visit]:

@@ -3,23 +3,33 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from mrcrawl.fetch import manners, robots
 from mrcrawl.fetch.access import Access
 from mrcrawl.fetch.client import Client, FetchError, FetchTimeoutError, Request, Response
 from mrcrawl.fetch.cookies import make_jar
 from mrcrawl.fetch.network import RefusedAddressError
-from mrcrawl.fetch.outcomes import TRIES, judge
+from mrcrawl.fetch.outcomes import TRIES, is_transient, judge
+from mrcrawl.fetch.shaping import after_response, request_for
+from mrcrawl.fetch.transport import AbortedError
 from mrcrawl.fetch.warc import Original, WarcWriter
-from mrcrawl.records import Cookies, Fetch, Host, Outcome, Robots, State, URLInfo
+from mrcrawl.records import Cookies, Fetch, Host, Outcome, Robots, URLInfo
+from mrcrawl.rules.hooks import HookError, Hooks
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.urls.normalize import domain_of, host_of, origin_of
+
+if TYPE_CHECKING:
+    from mrcrawl.fetch.rendering import Renderer
 
 _SILENCES: Final = TRIES + 1
 """After so many requests with no answer, robots.txt is asked for, to learn if the host is down."""
 _SILENT_REST_SECONDS: Final = 3.0
+_BROWSER_POLL_SECONDS: Final = 0.2
 
 
 @dataclass(slots=True)
@@ -33,14 +43,21 @@ class Download:
     """By registered domain."""
     pass_number: int
     patience: float
+    rules: SiteRules
+    hooks: Hooks
     abort: threading.Event = field(default_factory=threading.Event)
     received: int = 0
+    renderer: "Renderer | None" = None
+    guests: dict[str, tuple[threading.Lock, "Visit"]] = field(default_factory=dict)
+    """Visits to the other hosts that rendered pages load their scripts and data from."""
 
 
 class Visit:
     """Only one thread at a time calls `step`, so a host gets one request at a time."""
 
-    def __init__(self, download: Download) -> None:
+    def __init__(self, download: Download, guest: bool = False) -> None:
+        self._guest = guest
+        """A crawled page says what a guest asks for, so a guest has no credentials."""
         self._download, self._settings = download, download.settings
         self.hosts: dict[str, Host] = {}
         self.robots: dict[str, Robots] = {}
@@ -88,10 +105,55 @@ class Visit:
             self.urls.popleft()
         elif rules.text is None:
             self._await_robots(info, rules)
-        elif not robots.allows(rules.text, info.url):
+        elif not robots.allows(rules.text, info.url.partition("#")[0]):
             self._settle(self.urls.popleft(), Outcome.BLOCKED, "disallowed by robots.txt")
+        elif not (until := self._download.rules[info.host].render_until(info.url)):
+            self._fetch(self.urls.popleft(), None)
+        elif (renderer := self._download.renderer) and renderer.slots.acquire(blocking=False):
+            try:
+                self._fetch(self.urls.popleft(), until)
+            finally:
+                renderer.slots.release()
         else:
-            self._fetch(self.urls.popleft())
+            self.ready_at = time.time() + _BROWSER_POLL_SECONDS
+
+    def aside(self, request: Request, trusted: bool, max_bytes: int) -> Response | None:
+        """Make one of the browser's requests, unless robots.txt or the host's pause forbids."""
+        name, origin = host_of(request.url), origin_of(request.url)
+        self.hosts.setdefault(name, Host(name))
+        rules = self.robots.get(origin) or Robots(origin, name)
+        while rules.text is None and not rules.failures and robots.asked_of(rules) == name:
+            if not self._wait():
+                return None
+            rules = self._ask_robots(rules._replace(silent=True), trusted)
+        if rules.text is None or not robots.allows(rules.text, request.url) or not self._wait():
+            return None
+        response = self._request(name, request, self._settings.timeout, max_bytes, trusted)
+        self._download.warc.write(response, time.time(), None)
+        if is_transient(response.status):
+            reason = f"HTTP {response.status}"
+            self._pace(
+                manners.after_failure(self.hosts[name], self._settings, reason, response, True)
+            )
+        return response
+
+    def _wait(self) -> bool:
+        if (seconds := self.ready_at - time.time()) > self._settings.render_timeout:
+            return False
+        if self._download.abort.wait(max(seconds, 0)):
+            raise AbortedError
+        return True
+
+    @contextmanager
+    def _visit_to(self, name: str) -> Iterator["Visit"]:
+        if name in self.hosts:
+            yield self
+            return
+        lock, guest = self._download.guests.setdefault(
+            name, (threading.Lock(), Visit(self._download, guest=True))
+        )
+        with lock:
+            yield guest
 
     def _await_robots(self, info: URLInfo, rules: Robots) -> None:
         if robots.asked_of(rules) in self.hosts:
@@ -152,25 +214,45 @@ class Visit:
         self.robots[rules.origin] = rules
         self.changed_robots.add(rules.origin)
 
-    def _fetch(self, info: URLInfo) -> None:
-        settings, name = self._settings, info.host
+    def _fetch(self, info: URLInfo, until: str | None) -> None:
+        download, settings = self._download, self._settings
         try:
-            response = self._request(
-                name, _request_for(info), settings.timeout, settings.max_bytes, info.trusted
+            request = request_for(info, download.rules, download.hooks)
+            sent = self._request(
+                info.host, request, settings.timeout, settings.max_bytes, info.trusted
             )
+            with sent.body:
+                self._record(info, sent, until)
         except RefusedAddressError as error:
             self._settle(info, Outcome.BLOCKED, str(error))
-            return
+        except HookError as error:
+            self._settle(info, Outcome.PERMANENT, str(error))
         except FetchError as error:
             self._fail(info, error)
-            return
+
+    def _convert(self, sent: Response, until: str | None) -> Response:
+        download, response = self._download, sent
+        if until and download.renderer and sent.status == 200:
+            response = download.renderer.render(sent, until, self._visit_to)
+        if "after_response" in download.hooks:
+            response = after_response(response, download.hooks, self._settings.max_bytes)
+        return response
+
+    def _record(self, info: URLInfo, sent: Response, until: str | None) -> None:
+        settings, name, warc = self._settings, info.host, self._download.warc
+        fetched_at, place, response = self.hosts[name].answered_at or 0.0, None, sent
+        if until or "after_response" in self._download.hooks:
+            # What the server has sent is kept, whatever becomes of it.
+            place = warc.write(sent, fetched_at, None)
+            response = self._convert(sent, until)
         outcome, reason, location = judge(info, response)
         host, original = self.hosts[name], None
-        fetched_at = host.answered_at or 0.0
         if outcome == Outcome.UNCHANGED:
             original = Original(str(info.record_id), info.record_at or 0.0, str(info.digest))
-        with response.body:
-            place = self._download.warc.write(response, fetched_at, original)
+        if place is None:
+            place = warc.write(sent, fetched_at, original)
+        elif response is not sent and outcome == Outcome.OK:
+            place = warc.convert(place, response, fetched_at)
         if outcome == Outcome.TRANSIENT and response.status >= 400:
             host = manners.after_failure(host, settings, str(reason), response, not info.attempts)
         else:
@@ -207,9 +289,11 @@ class Visit:
     ) -> Response:
         download, host = self._download, self.hosts[name]
         if name not in self.clients:
-            kept = download.cookies.get(domain_of(name), []) if download.cookies else []
-            jar = make_jar(name, download.access.cookies(name), kept)
-            self.clients[name] = Client(name, download.access, jar, download.abort)
+            access = download.access.anonymous() if self._guest else download.access
+            known = download.cookies and not self._guest
+            kept = download.cookies.get(domain_of(name), []) if known else []
+            jar = make_jar(name, access.cookies(name), kept)
+            self.clients[name] = Client(name, access, jar, download.abort)
         # A name that has led to a public address may not turn private, not even a seed's.
         allowed = (trusted and not host.public) or self._settings.for_host(name).allow_private
         started, self.asking = time.time(), name
@@ -240,16 +324,3 @@ class Visit:
     def close(self) -> None:
         for client in self.clients.values():
             client.close()
-
-
-def _request_for(info: URLInfo) -> Request:
-    headers = {}
-    # Many sites serve an attachment only to someone who comes from their own page.
-    if info.parent and host_of(info.parent) == info.host:
-        headers["Referer"] = info.parent
-    if info.state == State.DONE:
-        validators = {"If-None-Match": info.etag, "If-Modified-Since": info.last_modified}
-        headers |= {
-            name: value for name, value in validators.items() if value and value.isprintable()
-        }
-    return Request(info.url, headers)

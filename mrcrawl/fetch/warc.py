@@ -59,6 +59,7 @@ class WarcWriter:
     def write(self, response: Response, fetched_at: float, original: Original | None) -> Place:
         """Record an exchange; as a revisit, without its body, if there is an original."""
         request, record_id, date = response.request, _new_id(), _date(fetched_at)
+        response.body.seek(0)
         fields = {"WARC-Target-URI": request.url}
         line = f"{request.method} {target_of(request.url)} HTTP/1.1\r\n".encode()
         about = {"WARC-Concurrent-To": f"<{record_id}>", "Content-Type": _http("request")}
@@ -85,6 +86,20 @@ class WarcWriter:
             )
         else:
             members = _large(record_id, date, fields, head, response)
+        return self._add(record_id, members, asked)
+
+    def convert(self, source: Place, response: Response, fetched_at: float) -> Place:
+        """Record what the browser or a hook has made of a response."""
+        record_id, fields = _new_id(), {"WARC-Target-URI": response.request.url}
+        fields |= {"WARC-Refers-To": f"<{source.record_id}>", "Content-Type": _http("response")}
+        if response.truncated:
+            fields["WARC-Truncated"] = "length"
+        response.body.seek(0)
+        block = _stored_head(response.head) + response.body.read()
+        record = _small("conversion", record_id, _date(fetched_at), fields, block)
+        return self._add(record_id, iter([record]), b"")
+
+    def _add(self, record_id: str, members: Iterator[bytes], asked: bytes) -> Place:
         with self._lock:
             offset = self.size
             for member in members:

@@ -8,12 +8,22 @@ from typing import Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import Batches, among, conform, moment, to_rows, to_table, with_columns
+from mrcrawl.arrow import (
+    Batches,
+    among,
+    conform,
+    moment,
+    to_rows,
+    to_table,
+    values_of,
+    with_columns,
+)
 from mrcrawl.frontier.order import ADDITIVE
 from mrcrawl.frontier.roots import load_scope, new_roots
 from mrcrawl.frontier.states import after_fetch, after_link, after_parse
 from mrcrawl.messages import Copy, Found, Parsed
 from mrcrawl.records import Fetch, Replay, Root, State, URLInfo
+from mrcrawl.rules.hooks import FoundLink, HookError
 from mrcrawl.store import tables
 from mrcrawl.task import Task
 from mrcrawl.urls.scope import Scope, root_of
@@ -34,8 +44,8 @@ def merge(task: Task, bucket: int, events: Batches, found: pa.Table) -> None:
     added = with_columns(added, found_at=pa.repeat(moment(time.time()), added.num_rows))
 
     seeds = found.filter(found["seeded"])
-    scope = load_scope(snapshot, task.settings, _add_roots(task, bucket, seeds))
-    after = admit(pa.concat_tables([changed, added]), scope, task.settings.depth)
+    scope = load_scope(snapshot, task.settings, _add_roots(task, bucket, seeds), task.rules)
+    after = admit(task, pa.concat_tables([changed, added]), scope)
     if task.commit.review or any(task.plan.options.values()):
         pairs = list(_review(task, bucket, scope, before["url"]))
         before = pa.concat_tables([before, *(old for old, _ in pairs)])
@@ -93,13 +103,17 @@ def _add_roots(task: Task, bucket: int, seeds: pa.Table) -> list[Root]:
     return roots
 
 
-def admit(rows: pa.Table, scope: Scope, depth: int) -> pa.Table:
+def admit(task: Task, rows: pa.Table, scope: Scope) -> pa.Table:
     """Queue the waiting URLs that the scope and depth allow, and no others."""
-    facts = (
-        rows[name].to_pylist() for name in ("url", "host", "seeded", "needed", "hops", "detour")
-    )
-    rejection = pa.array(list(map(scope.rejection, *facts)), pa.string())
-    rejected, deep = pc.is_valid(rejection), pc.greater(rows["depth"], depth)
+    facts = [rows[name] for name in ("url", "host", "seeded", "needed", "hops", "detour")]
+    if task.settings.sites:
+        facts += rows["anchor"], pc.or_(rows["paged"], pc.is_valid(rows["redirected_from"]))
+    reasons = list(map(scope.rejection, *map(values_of, facts)))
+    if "accept_link" in task.hooks:
+        infos = to_rows(URLInfo, rows)
+        reasons = [why or _refusal(task, i) for why, i in zip(reasons, infos, strict=True)]
+    rejection = pa.array(reasons, pa.string())
+    rejected, deep = pc.is_valid(rejection), pc.greater(rows["depth"], task.settings.depth)
     untried = among(rows["state"], [State.WAITING, State.SKIPPED])
     held = pc.coalesce(rejection, pc.if_else(deep, TOO_DEEP, None))
     # A queued URL keeps the reason of its last failed try.
@@ -114,6 +128,16 @@ def admit(rows: pa.Table, scope: Scope, depth: int) -> pa.Table:
     )
 
 
+def _refusal(task: Task, info: URLInfo) -> str | None:
+    if info.seeded:
+        return None
+    try:
+        link = FoundLink(info.url, info.anchor or "", info.parent, info.depth)
+        return task.hooks.call("accept_link", link)
+    except HookError as error:
+        return str(error)
+
+
 def _review(
     task: Task, bucket: int, scope: Scope, done: pa.ChunkedArray
 ) -> Iterator[tuple[pa.Table, pa.Table]]:
@@ -122,11 +146,11 @@ def _review(
         old = old.filter(pc.invert(among(old["url"], done)))
         new = old
         if task.plan.options.get("new_pass"):
-            new = revisit.reopen(old, task.current_pass, task.settings, task.commit.counts)
+            new = revisit.reopen(old, task.commit.passes, task.settings, task.commit.counts)
         if task.plan.options.get("clear_scores"):
             waiting = pc.and_not(pc.equal(old["state"], State.WAITING), old["seeded"])
             new = with_columns(new, score=pc.if_else(waiting, 0.0, old["score"]))
-        new = admit(new, scope, task.settings.depth)
+        new = admit(task, new, scope)
         differs = pc.xor(pc.is_valid(old["due_at"]), pc.is_valid(new["due_at"]))
         differs = pc.or_(differs, pc.not_equal(old["score"], new["score"]))
         for name in ("state", "reason"):

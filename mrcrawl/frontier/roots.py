@@ -5,20 +5,26 @@ from collections.abc import Iterable
 import pyarrow.compute as pc
 
 from mrcrawl.records import Root
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import ROOTS
 from mrcrawl.urls.scope import Scope
 
 
-def load_scope(snapshot: Snapshot, settings: Settings, more: Iterable[Root] = ()) -> Scope:
+def load_scope(
+    snapshot: Snapshot,
+    settings: Settings,
+    more: Iterable[Root] = (),
+    rules: SiteRules | None = None,
+) -> Scope:
     hosts, prefixes = {root.host for root in more}, {root.prefix for root in more}
     for bucket in snapshot.commit.filled(ROOTS):
         for piece in snapshot.scan(ROOTS, bucket):
             hosts.update(pc.unique(piece["host"]).to_pylist())
             if settings.scope == "prefix":
                 prefixes.update(piece["prefix"].to_pylist())
-    return Scope(settings, hosts, prefixes)
+    return Scope(settings, hosts, prefixes, rules)
 
 
 def new_roots(known: Iterable[str], candidates: Iterable[Root]) -> list[Root]:

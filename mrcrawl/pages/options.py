@@ -11,5 +11,6 @@ def parse_options(settings: Settings) -> ParseOptions:
 
 
 def reads_differently(new: Settings, old: Settings) -> bool:
-    """Whether stored bodies must be read again, to find links that were not looked for."""
-    return new.assets and not old.assets
+    """Whether stored bodies must be read again, for what was not looked for in them."""
+    threshold = new.has_topic and new.topic_threshold != old.topic_threshold
+    return (new.assets and not old.assets) or threshold or new.sites != old.sites

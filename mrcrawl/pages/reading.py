@@ -1,8 +1,11 @@
 """Turning a slice of a round's answers into pages and links."""
 
+import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import repeat
 from typing import Any, Final
 
 from mrcrawl.arrow import to_rows
@@ -10,17 +13,21 @@ from mrcrawl.fetch.archive import Stored, read_responses
 from mrcrawl.fetch.robots import TOKEN
 from mrcrawl.messages import Answer, Parsed, TextChange
 from mrcrawl.pages.copies import text_digest
+from mrcrawl.pages.hooked import finish
 from mrcrawl.pages.options import parse_options
 from mrcrawl.parse.document import Body, Document
 from mrcrawl.parse.filenames import file_name
 from mrcrawl.parse.refresh import refresh_link
 from mrcrawl.parse.supervisor import parse_all
 from mrcrawl.records import Change, HTMLPage, Outcome, PageLink
+from mrcrawl.rules.options import TAKEN
 from mrcrawl.store import tables
 from mrcrawl.task import Task
+from mrcrawl.topics.topic import Topic
 from mrcrawl.urls.links import LinkKind
 from mrcrawl.watch.compare import has_changed
 from mrcrawl.watch.lists import is_list
+from mrcrawl.watch.soft_errors import soft_error
 
 _ASSETS: Final = {"image": "an image", "css": "a style sheet", "javascript": "a script"}
 _BUFFER_BYTES: Final = 16 * 2**20
@@ -34,6 +41,7 @@ class Reading:
         self._task = task
         self._rows: dict[tuple[tables.Table, int], list[Any]] = defaultdict(list)
         self._size = 0
+        self._topic = Topic(task.commit.topic) if task.commit.topic else None
         self._revisited: dict[int, list[tuple[Answer, HTMLPage, Parsed]]] = defaultdict(list)
         self.parsed: list[Parsed] = []
         self.changes: list[TextChange] = []
@@ -47,16 +55,20 @@ class Reading:
                 kind = LinkKind.REDIRECT
                 link = PageLink(answer.url, answer.location, kind=kind, private=answer.private)
                 self._add(answer, [link], None, None)
-                if answer.outcome == Outcome.NOT_FOUND and answer.previous_id:
+                if answer.previous_id:
                     self._note(answer, "gone", None)
         self._flush()
 
     def _documents(self, answers: list[Answer]) -> Iterator[tuple[Answer, Stored, int, Document]]:
         settings, pending = self._task.settings, deque[tuple[Stored, int]]()
+        hooks = self._task.hooks
 
         def to_body(answer: Answer, stored: Stored) -> Body:
-            pending.append((stored._replace(body=b""), len(stored.body)))
-            return Body(answer.url, stored.body, stored.header("content-type"), stored.truncated)
+            kept = stored if "after_parse" in hooks else stored._replace(body=b"")
+            pending.append((kept, len(stored.body)))
+            plan = self._task.rules.plan(answer.url, answer.depth, answer.parent)
+            url, content_type = answer.url.partition("#")[0], stored.header("content-type")
+            return Body(url, stored.body, content_type, stored.truncated, plan)
 
         responses = read_responses(self._task.storage, answers, settings.max_bytes)
         documents = parse_all(map(to_body, answers, responses), parse_options(settings))
@@ -64,20 +76,26 @@ class Reading:
             stored, size = pending.popleft()
             if stored.error:
                 document = Document("binary", parse_error=stored.error)
-            yield answer, stored, size, document
+            yield answer, stored, size, finish(answer.url, stored.body, document, hooks)
 
     def _add_document(self, answer: Answer, stored: Stored, size: int, document: Document) -> None:
         url, format = answer.url, document.format
-        found = list(document.links)
         if (refresh := stored.header("refresh")) and (link := refresh_link(url, refresh)):
-            found.append(link)
+            document = replace(document, links=[*document.links, link])
+        found, reason = document.links, self._why_no_page(document)
+        judged = self._topic.judge(url, document, answer.anchor) if self._topic else None
+        scores = judged.link_scores if judged else repeat(0.0)
+        threshold = self._task.settings.topic_threshold
+        off_topic = bool(judged and not reason and judged.relevance < threshold)
         follow = not (document.nofollow or _says_nofollow(stored))
         links = [
             PageLink(url, target, anchor, nofollow or not follow, kind, boilerplate, modified_at,
-                     follow or kind == LinkKind.ASSET, answer.private, 1 / len(found))
-            for target, anchor, nofollow, kind, boilerplate, modified_at in found
+                     follow or kind == LinkKind.ASSET, answer.private, 1 / len(found), score,
+                     off_topic)
+            for (target, anchor, nofollow, kind, boilerplate, modified_at), score
+            in zip(found, scores, strict=False)
         ]  # fmt: skip
-        if reason := self._why_no_page(document):
+        if reason:
             error, sitemap = document.parse_error, format == "sitemap"
             self.parsed.append(Parsed(url, answer.host, None, reason, error, None, sitemap, False))
             self._add(answer, links or [PageLink(url)], None, None)
@@ -95,7 +113,9 @@ class Reading:
             published=document.published,
             filename=file_name(
                 url, stored.headers.get("content-disposition"), answer.anchor, format
-            ),
+            )
+            if "#" not in url
+            else None,
             parent=answer.parent,
             depth=answer.depth,
             fetched_at=answer.fetched_at,
@@ -105,17 +125,18 @@ class Reading:
             scanned=document.scanned,
             truncated=stored.truncated,
             parse_error=document.parse_error,
-            relevance=None,
-            keywords=None,
-            fields=None,
+            relevance=judged.relevance if judged else None,
+            keywords=", ".join(judged.keywords) if judged else None,
+            fields=self._fields(document),
             record_id=str(answer.record_id),
             warc_file=str(answer.warc_file),
             warc_offset=answer.warc_offset or 0,
             warc_length=answer.warc_length or 0,
         )
-        listing = is_list(url, document)
+        listing = self._task.rules.is_list(url, answer.host)
+        listing = is_list(url, document) if listing is None else listing
         parsed = Parsed(
-            url, answer.host, format, None, document.parse_error, digest, listing, False
+            url, answer.host, format, soft_error(page), document.parse_error, digest, listing, False
         )
         if answer.previous_id is None:
             self._note(answer, "new", page.record_id)
@@ -127,6 +148,13 @@ class Reading:
             )
         self._task.receipt.events["pages"] += 1
         self._add(answer, links or [PageLink(url)], page, digest)
+
+    def _fields(self, document: Document) -> str | None:
+        if document.fields is None:
+            return None
+        if "after_parse" in self._task.hooks:
+            self._task.receipt.hook_fields |= document.fields.keys() - TAKEN
+        return json.dumps(document.fields, ensure_ascii=False)
 
     def _why_no_page(self, document: Document) -> str | None:
         if document.format == "sitemap":

@@ -2,8 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mrcrawl.urls.links import Link
+
+
+class FieldPlan(NamedTuple):
+    name: str
+    css: str | None
+    attribute: str | None
+    xpath: str | None
+    labels: tuple[str, ...]
+    regex: str | None
+
+
+class ItemPlan(NamedTuple):
+    """How the entries of a JSON list become links."""
+
+    items: str
+    link: str
+    title: str | None
+
+
+class PagePlan(NamedTuple):
+    """What site rules want from one body."""
+
+    fields: tuple[FieldPlan, ...] = ()
+    later: tuple[str, ...] = ()
+    """The URLs of the pages that follow it in its list."""
+    page_count: str | None = None
+    """A pattern that finds how many pages the list really has."""
+    items: ItemPlan | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +44,7 @@ class Body:
     """The Content-Type header as sent. Servers lie, so the bytes decide the format."""
     truncated: bool = False
     """The download was cut at a limit, so this is not the whole file."""
+    plan: PagePlan | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +73,5 @@ class Document:
     """An ISO 8601 date, where the document states one."""
     scanned: bool = False
     parse_error: str | None = None
+    fields: dict[str, str] | None = None
+    """None unless site rules have looked for some."""

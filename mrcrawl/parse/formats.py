@@ -61,7 +61,12 @@ def parse(
     draft = Draft(body.url, options)
     if body.truncated:
         draft.report(CUT_OFF)
-    return draft.finish(read_into(draft, body, announce))
+    document = draft.finish(read_into(draft, body, announce))
+    if body.plan:
+        from mrcrawl.rules.extract import follow_plan
+
+        return follow_plan(body, document, body.plan)
+    return document
 
 
 def read_into(draft: Draft, body: Body, announce: Callable[[str], None] = lambda _: None) -> str:

@@ -12,15 +12,10 @@ from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, Draft, one_line
 from mrcrawl.parse.layout import Layout
 from mrcrawl.parse.plain import css_addresses
 from mrcrawl.parse.refresh import refresh_link
-from mrcrawl.urls.links import Link, LinkKind
+from mrcrawl.urls.links import Link, LinkKind, looks_like_file, names_file
 from mrcrawl.urls.normalize import resolve
 
 _ORDINARY: Final = LinkKind.LINK.value
-_FILE: Final = re.compile(
-    r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|7z|wps|et|ofd|od[tsp]|rtf|csv|dwg)(?![a-z\d])"
-    r"|(?:down(?:load)?|attach(?:ment)?|getfile)[\w.]{0,20}(?:\?|/[\da-f-]+$)|[?&](?:file|attach)_?id=",
-    re.IGNORECASE,
-)
 _MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(?:$|\?)", re.I)
 _PDF_VIEWER: Final = re.compile(r"viewer\.html\?(?:[^#]*&)?file=([^&#]+)")
 _FEED_TYPES: Final = ("application/rss+xml", "application/atom+xml")
@@ -87,7 +82,7 @@ class PageLinks:
                 if target:
                     self.anchors.append((number, target, text, nofollow))
                     is_file |= hidden_file
-            if is_file or "附件" in text or ("." in text and _FILE.search(text)):
+            if is_file or names_file(text):
                 files.add(number)
         return files
 
@@ -158,7 +153,7 @@ class PageLinks:
 def _target(base: str, href: str, charset: str) -> tuple[str | None, bool]:
     if "{{" in href or "${" in href or "<%" in href:  # A template that a script would fill.
         return None, False
-    return resolve(base, href, charset), _FILE.search(href) is not None
+    return resolve(base, href, charset), looks_like_file(href, "")
 
 
 def _fuller(text: str, node: LexborNode) -> str:

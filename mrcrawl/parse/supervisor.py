@@ -52,7 +52,7 @@ class _Parser:
         documents: list[Document] = []
         format = None
         try:
-            request = [(b.url, b.data, b.content_type, b.truncated) for b in bodies]
+            request = [(b.url, b.data, b.content_type, b.truncated, b.plan) for b in bodies]
             pickle.dump((options, request), self)
             while len(documents) < len(bodies):
                 reply = pickle.load(self.replies)

@@ -1,1 +1,1 @@
-"""What users say of particular sites."""
+"""What users say about particular sites: rules in TOML, and hooks in Python."""

@@ -1,6 +1,7 @@
 """A commit names everything that is in a store at one moment. Readers trust nothing else."""
 
 import re
+import time
 import uuid
 from collections import Counter
 from typing import Any, Final, NamedTuple
@@ -13,6 +14,7 @@ from mrcrawl.store.storage import Entry, Storage
 from mrcrawl.store.tables import Table
 
 FORMAT: Final = 1
+_REOPEN_SECONDS: Final = 6 * 3600
 _COMMIT_PATH: Final = re.compile(r"commits/\d{8}\.json")
 _DATA_NAME: Final = re.compile(r"/(\d{8})-\d{4}-[0-9a-f]{12}\.[^/]+$")
 
@@ -48,6 +50,7 @@ class Receipt(BaseModel):
     """The bytes of WARC behind each bucket of answers."""
     events: Counter[str] = Field(default_factory=Counter)
     """Counters for the driver and for Hadoop."""
+    hook_fields: set[str] = set()
 
     def absorb(self, other: "Receipt") -> None:
         self.added += other.added
@@ -58,6 +61,7 @@ class Receipt(BaseModel):
         self.due |= other.due
         self.work.update(other.work)
         self.events.update(other.events)
+        self.hook_fields |= other.hook_fields
 
 
 class Commit(BaseModel):
@@ -84,6 +88,10 @@ class Commit(BaseModel):
     """The order has changed since the waiting URLs were given their scores."""
     topic: dict[str, float] = {}
     """The topic's words and their weights."""
+    hooks: str = ""
+    """A digest of the hooks that stored pages and URLs were judged by."""
+    hook_fields: list[str] = []
+    """The names of the fields that hooks have given to pages."""
     derived: dict[str, dict[str, Any]] = {}
     """What `rank` and `index` note of their last runs, by command."""
     recovered_at: float = 0.0
@@ -94,6 +102,11 @@ class Commit(BaseModel):
     @property
     def pages(self) -> int:
         return sum(count for name, count in self.counts.items() if name.startswith("format/"))
+
+    def reopen(self) -> None:
+        """Go on with a finished pass, unless it is so old that its lists are due again."""
+        if self.passes and (self.passes[-1].finished_at or 0) > time.time() - _REOPEN_SECONDS:
+            self.passes[-1].finished_at = None
 
     def files(self, table: Table, bucket: int) -> list[FileRef]:
         return self.tables.get(table.folder, {}).get(bucket, [])
@@ -121,6 +134,7 @@ class Commit(BaseModel):
         self.counts += receipt.counts
         self.queued += receipt.queued
         self.due |= receipt.due
+        self.hook_fields += sorted(receipt.hook_fields - set(self.hook_fields))
 
 
 def commit_path(number: int) -> str:

@@ -20,6 +20,8 @@ GRACE_SECONDS: Final = 30 * 60
 """How long a reader can rely on a commit once a newer one exists."""
 STOP_FILE: Final = "tmp/stop"
 """Asks the running crawl to commit what it has downloaded, and end."""
+RUN_FOLDER: Final = "private/run"
+"""What the driver hands to its tasks and no one else may read. It goes when the run ends."""
 _DOWNLOADING_FILE: Final = "downloading"
 _DATA_FOLDERS: Final = ("warc", *(table.folder for table in COMMITTED))
 
@@ -82,6 +84,7 @@ class Writer:
         """Remove what no commit names. No job may be running."""
         self.lease.check()
         self.storage.delete("tmp")
+        self.storage.delete(RUN_FOLDER)
         self._sweep_data()
         for entry in self.storage.list("drafts"):
             # `inject` publishes seeds without the lease, so a young draft may be in use.

@@ -1,7 +1,14 @@
 """Links, as parsers find them."""
 
+import re
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Final, NamedTuple
+
+_FILE: Final = re.compile(
+    r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|7z|wps|et|ofd|od[tsp]|rtf|csv|dwg)(?![a-z\d])"
+    r"|(?:down(?:load)?|attach(?:ment)?|getfile)[\w.]{0,20}(?:\?|/[\da-f-]+$)|[?&](?:file|attach)_?id=",
+    re.IGNORECASE,
+)
 
 
 class LinkKind(StrEnum):
@@ -29,3 +36,11 @@ class Link(NamedTuple):
     """It stands in a menu, sidebar or footer, outside the page's main text."""
     modified_at: float | None = None
     """When a sitemap or feed says that the target last changed, in seconds since the epoch."""
+
+
+def looks_like_file(url: str, anchor: str) -> bool:
+    return _FILE.search(url) is not None or names_file(anchor)
+
+
+def names_file(anchor: str) -> bool:
+    return "附件" in anchor or ("." in anchor and _FILE.search(anchor) is not None)

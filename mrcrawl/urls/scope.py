@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 from typing import Final
-from urllib.parse import unquote
 
 from mrcrawl.records import Root
+from mrcrawl.rules.sites import SiteRules, find
 from mrcrawl.settings import Settings
 from mrcrawl.urls.normalize import domain_of, target_of
 from mrcrawl.urls.traps import trap_reason
@@ -30,12 +30,19 @@ def root_of(url: str, host: str) -> Root:
 
 
 class Scope:
-    def __init__(self, settings: Settings, hosts: Iterable[str], prefixes: Iterable[str]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        hosts: Iterable[str],
+        prefixes: Iterable[str],
+        rules: SiteRules | None = None,
+    ) -> None:
         """Take the hosts of the roots, and their prefixes if the scope is `prefix`."""
         self._settings = settings
         self.hosts, self._prefixes = frozenset(hosts), frozenset(prefixes)
         self._domains = set(map(domain_of, self.hosts)) if settings.scope == "domain" else set()
         self._include = [re.compile(pattern) for pattern in settings.include]
+        self._rules = rules or SiteRules(settings)
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
 
     def covers(self, host: str) -> bool:
@@ -59,11 +66,16 @@ class Scope:
         needed: bool = False,
         hops: int = 0,
         detour: int = 0,
+        anchor: str | None = None,
+        led: bool = False,
     ) -> str | None:
+        """`led` says that a redirect or a pager leads here, from a URL that was let in."""
         settings = self._settings
         for pattern in self._exclude:
-            if _matches(pattern, url):
+            if find(pattern, url):
                 return f"excluded by the pattern {pattern.pattern}"
+        if "#" in url:
+            return None if self._rules.query(url) else "the site rules no longer make this search"
         if seeded:
             return trap_reason(url, hops, settings) if hops else None
         if not self.covers(host):
@@ -71,9 +83,11 @@ class Scope:
         if not needed:
             if settings.scope == "prefix" and not self.below_root(url, host):
                 return "outside the scope: not below a seed's folder"
-            if self._include and not any(_matches(pattern, url) for pattern in self._include):
+            if self._include and not any(find(pattern, url) for pattern in self._include):
                 return "outside the scope: matches no include pattern"
-            if settings.topic and detour > settings.tunnel:
+            if settings.sites and not led and not self._rules[host].wants(url, anchor):
+                return "left alone: no list, detail page or attachment by the site's rules"
+            if settings.has_topic and detour > settings.tunnel:
                 return f"off topic: behind more than {settings.tunnel} off-topic pages (see tunnel)"
         if not settings.assets and (_ASSET.match(url) or _MEDIA.match(url)):
             return (
@@ -85,16 +99,11 @@ class Scope:
 _OFF_SITE: Final = {"prefix": "host", "host": "host", "domain": "domain"}
 
 
-def _matches(pattern: re.Pattern[str], url: str) -> bool:
-    """People write patterns as their browser shows the URL, with Chinese unescaped."""
-    return bool(pattern.search(url) or ("%" in url and pattern.search(unquote(url))))
-
-
 def rules_of(settings: Settings) -> tuple[object, ...]:
     """The settings by which URLs are judged."""
     s = settings
     return (s.depth, s.scope, s.include, s.exclude, s.sitemaps, s.assets, s.max_path_repeats,
-            s.max_parameters, s.tunnel, bool(s.topic))  # fmt: skip
+            s.max_parameters, s.tunnel, s.has_topic, s.sites, s.keywords)  # fmt: skip
 
 
 def reaches_further(new: Settings, old: Settings) -> bool:
@@ -104,7 +113,7 @@ def reaches_further(new: Settings, old: Settings) -> bool:
         or needs_replay(new, old)
         or bool(set(old.exclude) - set(new.exclude))
         or bool(old.include and (not new.include or set(new.include) - set(old.include)))
-        or bool(old.topic and (new.topic != old.topic or new.tunnel > old.tunnel))
+        or (old.has_topic and (new.topic_key != old.topic_key or new.tunnel > old.tunnel))
         or new.max_path_repeats > old.max_path_repeats
         or new.max_parameters > old.max_parameters
     )

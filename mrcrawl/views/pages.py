@@ -1,15 +1,19 @@
 """The current version of each page."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Final
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.arrow import matching, to_table, with_columns
+from mrcrawl.reader import Store
 from mrcrawl.records import HTMLPage
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import PAGES, URLS
+from mrcrawl.views.fields import with_fields
+from mrcrawl.views.ranks import with_ranks
 
 _FROM_URLS: Final = ("parent", "depth", "duplicate_of")
 """These can change after a page is stored, so the URL table has their current values."""
@@ -26,7 +30,10 @@ def current_pages(
         yield with_columns(piece, **{name: infos[name] for name in _FROM_URLS}).select(columns)
 
 
-def pages(store: Snapshot) -> Iterator[pa.Table]:
-    yield to_table(HTMLPage, [])
-    for bucket in store.commit.filled(PAGES):
-        yield from current_pages(store, bucket)
+def pages(store: Store) -> Iterator[pa.Table]:
+    add_fields = with_fields(store)
+    for bucket in store.commit.filled(PAGES) or [0]:
+        add_ranks = with_ranks(store, bucket)
+        for piece in chain([to_table(HTMLPage, [])], current_pages(store, bucket)):
+            on_topic = pc.greater_equal(piece["relevance"], store.settings.topic_threshold)
+            yield add_fields(add_ranks(with_columns(piece, on_topic=on_topic)))

@@ -1,0 +1,150 @@
+"""What the site rules say of a URL."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Final
+from urllib.parse import unquote
+
+from mrcrawl.errors import UsageError
+from mrcrawl.parse.document import FieldPlan, ItemPlan, PagePlan
+from mrcrawl.rules.options import Pager, RuleSettings, SiteRule
+from mrcrawl.rules.searches import Query, keywords_of, last_page, read_place
+from mrcrawl.rules.templates import fill_url
+from mrcrawl.urls.links import looks_like_file
+from mrcrawl.urls.normalize import host_of, resolve
+
+_URL_SIGNS: Final = "".join(map(chr, range(33, 127)))
+
+
+def find(pattern: re.Pattern[str], url: str) -> re.Match[str] | None:
+    """People write patterns as their browser shows the URL, with Chinese unescaped."""
+    return pattern.search(url) or (pattern.search(unquote(url)) if "%" in url else None)
+
+
+class Site:
+    """All the rules for one host, the most particular first."""
+
+    def __init__(self, rules: list[SiteRule]) -> None:
+        self._lists = [(re.compile(p), rule.pager) for rule in rules for p in rule.list]
+        self._details = [re.compile(p) for rule in rules for p in rule.detail]
+        self._attachments = [re.compile(p) for rule in rules for p in rule.attachment]
+        self._rendered = [(re.compile(p), rule.render_until) for rule in rules for p in rule.render]
+        fields = {name: f for rule in reversed(rules) for name, f in rule.fields.items()}
+        self.fields = tuple(
+            FieldPlan(name, f.css, f.attribute, f.xpath, f.label, f.regex)
+            for name, f in fields.items()
+        )
+
+    def is_list(self, url: str) -> bool | None:
+        """None if the rules do not say. Of two patterns that match, the longer match counts."""
+        listed = max((len(m[0]) for p, _ in self._lists if (m := find(p, url))), default=-1)
+        detailed = max((len(m[0]) for p in self._details if (m := find(p, url))), default=-1)
+        return None if listed == detailed == -1 else listed >= detailed
+
+    def wants(self, url: str, anchor: str | None) -> bool:
+        """Detail patterns, with the list patterns, say which pages there are to fetch."""
+        if not self._details or self.is_list(url) is not None:
+            return True
+        return looks_like_file(url, anchor or "") or any(find(p, url) for p in self._attachments)
+
+    def has_fields(self, url: str, depth: int) -> bool:
+        kind = self.is_list(url)
+        return kind is False or (kind is None and (depth > 0 or not self._details))
+
+    def render_until(self, url: str) -> str | None:
+        """A selector to wait for, if the URL is to be rendered."""
+        return next((until or "html" for p, until in self._rendered if find(p, url)), None)
+
+    def paging(self, url: str) -> PagePlan | None:
+        for pattern, pager in self._lists:
+            if pager and (match := find(pattern, url)) and self.is_list(url):
+                pages = [_page(pager, url, match, number) for number in range(pager.pages)]
+                at = pages.index(url) if url in pages else 0
+                return PagePlan(later=_later(pages, at), page_count=None if at else pager.count)
+        return None
+
+
+def _page(pager: Pager, url: str, match: re.Match[str], number: int) -> str:
+    values = match.groupdict("") | {"page": pager.first + number * pager.step}
+    href = fill_url(pager.url, values.__getitem__, in_path=_URL_SIGNS, in_query="%+")
+    return resolve(url, href) or url
+
+
+def _later(pages: list[str], at: int) -> tuple[str, ...]:
+    """The first page queues all the others; each of those names the next, for revisits."""
+    return tuple(pages[at + 1 : at + 2] if at else pages[1:])
+
+
+class SiteRules:
+    def __init__(self, settings: RuleSettings) -> None:
+        self._keywords = settings.keywords
+        self._by_name: dict[str, list[SiteRule]] = defaultdict(list)
+        self._sites: dict[str, Site] = {}
+        self._rules = settings.sites
+        for rule in settings.sites.values():
+            for name in rule.hosts:
+                self._by_name[name].append(rule)
+        self._searches = {
+            name: search
+            for rule in settings.sites.values()
+            for search in rule.search
+            for name in search.names
+        }
+
+    def __getitem__(self, host: str) -> Site:
+        if not self._by_name:
+            return _NO_RULES
+        if host not in self._sites:
+            labels = host.split(".")
+            names = [*(".".join(labels[start:]) for start in range(len(labels))), "*"]
+            rules = [rule for name in names for rule in self._by_name.get(name, ())]
+            self._sites[host] = Site(rules) if rules else _NO_RULES
+        return self._sites[host]
+
+    def first_pages(self) -> Iterator[str]:
+        """The URLs of the searches, which are seeds."""
+        for name, search in self._searches.items():
+            if not (keywords := keywords_of(search, self._keywords)):
+                raise UsageError(
+                    f"The search at {search.names[name]} asks for a {{keyword}}, and there is "
+                    'none. Set keywords = ["..."] above the first section, or pass --keywords.'
+                )
+            yield from (Query(search, name, keyword, 1).url for keyword in keywords)
+
+    def query(self, url: str) -> Query | None:
+        """The request that a URL with a fragment stands for, if the rules still make it."""
+        if "#" not in url:
+            return None
+        name, keyword, page = read_place(url)
+        search = self._searches.get(name)
+        if search and keyword in keywords_of(search, self._keywords) and page <= last_page(search):
+            return Query(search, name, keyword, page)
+        return None
+
+    def is_list(self, url: str, host: str) -> bool | None:
+        return "#" in url or self[host].is_list(url)
+
+    def plan(self, url: str, depth: int, parent: str | None) -> PagePlan | None:
+        """What the parser is to look for. An attachment elsewhere has its page's fields."""
+        if not self._by_name:
+            return None
+        if query := self.query(url):
+            return _plan_of(query)
+        site = self[host_of(url)]
+        if paging := site.paging(url):
+            return paging
+        if not site.fields and parent and looks_like_file(url, ""):
+            site = self[host_of(parent)]
+        return PagePlan(site.fields) if site.fields and site.has_fields(url, depth) else None
+
+
+def _plan_of(query: Query) -> PagePlan:
+    search, first = query.search, query.page == 1
+    numbers = range(query.page + 1, last_page(search) + 1)
+    later = tuple(query._replace(page=number).url for number in (numbers if first else numbers[:1]))
+    items = ItemPlan(search.items or "", search.link, search.title) if search.link else None
+    return PagePlan((), later, search.count if first else None, items)
+
+
+_NO_RULES: Final = Site([])

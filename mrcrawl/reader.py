@@ -2,11 +2,12 @@
 
 import os
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Final
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mrcrawl.arrow import to_rows
 from mrcrawl.errors import UsageError
@@ -15,8 +16,9 @@ from mrcrawl.settings import Settings
 from mrcrawl.store.commit import require_commit
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.storage import open_storage
-from mrcrawl.store.tables import PAGES, URLS
+from mrcrawl.store.tables import FETCHES, PAGES, URLS
 from mrcrawl.urls.normalize import host_of, normalize
+from mrcrawl.watch.period import Since
 
 VIEWS: Final = {
     "pages": "mrcrawl.views.pages:pages",
@@ -25,6 +27,8 @@ VIEWS: Final = {
     "hosts": "mrcrawl.views.sites:hosts",
     "seeds": "mrcrawl.views.sites:seeds",
     "fetches": "mrcrawl.views.plain:fetches",
+    "changes": "mrcrawl.views.changes:changes",
+    "dead-links": "mrcrawl.views.dead:dead_links",
 }
 """Each is a function of a Store that yields Arrow tables: at least one, and all of one schema."""
 
@@ -50,6 +54,14 @@ class Store(Snapshot):
         """One of the tables of `mrcrawl export`, whole."""
         return self.batches(name).read_all()
 
+    def changes(
+        self, since: Since = None, match: str | Iterable[str] | None = None, lists: bool = False
+    ) -> pa.RecordBatchReader:
+        """The rows of `mrcrawl changes`, as a stream. The arguments mean what its flags do."""
+        from mrcrawl.views.changes import changes
+
+        return stream(changes(self, since, match, lists))
+
     def pages(self) -> Iterator[HTMLPage]:
         for batch in self.batches("pages"):
             yield from to_rows(HTMLPage, pa.table(batch))
@@ -57,8 +69,9 @@ class Store(Snapshot):
     def info(self, url: str) -> URLInfo | None:
         if (normal := normalize(url)) is None:
             return None
-        rows: list[URLInfo] = self.rows(URLS, self.bucket_of(host_of(normal)), [normal])
-        return rows[0] if rows else None
+        # The URL of a site rule's search has a fragment, which normalising would drop.
+        rows: list[URLInfo] = self.rows(URLS, self.bucket_of(host_of(normal)), {url, normal})
+        return max(rows, key=lambda row: row.url == url, default=None)
 
     def page(self, url: str) -> HTMLPage | None:
         info = self.info(url)
@@ -66,6 +79,16 @@ class Store(Snapshot):
             return None
         page: HTMLPage = self.rows(PAGES, self.bucket_of(info.host), [str(info.record_id)])[0]
         return page._replace(depth=info.depth, parent=info.parent, duplicate_of=info.duplicate_of)
+
+    def versions(self, url: str) -> list[HTMLPage]:
+        """Every stored version of a page, oldest first, even if the page has gone since."""
+        if (info := self.info(url)) is None:
+            return []
+        bucket = self.bucket_of(info.host)
+        pieces = self.scan(FETCHES, bucket, ["url", "record_id"])
+        mine = (piece.filter(pc.equal(piece["url"], info.url)).drop_null() for piece in pieces)
+        ids = [record_id for piece in mine for record_id in piece["record_id"].to_pylist()]
+        return sorted(self.rows(PAGES, bucket, ids), key=lambda page: page.fetched_at)
 
     def body(self, page: HTMLPage) -> bytes:
         """The file that a page was read from."""

@@ -4,13 +4,17 @@ import argparse
 import json
 import shlex
 from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Final
 
 from pydantic import ByteSize
 
 from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_store
 from mrcrawl.reader import Store
-from mrcrawl.views.status import figures, problems
+from mrcrawl.views.status import figures, problems, unwell_sites
+
+_SITES_OF_A_KIND: Final = 5
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
     if arguments.json:
-        print(json.dumps(figures(store) | {"problems": problems(store)}))
+        trouble = {"health": unwell_sites(store), "problems": problems(store)}
+        print(json.dumps(figures(store) | trouble))
     else:
         print(printable("\n".join(summary(store, arguments.store))))
     return 0
@@ -36,7 +41,8 @@ def summary(store: Store, location: str) -> Iterator[str]:
     yield f"Pages  {facts['pages']:,}{_listed(facts['formats'])}{copies}"
     yield f"URLs   {facts['urls']:,}{_listed(facts['states'])}"
     yield f"WARC   {ByteSize(facts['warc_bytes']).human_readable(separator=' ')}"
-    found = problems(store)
+    unwell, found = unwell_sites(store), problems(store)
+    yield from _sites(unwell)
     if found:
         yield "\nNot fetched, or not read:"
     for problem in found:
@@ -51,11 +57,28 @@ def summary(store: Store, location: str) -> Iterator[str]:
         steps.append((deeper, f"go deeper; {facts['too_deep']:,} URLs wait"))
     if found:
         steps.append((f"explain {place} {shlex.quote(found[0]['example'])}", "see what happened"))
+    if unwell:
+        steps.append((f"export {place} hosts -o hosts.xlsx", "get the health of every site"))
+    if facts["states"]["gone"] or facts["states"]["failed"]:
+        steps.append((f"export {place} dead-links -o dead.xlsx", "see which pages hold dead links"))
+    if facts["pass"] > 1:
+        steps.append((f"changes {place} -o changes.xlsx", "get what is new, changed and gone"))
     if facts["pages"]:
         steps.append((f"export {place} pages -o pages.xlsx", "get the pages"))
     if steps:
         yield "\nNext:"
     yield from (f"  mrcrawl {command}   # {purpose}" for command, purpose in steps)
+
+
+def _sites(unwell: list[dict[str, str]]) -> Iterator[str]:
+    if unwell:
+        yield "\nSites that need a look:"
+    for health, group in groupby(unwell, lambda site: site["health"]):
+        sites = list(group)
+        for site in sites[:_SITES_OF_A_KIND]:
+            yield f"  {health:<7} {site['host']}: {site['reason']}"
+        if len(sites) > _SITES_OF_A_KIND:
+            yield f"  {health:<7} and {len(sites) - _SITES_OF_A_KIND:,} more"
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -2,22 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import to_table
+from mrcrawl.arrow import strings, to_table, with_columns
 from mrcrawl.reader import Store
 from mrcrawl.records import Host, State, Time
 from mrcrawl.store.tables import HOSTS, URLS
+from mrcrawl.views.health import BucketHealth
 from mrcrawl.views.plain import whole
 from mrcrawl.views.ranks import with_siteranks
 from mrcrawl.views.urls import held_hosts, urls
+from mrcrawl.watch.health import Verdict
+
+_OF_SEED: Final = "url host state reason http_status redirect_to fetched_at score".split()
 
 
 class HostRow(NamedTuple):
     host: str
+    health: str
     urls: int
     pages: int
     waiting: int
@@ -49,12 +55,13 @@ def hosts(store: Store) -> Iterator[pa.Table]:
             {row.host: row for row in store.rows(HOSTS, bucket)},
             held_hosts(store, bucket),
         )
-        rows = []
+        unwell, rows = BucketHealth(store, bucket).hosts, []
         for name, count in sorted(counts.items()):
             host = known.get(name, Host(name))
             numbers = (count[column] for column in ("urls", "pages", *State))
-            reason = held.get(name, host.last_error)
-            rows.append((name, *numbers, host.answered_at, host.seconds, host.crawl_delay, reason))
+            health, reason = unwell.get(name, Verdict(reason=held.get(name, host.last_error)))
+            timing = host.answered_at, host.seconds, host.crawl_delay
+            rows.append((name, health, *numbers, *timing, reason))
         yield with_siteranks(store, bucket, to_table(HostRow, rows))
 
 
@@ -63,17 +70,13 @@ def seeds(store: Store) -> Iterator[pa.Table]:
     for piece in whole(store, URLS, ["seed", "format"]):
         counted = pc.value_counts(piece["seed"].filter(pc.is_valid(piece["format"])))
         pages.update({entry["values"]: entry["counts"] for entry in counted.to_pylist()})
-    columns = [
-        "url",
-        "host",
-        "state",
-        "reason",
-        "http_status",
-        "redirect_to",
-        "fetched_at",
-        "score",
-    ]
+    judge = lru_cache(maxsize=1)(partial(BucketHealth, store))
     for piece in urls(store):
-        rows = piece.filter(pc.equal(piece["url"], piece["seed"])).select(columns)
-        counts = pa.array([pages[url] for url in rows["url"].to_pylist()], pa.int64())
-        yield rows.append_column("pages", counts)
+        rows = piece.filter(pc.equal(piece["url"], piece["seed"])).select(_OF_SEED)
+        seeds = list(zip(rows["url"].to_pylist(), rows["host"].to_pylist(), strict=True))
+        verdicts = [judge(store.bucket_of(host)).of_seed(url, host) for url, host in seeds]
+        yield with_columns(
+            rows.add_column(2, "health", strings(verdict.health for verdict in verdicts)),
+            reason=pc.coalesce(strings(verdict.reason for verdict in verdicts), rows["reason"]),
+            pages=pa.array([pages[url] for url, _ in seeds], pa.int64()),
+        )

@@ -12,7 +12,10 @@ from mrcrawl.reader import Store
 from mrcrawl.records import State
 from mrcrawl.store import inbox
 from mrcrawl.store.tables import URLS
+from mrcrawl.views.health import BucketHealth
 from mrcrawl.views.urls import held_hosts
+from mrcrawl.watch.health import Health
+from mrcrawl.watch.revisit import LAST_VISIT_FAILED
 
 _MOST_PROBLEMS: Final = 12
 _TROUBLE: Final = [State.FAILED, State.GONE, State.BLOCKED, State.SKIPPED]
@@ -56,6 +59,18 @@ def figures(store: Store) -> dict[str, Any]:
     }
 
 
+def unwell_sites(store: Store) -> list[dict[str, str]]:
+    """The hosts whose health is not ok, by kind and name."""
+    sites = [
+        {"host": host, "health": verdict.health.value, "reason": verdict.reason or ""}
+        for bucket in store.commit.filled(URLS)
+        for host, verdict in BucketHealth(store, bucket).hosts.items()
+    ]
+    return sorted(
+        sites, key=lambda site: (list(Health).index(Health(site["health"])), site["host"])
+    )
+
+
 def problems(store: Store) -> list[dict[str, Any]]:
     """The commonest reasons for a URL to have no page, or no fresh one, with an example of each."""
     counts: Counter[tuple[str, str]] = Counter()
@@ -64,7 +79,7 @@ def problems(store: Store) -> list[dict[str, Any]]:
         held = held_hosts(store, bucket) if store.commit.queued[bucket] else {}
         columns = ["url", "host", "state", "reason", "parse_error", "due_at"]
         for piece in store.scan(URLS, bucket, columns):
-            stale = pc.starts_with(piece["reason"], "the last visit failed").fill_null(False)
+            stale = pc.starts_with(piece["reason"], LAST_VISIT_FAILED).fill_null(False)
             kinds = [
                 (piece.filter(pc.or_(among(piece["state"], _TROUBLE), stale)), "reason"),
                 (piece.filter(pc.is_valid(piece["parse_error"])), "parse_error"),

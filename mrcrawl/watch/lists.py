@@ -1,8 +1,130 @@
-"""Telling the pages on which new links appear."""
+"""Telling the pages on which new links appear.
+
+A list taken for an article means missed notices, and an article taken for a list costs one
+request a pass. So when unsure, it is a list.
+"""
+
+import re
+from typing import Final
 
 from mrcrawl.parse.document import Document
+from mrcrawl.urls.links import Link, LinkKind, looks_like_file
+from mrcrawl.watch.noise import FACT
+
+_LOOKED_AT: Final = 40
+_ROW_CHARACTERS: Final = 80
+"""What a row may hold beside its link: a number, a date, a place, an amount."""
+_INDEX: Final = re.compile(
+    r"/(?:(?:index|default|main|home)(?:[_-]\d{1,3})?(?:\.\w+)?)?$"
+    r"|(?:list|more|column|channel|category|archive|search)[\w-]{0,8}(?:\.\w+)?(?:\?|$)"
+    r"|/(?:tenders|notices|bids|procurement|opportunities|announcements|news|[a-z]{2}gg)(?:\.\w+)?$"
+    r"|[?&/](?:page|pageno|pagenum|pageindex|cat|catid|classid|columnid|channelid)[=/]",
+    re.I,
+)
+_WAY_OUT: Final = re.compile(
+    r"\W*(?:返回.{0,6}|(?:网站)?首页|打印.{0,3}|关闭.{0,3}|[上下]一[篇条].*|联系我们|关于我们|登录"
+    r"|注册"
+    r"|(?:go )?back\b.*|return\b.*|home(?: ?page)?|print\b.*|top|about(?: us)?|contact(?: us)?"
+    r"|log ?in|privacy.*)\W*",
+    re.I,
+)
+_EMPTY: Final = re.compile(
+    r"暂无(?:相关)?(?:数据|信息|记录|内容|公告|项目)|没有(?:找到)?(?:相关|任何)?(?:数据|记录|信息"
+    r"|公告)|共 ?0 ?条"
+    r"|\b(?:no|0) (?:\w+ )?(?:results|records|items|notices|tenders|opportunities|entries|posts"
+    r"|bids)\b",
+    re.I,
+)
+_PAGER: Final = re.compile(
+    r"\W*(?:下一?页|[尾末]页|next page|older (?:posts|entries)|more)\W*", re.I
+)
+_LABELLED_FACT: Final = re.compile(rf"({FACT.pattern})[^\n\d]{{0,20}}\n?[^\n\d]{{0,12}}\d", re.I)
 
 
 def is_list(url: str, document: Document) -> bool:
-    anchors = sum(len(link.anchor) for link in document.links if not link.boilerplate)
-    return 2 * anchors > len(document.main_text)
+    if document.format != "html":
+        return document.format == "feed" or (document.format == "json" and bool(document.links))
+    text, at_index = document.main_text, _is_index(url)
+    own: list[Link] = []
+    others: list[Link] = []
+    for link in document.links:
+        if link.kind == LinkKind.PAGER:
+            return True
+        if link.kind == LinkKind.LINK:
+            (others if link.boilerplate else own).append(link)
+    if not own and len(text) < 300 and (_EMPTY.search(text) or (at_index and not _is_notice(text))):
+        return True
+    # Beside a long introduction a list looks like a sidebar, and with short titles like a menu.
+    hidden = (at_index and sum(len(link.anchor.encode()) > 20 for link in others[:200]) > 2) or (
+        len(text.encode()) < 100
+        and any(not _leads_out(link, url) and not _is_index(link.target) for link in others[:200])
+    )
+    if hidden and not document.published and not _is_notice(text):
+        return True
+    step = len(own) // _LOOKED_AT + 1
+    return _has_entries(url, document, own[::step], step, at_index) or (
+        len(own) > 3 and any(_PAGER.fullmatch(link.anchor) for link in own[-12:] + others[-40:])
+    )
+
+
+def _has_entries(
+    url: str, document: Document, links: list[Link], step: int, at_index: bool
+) -> bool:
+    """`links` holds one in every `step` of those in the main text."""
+    text = document.main_text
+    rows: dict[int, int] = {}
+    pages = files = unseen = 0
+    for link in links:
+        target, anchor = link.target, link.anchor
+        if _leads_out(link, url):
+            continue
+        at = text.find(anchor[:12]) if anchor else -1
+        if at < 0 and len(anchor) > 12:
+            at = text.find(anchor[:5])  # The cells of a row that is one link are run together.
+        if at < 0:
+            unseen += 1  # A frame, a picture, or a link that a script writes.
+            continue
+        if (further := text.find(f"\n{anchor}", at)) >= 0:
+            at = further + 1
+        start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at)
+        line = text[start : end if end >= 0 else None]
+        in_prose = len(line) > len(anchor) + _ROW_CHARACTERS or line.endswith(("。", ".", "："))
+        if "\t" in line or at == start or not in_prose or line.endswith("..."):
+            rows[start] = min(rows.get(start, _ROW_CHARACTERS) + len(anchor), len(line) + 1)
+            is_file = looks_like_file(target, anchor)
+            pages, files = pages + step * (not is_file), files + step * is_file
+    share = step * sum(rows.values()) / max(len(text), 1)
+    if pages >= 8 or (pages >= 3 and share > 0.4):
+        return True
+    if not (pages or unseen or files):
+        return False
+    if at_index and (pages + unseen + files >= 3 or not document.published):
+        return True
+    rest = text
+    for start in sorted(rows, reverse=True):
+        rest = rest[:start] + rest[start + rows[start] :]
+    if _is_notice(rest, pages) or (document.published and len(rest) > 60):
+        return False
+    return (
+        pages >= 2
+        or (share > 0.25 and (pages > 0 or files >= 3))
+        or (unseen > 0 and len(rest) < 60)
+    )
+
+
+def _is_index(url: str) -> bool:
+    return _INDEX.search(url, url.find("/", 8)) is not None
+
+
+def _leads_out(link: Link, url: str) -> bool:
+    """Back, or up to a folder that the page is in."""
+    folder, _, name = link.target.rpartition("/")
+    is_folder = not name or (name.startswith(("index.", "default.")) and "?" not in name)
+    above = link.target == url or (is_folder and url.startswith(f"{folder}/"))
+    return above or _WAY_OUT.fullmatch(link.anchor) is not None
+
+
+def _is_notice(text: str, entries: int = 0) -> bool:
+    """It states a deadline or an amount, and not once for each entry."""
+    labels = [fact.lower() for fact in _LABELLED_FACT.findall(text, 0, 4000)]
+    return bool(labels) and not 1 < entries <= 2 * (max(map(labels.count, labels)) - 1)

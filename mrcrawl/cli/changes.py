@@ -1,0 +1,38 @@
+"""mrcrawl changes"""
+
+import argparse
+import sys
+
+from mrcrawl.cli.flags import add_store
+from mrcrawl.cli.output import add_output, write_output
+from mrcrawl.reader import Store
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_store(parser)
+    parser.add_argument(
+        "--since",
+        metavar="WHEN",
+        help="from this pass, date or time ago, such as 3, 2025-03-31 or 7d; "
+        "by default, the last pass",
+    )
+    parser.add_argument(
+        "--match",
+        metavar="WORDS",
+        action="append",
+        help="keep pages whose text or attachments hold all the words; "
+        "commas part alternatives, as does repeating the flag",
+    )
+    parser.add_argument(
+        "--lists", action="store_true", help="also show lists whose entries have only come and gone"
+    )
+    add_output(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    store = Store(arguments.store)
+    write_output(store.changes(arguments.since, arguments.match, arguments.lists), arguments)
+    passes = store.commit.passes
+    if passes and passes[-1].finished_at is None:
+        print(f"Pass {len(passes)} is unfinished, so more may come.", file=sys.stderr)
+    return 0

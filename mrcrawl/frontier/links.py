@@ -26,6 +26,7 @@ from mrcrawl.task import Task
 from mrcrawl.urls.links import LinkKind
 from mrcrawl.urls.normalize import host_of
 from mrcrawl.urls.scope import Scope
+from mrcrawl.watch.hints import hinted
 
 _SOURCE: Final = [
     "url", "depth", "parent", "seed", "score", "anchor", "redirected_from", "hops", "seeded",
@@ -40,6 +41,7 @@ def links_to_follow(task: Task, bucket: int, scope: Scope) -> Iterator[pa.Table]
     fresh = commit.fresh(tables.LINKS, bucket)
     for links in snapshot.scan(tables.LINKS, bucket, files=fresh):
         yield _follow(task, bucket, links, scope, fresh=True)
+    yield from hinted(task, bucket)
     keys = None if commit.replay else snapshot.read(tables.REPLAYS, bucket)["url"]
     for links in snapshot.scan(tables.LINKS, bucket, keys=keys):
         yield _follow(task, bucket, links, scope, fresh=False)
@@ -104,12 +106,17 @@ def _turn_pages(task: Task, scope: Scope, links: pa.Table, source: pa.Table) -> 
     again = pc.and_(pc.equal(links["kind"], LinkKind.PAGER), pc.is_valid(source["fetched_at"]))
     if not pc.any(again).as_py():
         return pc.invert(again)
-    pagers = (
-        links.filter(again).group_by("source", use_threads=False).aggregate([("target", "first")])
+    pagers = links.filter(again).group_by("source").aggregate([("target", "list")])
+    nexts = map(_next_page, pagers["source"].to_pylist(), pagers["target_list"].to_pylist())
+    pagers = with_columns(pagers, following=pa.array(nexts, pa.string()))
+    ordinary = pc.and_(
+        among(links["source"], pagers["source"]), pc.equal(links["kind"], LinkKind.LINK)
     )
-    entries = links.filter(
-        pc.and_(among(links["source"], pagers["source"]), pc.equal(links["kind"], LinkKind.LINK))
-    ).select(["source", "target"])
+    # A sidebar of the latest notices would bring news to every page of the list.
+    with_entries = links["source"].filter(pc.and_not(ordinary, links["boilerplate"]))
+    aside = pc.and_(links["boilerplate"], among(links["source"], with_entries))
+    aside = pc.and_(aside, source["paged"]).fill_null(False)
+    entries = links.filter(pc.and_not(ordinary, aside)).select(["source", "target"])
     entries = with_columns(entries, host=hosts_of(entries["target"]))
     started_at, eventful = moment(task.current_pass.started_at), set()
     for bucket, rows in task.by_bucket(entries):
@@ -118,9 +125,15 @@ def _turn_pages(task: Task, scope: Scope, links: pa.Table, source: pa.Table) -> 
         for row in rows.filter(pc.invert(among(rows["target"], old))).to_pylist():
             if not scope.rejection(row["target"], row["host"]):
                 eventful.add(row["source"])
-    following = matching(pagers, "source", links["source"])["target_first"]
+    following = matching(pagers, "source", links["source"])["following"]
     turned = pc.and_(among(links["source"], eventful), pc.equal(links["target"], following))
     return pc.or_(pc.invert(again), turned.fill_null(False))
+
+
+def _next_page(url: str, pages: list[str]) -> str | None:
+    """A script pager names every page on every page. A longer number is a higher one."""
+    later = [page for page in pages if url not in pages or (len(page), page) > (len(url), url)]
+    return min(later, key=lambda page: (len(page), page), default=None)
 
 
 def _folders(task: Task, bucket: int, replayed: Any) -> pa.Table:

@@ -4,7 +4,9 @@ from contextlib import ExitStack
 import pytest
 from sites import LoopbackSite
 
+from mrcrawl import Settings, UsageError
 from mrcrawl.fetch import network
+from mrcrawl.fetch.browser import find_program
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -50,3 +52,14 @@ def names(monkeypatch):
     monkeypatch.setattr(network, "resolve", resolve)
     monkeypatch.setattr(network, "_answers", {})
     return known
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The browser's path."""
+    try:
+        return find_program(Settings())
+    except UsageError:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip("needs Chromium or Chrome on PATH, and Playwright")

@@ -5,47 +5,33 @@ import json
 import mimetypes
 import sys
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Final
 from urllib.parse import quote
 
+from mrcrawl.cli.display import printable
+from mrcrawl.cli.flags import add_settings, given_settings
+from mrcrawl.config import Remembered, read_settings
 from mrcrawl.errors import UsageError
+from mrcrawl.pages.options import PARSE_FLAGS, parse_options
 from mrcrawl.parse import supervisor
-from mrcrawl.parse.document import Body, Document, ParseOptions
+from mrcrawl.parse.document import Body, Document
+from mrcrawl.rules.trial import Trial
 from mrcrawl.urls.normalize import normalize
 
 _NO_SITE: Final = "http://file.invalid/"
 """The address of a file with no --url. Its relative links are shown without this part."""
+# JSON allows these raw, but many programs end a line at them.
+_LINE_ENDS: Final = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    defaults = ParseOptions()
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a document, or - for stdin")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a file, a URL, or - for stdin")
     parser.add_argument("--json", action="store_true", help="print one JSON object a file")
     parser.add_argument("--main-text", action="store_true", help="leave out menus and footers")
-    parser.add_argument("--url", help="the address to resolve relative links against")
-    parser.add_argument("--assets", action="store_true", help="list images, styles and scripts too")
-    parser.add_argument(
-        "--pdf-reader",
-        choices=("pdfium", "pdfminer"),
-        default=defaults.pdf_reader,
-        help="which library reads PDF text first (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--parse-timeout",
-        type=float,
-        default=defaults.parse_timeout,
-        metavar="SECONDS",
-        help="the time limit for one file (default: %(default)g)",
-    )
-    parser.add_argument(
-        "--parse-memory",
-        type=int,
-        default=defaults.parse_memory,
-        metavar="BYTES",
-        help="the memory limit of the parser (default: %(default)d)",
-    )
+    parser.add_argument("--url", help="the file's address, for its links and for site rules")
+    add_settings(parser, PARSE_FLAGS | {"hooks", "keywords"})
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -53,41 +39,56 @@ def run(arguments: argparse.Namespace) -> int:
     url = arguments.url and normalize(arguments.url)
     if arguments.url and not url:
         raise UsageError(f"--url {arguments.url}: not an http or https address.")
-    if not 0 < arguments.parse_timeout < 1e9 or not 0 < arguments.parse_memory <= sys.maxsize:
-        raise UsageError("--parse-timeout and --parse-memory must be positive numbers.")
     for name in arguments.files:
-        if name != "-" and (Path(name).is_dir() or not Path(name).exists()):
-            cause = "is a folder" if Path(name).is_dir() else "no such file"
-            raise UsageError(f"{name}: {cause}. `mrcrawl parse` reads files on this machine.")
-    options = ParseOptions(
-        arguments.parse_timeout, arguments.parse_memory, arguments.pdf_reader, arguments.assets
-    )
+        if name != "-" and not _is_url(name) and (Path(name).is_dir() or not Path(name).exists()):
+            raise UsageError(f"{name}: {'is a folder' if Path(name).is_dir() else 'no such file'}.")
     supervisor.warm_up()
-    documents = supervisor.parse_all(_bodies(arguments.files, url), options)
-    for name, document in zip(arguments.files, documents, strict=True):
+    file = read_settings(arguments.config) if arguments.config else None
+    settings = Remembered().updated(given_settings(arguments), file).settings()
+    trial = Trial(settings)
+    for name in arguments.files:
+        body = trial.download(name) if _is_url(name) else _read(name, url)
+        body = replace(body, plan=trial.plan(body, not body.url.startswith(_NO_SITE)))
+        (document,) = supervisor.parse_all([body], parse_options(settings))
+        document = trial.finish(body, document)
         if arguments.json:
             _print(json.dumps(_record(name, document), ensure_ascii=False).translate(_LINE_ENDS))
             continue
         if len(arguments.files) > 1:
             _print(f"==> {name} ({document.format}) <==")
-        _print(document.main_text if arguments.main_text else document.text)
+        if settings.sites or settings.hooks:
+            _print(printable("\n".join(_findings(trial, body, document))))
+        else:
+            _print(document.main_text if arguments.main_text else document.text)
         if remark := _remark(document):
-            print(f"{name}: {remark}", file=sys.stderr)
+            print(printable(f"{name}: {remark}"), file=sys.stderr)
     return 0
 
 
-# JSON allows these raw, but many programs end a line at them.
-_LINE_ENDS: Final = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+def _is_url(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
 
 
-def _bodies(names: list[str], url: str | None) -> Iterator[Body]:
-    for name in names:
-        try:
-            data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-        except OSError as error:
-            raise UsageError(f"{name}: {error.strerror}.") from error
-        address = url or _NO_SITE + quote(Path(name).name, errors="replace")
-        yield Body(address, data, mimetypes.types_map.get(Path(name).suffix.lower()))
+def _read(name: str, url: str | None) -> Body:
+    try:
+        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise UsageError(f"{name}: {error.strerror}.") from error
+    address = url or _NO_SITE + quote(Path(name).name, errors="replace")
+    return Body(address, data, mimetypes.types_map.get(Path(name).suffix.lower()))
+
+
+def _findings(trial: Trial, body: Body, document: Document) -> Iterator[str]:
+    yield f"title: {document.title}"
+    yield f"published: {document.published or '(not found)'}"
+    wanted = [field.name for field in (body.plan.fields if body.plan else ())]
+    found = dict.fromkeys(wanted, "(not found)") | (document.fields or {})
+    yield from (f"{k}: {v}" for k, v in found.items() if k not in ("title", "published"))
+    yield ""
+    for link in document.links:
+        reason = trial.rejection(body.url, link)
+        target = link.target.removeprefix(_NO_SITE)
+        yield f"skip   {target} ({reason})" if reason else f"{link.kind:<6} {target} {link.anchor}"
 
 
 def _record(name: str, document: Document) -> dict[str, Any]:

@@ -6,11 +6,12 @@ import sys
 from mrcrawl.cli.display import log_lines
 from mrcrawl.cli.flags import RUNNER_FLAGS, add_settings, add_store, given_settings
 from mrcrawl.crawler import Crawler
+from mrcrawl.pages.options import PARSE_FLAGS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_store(parser)
-    add_settings(parser, RUNNER_FLAGS | {"assets", "parse_timeout", "parse_memory", "pdf_reader"})
+    add_settings(parser, RUNNER_FLAGS | PARSE_FLAGS | {"hooks"})
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -23,6 +23,9 @@ MAX_HEAD_BYTES: Final = 256 * 2**10
 _POLL_SECONDS: Final = 0.25
 _HEADER_LINE: Final = re.compile(rb"([\w!#$%&'*+.^`|~-]+)[ \t]*:")
 
+# Its own limit is 100, which real sites pass with their cookies.
+http.client._MAXHEADERS = 2000  # type: ignore[attr-defined]
+
 
 class AbortedError(Exception):
     """The download was told to stop."""

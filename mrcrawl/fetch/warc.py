@@ -182,7 +182,7 @@ def _stored_head(lines: list[bytes]) -> bytes:
 
 
 def decode(body: IO[bytes], content_encoding: str | None, limit: int) -> tuple[bytes, bool]:
-    """Undo a Content-Encoding, and say whether the result was cut at the limit.
+    """Undo a Content-Encoding, and say whether the result is cut short.
 
     Raise ValueError if the body is not what its header says.
     """
@@ -190,7 +190,20 @@ def decode(body: IO[bytes], content_encoding: str | None, limit: int) -> tuple[b
         return body.read(limit), bool(body.read(1))
     headers = {"Content-Encoding": content_encoding}
     try:
+        if content_encoding.strip().lower() in ("gzip", "x-gzip"):
+            return _gunzip(body, limit)
         response = urllib3.HTTPResponse(body, headers, preload_content=False, auto_close=False)
         return response.read(limit, decode_content=True), bool(response.read(1, True))
-    except urllib3.exceptions.HTTPError:
+    except (urllib3.exceptions.HTTPError, isal_zlib.error):
         raise ValueError(f"the body is not valid {content_encoding[:40]}") from None
+
+
+def _gunzip(body: IO[bytes], limit: int) -> tuple[bytes, bool]:
+    """urllib3 would not tell a stream that breaks off from one that ends."""
+    unpacker, plain, packed = isal_zlib.decompressobj(_GZIP), io.BytesIO(), 0
+    while not unpacker.eof and plain.tell() <= limit and (data := body.read(_BLOCK_BYTES)):
+        packed += len(data)
+        plain.write(unpacker.decompress(data, limit + 1 - plain.tell()))
+    cut = plain.tell() > limit or (packed > 0 and not unpacker.eof)
+    plain.truncate(min(limit, plain.tell()))
+    return plain.getvalue(), cut

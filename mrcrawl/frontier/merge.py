@@ -23,7 +23,7 @@ from mrcrawl.frontier.roots import load_scope, new_roots
 from mrcrawl.frontier.states import after_fetch, after_link, after_parse
 from mrcrawl.messages import Copy, Found, Parsed
 from mrcrawl.records import Fetch, Replay, Root, State, URLInfo
-from mrcrawl.rules.hooks import FoundLink, HookError
+from mrcrawl.rules.hooks import FoundLink
 from mrcrawl.store import tables
 from mrcrawl.task import Task
 from mrcrawl.urls.scope import Scope, root_of
@@ -129,13 +129,8 @@ def admit(task: Task, rows: pa.Table, scope: Scope) -> pa.Table:
 
 
 def _refusal(task: Task, info: URLInfo) -> str | None:
-    if info.seeded:
-        return None
-    try:
-        link = FoundLink(info.url, info.anchor or "", info.parent, info.depth)
-        return task.hooks.call("accept_link", link)
-    except HookError as error:
-        return str(error)
+    link = FoundLink(info.url, info.anchor or "", info.parent, info.depth)
+    return None if info.seeded else task.hooks.refusal(link)
 
 
 def _review(

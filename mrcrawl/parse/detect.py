@@ -32,8 +32,8 @@ _ROOTS: Final = {
     b"svg": "image",
 }
 _HTML_TAG: Final = re.compile(
-    rb"<(?:html|head|body|meta|script|style|div|table|p|br|h[1-6]|frameset|ul|li|span|font|a\s+href)"
-    rb"[\s>/=]",
+    rb"<(?:html|head|body|meta|script|style|div|table|p|br|h[1-6]|frameset|iframe|ul|li|span|font"
+    rb"|a\s+href)[\s>/=]|\A\s*<title>",
     re.IGNORECASE,
 )
 _CONTROLS: Final = bytes([*range(9), *range(14, 27), *range(28, 32)])

@@ -33,6 +33,8 @@ class PagePlan(NamedTuple):
     page_count: str | None = None
     """A pattern that finds how many pages the list really has."""
     items: ItemPlan | None = None
+    number: int = 1
+    """Its place in its list."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Final
@@ -53,7 +54,7 @@ def follow_plan(body: Body, document: Document, plan: PagePlan) -> Document:
             later = later if links else ()
         count = _group(re.search(plan.page_count, page.source)) if plan.page_count else ""
         if count.isdecimal():
-            later = later[: max(int(count[:9]) - 1, 0)]
+            later = later[: max(int(count[:9]) - plan.number, 0)]
     except _RuleError as error:
         problems = filter(None, [document.parse_error, f"site rule: {error}"])
         return replace(document, parse_error="; ".join(problems))
@@ -99,7 +100,7 @@ def _items(page: _Page, plan: ItemPlan) -> Iterator[Link]:
         answer = json.JSONDecoder(strict=False).raw_decode(page.source, start.end() if start else 0)
     except (ValueError, RecursionError):
         raise _RuleError("the answer is not JSON") from None
-    items = _at(answer[0], plan.items) or []
+    items = _unwrapped(_at(answer[0], plan.items)) or []
     if not isinstance(items, list):
         raise _RuleError(f"the answer has no list at {plan.items or 'its top'} (see items)")
     missing = None
@@ -135,12 +136,7 @@ def _text(item: Any, path: str) -> str:
 def _at(value: Any, path: str) -> Any:
     """What a path such as `data.rows` leads to. A null on the way is the answer."""
     for key in filter(None, path.removeprefix("$").split(".")):
-        if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
-            # Some sites send JSON inside a JSON string.
-            try:
-                value = json.loads(value)
-            except (ValueError, RecursionError):
-                break
+        value = _unwrapped(value)
         if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
             value = value[int(key)]
         elif isinstance(value, dict) and key in value:
@@ -148,4 +144,11 @@ def _at(value: Any, path: str) -> Any:
         elif value is not None:
             keys = ", ".join(value)[:100] if isinstance(value, dict) else ""
             raise _RuleError(f"the answer has no {path}" + (f", only {keys}" if keys else ""))
+    return value
+
+
+def _unwrapped(value: Any) -> Any:
+    """Some sites send JSON inside a JSON string."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(value) if isinstance(value, str) else value
     return value

@@ -70,16 +70,26 @@ class Hooks:
     def __contains__(self, point: str) -> bool:
         return point in self._functions
 
-    def call(self, point: str, subject: Any) -> str | None:
-        """Call each file's hook in turn. If one returns a false value, stop, and name it."""
+    def call(self, point: str, subject: Any) -> None:
+        """Call each file's hook in turn."""
         for file, function in self._functions.get(point, ()):
-            try:
-                answer = function(subject)
-            except (Exception, SystemExit) as error:
-                raise HookError(f"the hook {point} {_blame(error, file)}") from error
-            if point == "accept_link" and not answer:
-                return f"refused by the hook {point} in {file}"
+            _guarded(point, file, function, subject)
+
+    def refusal(self, link: FoundLink) -> str | None:
+        try:
+            for file, function in self._functions.get("accept_link", ()):
+                if not _guarded("accept_link", file, function, link):
+                    return f"refused by the hook accept_link in {file}"
+        except HookError as error:
+            return str(error)
         return None
+
+
+def _guarded(point: str, file: str, function: Callable[[Any], Any], subject: Any) -> Any:
+    try:
+        return function(subject)
+    except (Exception, SystemExit) as error:
+        raise HookError(f"the hook {point} {_blame(error, file)}") from error
 
 
 def _blame(error: BaseException, file: str) -> str:

@@ -9,7 +9,9 @@ _REACH: Final = 2000
 """No value is longer, nor further from its label."""
 _UNIT: Final = r" ?(?:[（(](?P<unit>[^()（）\t\n]{1,20})[)）])?[】\]*\"]? ?"
 _NUMBERING: Final = re.compile(r"[\W\d_一二三四五六七八九十]*")
-_NEXT_LABEL: Final = re.compile(r"[\s，；;。|]+[^\W\d][^\s\d:：，；;。]{1,15} ?(?:：|:(?!//))")
+_NEXT_LABEL: Final = re.compile(
+    r'[\s，；;。|]+[^\W\d][^\s\d:：，；;。]{1,15} ?(?:：|:(?!//))|, ?"\w+":|"?}'
+)
 _CLAUSE: Final = re.compile(r"(?:(?![,.] |[，。；;]).)*")
 _NUMBER: Final = re.compile(r"[\d.,]+")
 _LABEL_LIKE: Final = re.compile(

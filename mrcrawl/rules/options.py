@@ -88,7 +88,7 @@ class Paging(Section):
     pages: int = Field(default=10, ge=1, le=MOST_PAGES)
     """Most pages of one list, the first among them."""
     count: Pattern | None = None
-    """Finds the list's number of pages in the first one's source."""
+    """Finds the list's number of pages in a page's source."""
 
 
 class Pager(Paging):

@@ -61,7 +61,7 @@ class Site:
             if pager and (match := find(pattern, url)) and self.is_list(url):
                 pages = [_page(pager, url, match, number) for number in range(pager.pages)]
                 at = pages.index(url) if url in pages else 0
-                return PagePlan(later=_later(pages, at), page_count=None if at else pager.count)
+                return PagePlan((), _later(pages, at), pager.count, number=at + 1)
         return None
 
 
@@ -144,7 +144,7 @@ def _plan_of(query: Query) -> PagePlan:
     numbers = range(query.page + 1, last_page(search) + 1)
     later = tuple(query._replace(page=number).url for number in (numbers if first else numbers[:1]))
     items = ItemPlan(search.items or "", search.link, search.title) if search.link else None
-    return PagePlan((), later, search.count if first else None, items)
+    return PagePlan((), later, search.count, items, query.page)
 
 
 _NO_RULES: Final = Site([])

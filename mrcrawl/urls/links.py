@@ -5,9 +5,12 @@ from enum import StrEnum
 from typing import Final, NamedTuple
 
 _FILE: Final = re.compile(
-    r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|7z|wps|et|ofd|od[tsp]|rtf|csv|dwg)(?![a-z\d])"
+    r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|7z|wps|et|ofd|od[tsp]|rtf|csv|txt|dwg)(?![a-z\d])"
     r"|(?:down(?:load)?|attach(?:ment)?|getfile)[\w.]{0,20}(?:\?|/[\da-f-]+$)|[?&](?:file|attach)_?id=",
     re.IGNORECASE,
+)
+_DOWNLOAD: Final = re.compile(
+    r"(?:下载|(?:招标|采购|磋商|谈判)文件|清单)\W*$|^download\b(?!s)", re.I
 )
 
 
@@ -39,7 +42,7 @@ class Link(NamedTuple):
 
 
 def looks_like_file(url: str, anchor: str) -> bool:
-    return _FILE.search(url) is not None or names_file(anchor)
+    return bool(_FILE.search(url) or names_file(anchor) or _DOWNLOAD.search(anchor))
 
 
 def names_file(anchor: str) -> bool:

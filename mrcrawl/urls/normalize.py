@@ -49,11 +49,13 @@ def _tidy(url: str) -> str:
     """Drop what does not name the resource: credentials, session ids, needless path escapes."""
     scheme, _, authority, rest = url.split("/", 3)
     path, mark, query = rest.partition("?")
-    path = _ESCAPE.sub(_tidy_escape, _SESSION_IN_PATH.sub("", path))
+    path = _SESSION_IN_PATH.sub("", _ESCAPE.sub(_tidy_escape, path))
     if _SESSION_IN_QUERY.search(query):
         query = "&".join(p for p in query.split("&") if not _SESSION_IN_QUERY.fullmatch(p))
         mark = "?" if query else ""
-    return f"{scheme}//{authority.rpartition('@')[2]}/{path}{mark}{query}"
+    tidy = f"{scheme}//{authority.rpartition('@')[2]}/{path}{mark}{query}"
+    # A session id may have hidden a dot segment.
+    return str(ada_url.normalize_url(tidy)) if ";" in rest else tidy
 
 
 def _tidy_escape(match: re.Match[str]) -> str:

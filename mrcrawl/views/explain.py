@@ -33,7 +33,7 @@ def explain(store: Store, typed: str) -> Explanation:
     urls = [url for url in map(normalize, spellings) if url]
     if not urls:
         raise UsageError(f"{typed!r} is no http or https URL.")
-    if info := next(filter(None, map(store.info, urls)), None):
+    if info := next(filter(None, map(store.info, spellings)), None):
         reason = _reason(store, info)
         return Explanation(
             info.url, info.state, reason, _path(store, info), _tries(store, info), info

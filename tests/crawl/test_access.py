@@ -1,6 +1,7 @@
 """Proxies, certificates and credentials."""
 
 import base64
+import contextlib
 import gzip
 import socket
 import socketserver
@@ -76,8 +77,9 @@ def test_https_goes_through_the_proxy_as_a_tunnel(new_site, authority, bundle, n
     site.serve("/", page("Tunnelled"))
 
     def pump(source, sink):
-        while data := source.recv(65536):
-            sink.sendall(data)
+        with contextlib.suppress(ConnectionError):
+            while data := source.recv(65536):
+                sink.sendall(data)
 
     class Tunnel(socketserver.StreamRequestHandler):
         def handle(self):

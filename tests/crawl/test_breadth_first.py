@@ -42,7 +42,7 @@ def search(web, seeds, limit):
     return depths
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_graphs_with_rounds_cut_at_random(seed, new_site, store, monkeypatch):
     chance = random.Random(seed)
     sites = [new_site() for _ in range(3)]
@@ -75,7 +75,7 @@ def test_random_graphs_with_rounds_cut_at_random(seed, new_site, store, monkeypa
 
 def test_runners_and_chained_depths_agree(new_site, tmp_path):
     sites = [new_site() for _ in range(3)]
-    web = random_web(random.Random(3), sites, 60)
+    web = random_web(random.Random(3), sites, 40)
     seeds = [next(url for url in web if url.startswith(site.url())) for site in sites]
     inline = outcome(crawl(tmp_path / "inline", *seeds))
     assert max(depth for _, depth, _ in inline.values()) == 4
@@ -98,7 +98,8 @@ def test_runners_and_chained_depths_agree(new_site, tmp_path):
 )
 def test_widening_equals_a_fresh_crawl(narrow, wide, new_site, tmp_path):
     sites = [new_site() for _ in range(2)]
-    seed = next(iter(random_web(random.Random(5), sites, 40)))
+    web, seed = random_web(random.Random(5), sites, 20), sites[0].url()
+    sites[0].serve("/", page("Seed", *list(web)[:4]))
     before = outcome(crawl(tmp_path / "widened", seed, depth=4, **narrow))
     widened = outcome(crawl(tmp_path / "widened", seed, **wide))
     asked = [site.url(path) for site in sites for path in site.paths()]

@@ -71,9 +71,12 @@ def test_endless_header_hits_its_limit(site, store):
     assert "headers over the limit" in row["reason"]
 
 
-def test_compression_bomb_is_cut_at_max_bytes(site, store):
-    bomb = gzip.compress(gzip.compress(b"<p>" + b"word " * 2**22))
-    site.serve("/", bomb, headers={"Content-Encoding": "gzip, gzip"})
+@pytest.mark.parametrize("layers", [1, 2])
+def test_compression_bomb_is_cut_at_max_bytes(layers, site, store):
+    bomb = b"<p>" + b"word " * 2**22
+    for _ in range(layers):
+        bomb = gzip.compress(bomb)
+    site.serve("/", bomb, headers={"Content-Encoding": ", ".join(["gzip"] * layers)})
     found = crawl(store, site.url(), max_bytes=100_000).page(site.url())
     assert (found.size, found.truncated) == (100_000, True)
     assert "cut" in found.parse_error
@@ -93,7 +96,9 @@ def test_cut_body_is_never_passed_off_as_whole(site, store):
     assert [r.rec_headers.get_header("WARC-Target-URI") for r in cut] == [over.url]
 
 
-@pytest.mark.parametrize("body", [b"not gzip", gzip.compress(page("x " * 9000).encode())[:-30]])
+@pytest.mark.parametrize(
+    "body", [b"not gzip", gzip.compress(page("x " * 9000).encode())[:-30]], ids=["plain", "cut"]
+)
 def test_damaged_compression_costs_one_row(body, site, store):
     site.serve("/", page("", "/bad", "/good"))
     site.serve("/bad", body, headers={"Content-Encoding": "gzip"})

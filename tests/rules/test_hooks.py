@@ -1,0 +1,111 @@
+import gzip
+
+import pytest
+from sites import Reply, crawl, page, rows
+
+from mrcrawl import UsageError
+
+WORKING = """
+import base64, pathlib
+
+def accept_link(link):
+    return "skip" not in link.anchor
+
+def before_request(request):
+    request.headers["X-Token"] = "hush-hush"
+
+def after_response(response):
+    if b"Slow down" in response.body:
+        response.status = 500
+    elif response.url.endswith("/coded"):
+        response.body = base64.b64decode(response.body)
+
+def after_parse(page):
+    print("This must not reach the shuffle.")
+    page.fields["order"] = "first"
+    page.title = page.title.upper()
+    if b"data-next" in page.body:
+        page.links.append("hidden")
+
+def after_round(progress):
+    pathlib.Path({log!r}).write_text(str(progress.pages))
+"""
+SECOND = "def after_parse(page):\n    page.fields['order'] += ' second'\n"
+RAISING = """
+def fail(url, name):
+    if url.endswith(name):
+        raise KeyError(name)
+def accept_link(link): return fail(link.url, "link") or True
+def before_request(request): fail(request.url, "request")
+def after_response(response): fail(response.url, "response")
+def after_parse(page):
+    fail(page.url, "parse")
+    if page.url.endswith("type"):
+        page.title = None
+def after_round(progress): raise SystemExit
+"""
+
+
+def written(tmp_path, *sources):
+    paths = [tmp_path / f"hooks{number or ''}.py" for number in range(len(sources))]
+    for path, source in zip(paths, sources, strict=True):
+        path.write_text(source)
+    return paths
+
+
+def test_hooks_run_in_workers_in_the_order_given(site, store, tmp_path):
+    site.serve("/", page("<i data-next></i>", "/skip", "/coded", "/busy"))
+    site.serve("/coded", "PHA+RGVjb2RlZA==")
+    site.serve("/busy", [Reply("Slow down"), Reply(page("At last"))])
+    site.serve("/hidden", page())
+    hooks = written(tmp_path, WORKING.format(log=str(tmp_path / "log")), SECOND)
+    done = crawl(store, site.url(), hooks=hooks, runner="local")
+
+    pages = rows(done, "pages")
+    assert sorted(site.paths()) == ["/", "/busy", "/busy", "/coded", "/hidden"]
+    assert done.info(site.url("/skip")).reason == "refused by the hook accept_link in hooks.py"
+    assert [pages[site.url(path)]["text"] for path in ("/coded", "/busy")] == ["Decoded", "At last"]
+    assert (pages[site.url()]["title"], pages[site.url()]["order"]) == ("PAGE", "first second")
+    assert (tmp_path / "log").read_text() == "4"
+    assert site.requests[-1].headers["X-Token"] == "hush-hush"
+    warc = b"".join(gzip.decompress(path.read_bytes()) for path in (store / "warc").iterdir())
+    assert b"PHA+RGVjb2RlZA==" in warc
+    kept = [path.read_bytes() for path in store.rglob("*") if path.is_file()]
+    assert not any(b"hush-hush" in data for data in [warc, *kept])
+
+
+def test_hook_that_raises_costs_one_row_until_it_is_mended(site, store, tmp_path):
+    site.serve("/", page("", "/link", "/request", "/response", "/parse", "/type", "/fine"))
+    site.serve("*", page("Text"))
+    done = crawl(store, site.url(), hooks=written(tmp_path, RAISING))
+
+    for path, point, state in [
+        ("link", "accept_link", "skipped"),
+        ("request", "before_request", "failed"),
+        ("response", "after_response", "failed"),
+        ("parse", "after_parse", "done"),
+    ]:
+        info = done.info(site.url(f"/{path}"))
+        expected = f"the hook {point} in hooks.py, line 4 raised KeyError: '{path}'"
+        assert (info.state, info.reason or info.parse_error) == (state, expected)
+    assert "after_parse left a value of the wrong type" in done.page(site.url("/type")).parse_error
+    assert done.page(site.url("/parse")).text == done.page(site.url("/fine")).text == "Text"
+
+    written(tmp_path, "def after_round(progress): pass")
+    assert [found.parse_error for found in crawl(store).pages()] == [None] * 7
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def after_parse(page:\n", "SyntaxError"),
+        ("import no_such_package", "hooks.py, line 1 raised ModuleNotFoundError"),
+        ("def accept_links(link): pass", "Did you mean accept_link?"),
+        ("def after_parse(page, more): pass", "must take one argument"),
+        ("x = 1", "has none of the functions"),
+    ],
+)
+def test_wrong_file_stops_the_crawl_before_it_starts(source, message, site, store, tmp_path):
+    with pytest.raises(UsageError, match=message):
+        crawl(store, site.url(), hooks=written(tmp_path, source))
+    assert not store.exists()

@@ -6,12 +6,13 @@ import sys
 from mrcrawl.cli.display import log_lines
 from mrcrawl.cli.flags import RUNNER_FLAGS, add_settings, add_store, given_settings
 from mrcrawl.crawler import Crawler
+from mrcrawl.topics.options import TopicSettings
 from mrcrawl.pages.options import PARSE_FLAGS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_store(parser)
-    add_settings(parser, RUNNER_FLAGS | PARSE_FLAGS | {"hooks"})
+    add_settings(parser, RUNNER_FLAGS | PARSE_FLAGS | {"hooks", *TopicSettings.model_fields})
 
 
 def run(arguments: argparse.Namespace) -> int:

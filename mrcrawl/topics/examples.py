@@ -17,7 +17,7 @@ from mrcrawl.parse.language import COMMON_WORDS_OF
 from mrcrawl.parse.supervisor import parse_all
 from mrcrawl.topics.stopwords import COMMON_WORDS
 from mrcrawl.topics.terms import Text, inflections
-from mrcrawl.topics.vector import Vector, enough_mentions
+from mrcrawl.topics.vector import Vector, enough_mentions, heading_of
 from mrcrawl.words import CHINESE, words
 
 log = logging.getLogger("mrcrawl")
@@ -26,8 +26,10 @@ MOST_EXAMPLES: Final = 1000
 _WORDS: Final = 12
 _SAMPLE_CHARACTERS: Final = 200_000
 _TITLE_MENTIONS: Final = 3
-_EXAMPLE_PRODUCT: Final = 2.6
-"""The weights are scaled to give a typical example this much: it is surely on its own topic."""
+_LENGTH: Final = 0.65
+"""Of the topic's vector. Some of an example's words are common, so a page needs more of them."""
+_LEAST_PRODUCT: Final = 1.5
+"""The vector is made longer if a typical example would have less than this."""
 
 
 def example_words(
@@ -44,22 +46,25 @@ def example_words(
         for word, count in counts.items():
             totals[word] = totals.get(word, 0.0) + count / length
     best = _best({word: total * holders[word] for word, total in totals.items()})
+    # Squares put the subject well above the words that merely come with it.
+    best = {word: weight**2 for word, weight in best.items()}
     vector = Vector(best)
     typical = median(
-        vector.product(Text(text), enough_mentions(text), Text(document.title))[0]
-        for document, text in zip(documents, texts, strict=True)
+        vector.product(Text(text), enough_mentions(text), Text(heading_of(d.title, text)))[0]
+        for d, text in zip(documents, texts, strict=True)
     )
     if not typical:
         raise UsageError("topic_example: the documents have no telling words in common.")
     log.info("The examples' topic: %s", ", ".join(best))
-    return {word: weight * _EXAMPLE_PRODUCT / typical for word, weight in best.items()}
+    scale = max(_LENGTH / math.hypot(*best.values()), _LEAST_PRODUCT / typical)
+    return {word: weight * scale for word, weight in best.items()}
 
 
 def _counts(document: Document, text: str) -> Counter[str]:
     common = COMMON_WORDS.union(COMMON_WORDS_OF.get(document.language or "", "").split())
     return Counter(
         word
-        for word in words(text) + _TITLE_MENTIONS * words(document.title)
+        for word in words(text) + _TITLE_MENTIONS * words(heading_of(document.title, text))
         if len(word) >= (2 if CHINESE.match(word) else 3)
         and word not in common
         and not word[0].isdigit()

@@ -29,10 +29,12 @@ COMMON_WORDS: Final = FUNCTION_WORDS | frozenset(
     under unless until upon use used useful user users uses using usually value values very via want
     was way well were whether while who whole whose will within without work works would www year
     years yet you your
-    一个 一些 一种 一般 不能 不是 不得 不会 为了 主要 也是 什么 他们 以上 以下 但是 你们 使用 例如 其中 其他
-    具有 内容 包括 可以 可能 各种 同时 名称 因为 因此 如何 如下 如果 它们 对于 就是 已经 应当 应该 开始 当前
-    必须 情况 我们 所以 所有 按照 提供 方式 方面 时间 是否 根据 没有 然后 由于 目前 第一 第二 能够 自己 要求
-    这个 这些 这样 这种 进行 通过 那么 部分 需要 非常 首页 问题 信息 工作 联系 电话 地址 联系人 联系电话
+    一个 一些 一种 一般 不能 不是 不得 不会 为了 主要 也是 什么 他们 以上 以下 但是
+    你们 使用 例如 其中 其他 具有 内容 包括 可以 可能 各种 同时 名称 因为 因此 如何
+    如下 如果 它们 对于 就是 已经 应当 应该 开始 当前 必须 情况 我们 所以 所有 按照
+    提供 方式 方面 时间 是否 根据 没有 然后 由于 目前 第一 第二 能够 自己 要求 这个
+    这些 这样 这种 进行 通过 那么 部分 需要 非常 首页 问题 信息 工作 联系 电话 地址
+    联系人 联系电话
     """.split()
 )
 """Left out of the topic of example documents."""

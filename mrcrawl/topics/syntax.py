@@ -9,7 +9,9 @@ from mrcrawl.words import fold
 MOST_TERMS: Final = 1000
 _MOST_CHARACTERS: Final = 50_000
 _MOST_WEIGHT: Final = 1000
-_GAP: Final = r"\s,;、。|/"
+_GAP: Final = r"\s,;、。|!?{}【】〔〕"
+_JOINER: Final = re.compile(r"(?<=\w\w)[/+&](?=\w\w)")
+"""It parts two words, but not the letters of I/O or R&D."""
 _NUMBER: Final = rf"[-+]?(?:\d+(?:\.\d*|,\d+(?=[{_GAP}]|$))?|\.\d+)(?![a-z\d])"
 _QUOTES: Final = '"“”„«»「」『』《》'
 _TERM: Final = re.compile(
@@ -17,7 +19,7 @@ _TERM: Final = re.compile(
     (?P<minus>(?<![^{_GAP}(])[-−])?
     (?: [{_QUOTES}] (?P<phrase>[^{_QUOTES}]*) [{_QUOTES}]
       | ['‘] (?P<single>(?:[^'‘’]|(?<=[a-z])['’](?=[a-z]))+) ['’](?![a-z])
-      | (?P<word>\w (?:[^{_GAP}{_QUOTES}^:=*()\[\]]|(?<=\d):(?=\d\d))*)
+      | (?P<word>\w (?:[^{_GAP}{_QUOTES}^:=*()\[\]]|(?<=\d\d):(?=\d\d))*)
     )
     (?:\*(?![\d.]))?
     (?: \s*[\^:=*]\s*(?P<weight>{_NUMBER}) | \s*[(\[]\s*(?P<bracketed>{_NUMBER})\s*[)\]] )?
@@ -31,6 +33,7 @@ def read_topic(text: str) -> dict[str, float]:
     if len(text) > _MOST_CHARACTERS:
         raise ValueError(f"it has over {_MOST_CHARACTERS:,} characters; use topic_example")
     text = fold(re.sub(r"(?<!\S)NOT\s+", "-", text) if not text.isupper() else text)
+    text = _JOINER.sub(" ", text)
     if "^" in (rest := _TERM.sub(" ", text)):
         raise ValueError("^ must stand between a word and its weight, as in standby^2")
     if re.search(f"[{_QUOTES}]", rest):

@@ -1,18 +1,23 @@
 """A topic is a vector of terms, and so is a page. Their product is the page's relevance."""
 
 import math
+import re
 from collections.abc import Mapping
 from statistics import fmean
 from typing import Final
 
-from mrcrawl.topics.terms import Text, split_term
+from mrcrawl.topics.terms import Text, Word, split_term
 
 _DAMPING: Final = 0.7
 """The power of a count: the tenth mention says less than the first."""
 _TITLE_COUNTS: Final = 0.75
 """Not quite enough alone, since all of a site's titles may carry its name."""
+_TITLED_FACTOR: Final = 2.5
+"""The mentions of a word that the title announces are not in passing."""
 _LETTERS_A_WORD: Final = 6.5
 _THRESHOLD: Final = 0.6
+_TITLE_BREAK: Final = re.compile(r"\s[-–—·:»]+\s|\s*[|｜]\s*|(?<=[^\0-\x7f])[-_—]+(?=[^\0-\x7f])")
+_START_CHARACTERS: Final = 300
 
 
 def enough_mentions(text: str) -> float:
@@ -20,6 +25,16 @@ def enough_mentions(text: str) -> float:
     # By its bytes, a Chinese word is about as long as an English one.
     size = len(text) if text.isascii() else len(text.encode(errors="replace"))
     return 0.5 + 0.2 * math.sqrt(size / _LETTERS_A_WORD)
+
+
+def heading_of(title: str, body: str) -> str:
+    """What a page calls itself: its title without the site's name, and a short first line."""
+    parts = [part for part in _TITLE_BREAK.split(title) if part]
+    start = body[:_START_CHARACTERS]
+    own = [part for part in parts if part in start] or parts[:-1] or parts
+    first, newline, _ = start.partition("\n")
+    is_heading = newline and len(first.encode(errors="replace")) <= 120 and first[-1:] not in ".。"
+    return "\n".join([*own, first if is_heading else ""])
 
 
 def relevance_of(product: float) -> float:
@@ -45,10 +60,7 @@ class Vector:
         for keywords, weight in self._terms:
             strengths: list[float] = []
             for keyword, parts in keywords:
-                mentions = [
-                    part.count(body) / enough + _TITLE_COUNTS * min(part.count(title), 1)
-                    for part in parts
-                ]
+                mentions = [_mentions(part, body, enough, title) for part in parts]
                 strengths += (amount**_DAMPING for amount in mentions)
                 if weight > 0 and all(mentions):
                     found[keyword] = max(weight * min(mentions), found.get(keyword, 0.0))
@@ -56,8 +68,13 @@ class Vector:
         return total, sorted(found, key=found.__getitem__, reverse=True)
 
 
+def _mentions(word: Word, body: Text, enough: float, title: Text) -> float:
+    share, titled = word.count(body) / enough, min(word.count(title), 1)
+    return share + titled * (_TITLE_COUNTS + (_TITLED_FACTOR - 1) * share)
+
+
 def _together(strengths: list[float]) -> float:
-    """The words of one term narrow each other: 办公设备 is not 医疗设备, however often it is named."""
+    """A term's words narrow each other: no amount of 办公设备 makes 医疗设备."""
     present = sum(strength > 0 for strength in strengths) / len(strengths)
     if present == 1:
         return fmean(strengths)

@@ -11,11 +11,11 @@ import time
 from collections import Counter
 
 import pytest
+from processes import members, strays
 from sites import MRCRAWL, crawl, outcome, page
 
 from mrcrawl import Store, StoreBusyError
 from mrcrawl.cli.main import main
-from mrcrawl.store import writer
 from mrcrawl.store.disk import DiskStorage
 
 PATHS = ["/", "/a/", "/b/", "/a/a/", "/a/b/", "/b/a/", "/b/b/"]
@@ -51,29 +51,9 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
-def members(session):
-    """The live processes of a session, each with its command line."""
-    listing = subprocess.run(
-        ["ps", "-eww", "-o", "pid=,pgid=,stat=,args="], capture_output=True, text=True
-    )
-    lines = (line.split(None, 3) for line in listing.stdout.splitlines())
-    return {
-        int(p): args for p, group, state, args in lines if int(group) == session and state[0] != "Z"
-    }
-
-
 def start(site, store, *flags):
     command = [*MRCRAWL, "crawl", site.url(), "-o", store, "--delay", "0", *flags]
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-
-
-def strays(store):
-    """Files that no commit names."""
-    named = set()
-    for path in (store / "commits").iterdir():
-        named |= writer.read_commit(DiskStorage(str(store)), f"commits/{path.name}").paths()
-    files = {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()}
-    return {f for f in files - named if not f.startswith(("commits/", "logs/")) and f != "lease"}
 
 
 def hold(site, path):

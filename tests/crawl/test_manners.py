@@ -177,7 +177,8 @@ def test_robots_is_asked_once_a_day_and_on_refresh(site, store, monkeypatch):
     assert asked() == 1
     crawl(store, refresh=True)
     assert asked() == 2
-    monkeypatch.setattr(robots, "stale_before", lambda *_, now=time.time(): now)
+    a_day_later = time.time()
+    monkeypatch.setattr(robots, "stale_before", lambda *_: a_day_later)
     crawl(store)
     assert asked() == 3
 

@@ -2,11 +2,9 @@
 #   docker build -t mrcrawl .
 #   docker run --rm -u "$(id -u):$(id -g)" -v "$PWD:/data" mrcrawl crawl https://example.org/ -o crawl
 FROM python:3.11-slim-bookworm AS build
-# Extras to install, such as --build-arg EXTRAS=search
-ARG EXTRAS=""
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/mrcrawl && /opt/mrcrawl/bin/pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
+RUN python -m venv /opt/mrcrawl && /opt/mrcrawl/bin/pip install --no-cache-dir .
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/mrcrawl /opt/mrcrawl

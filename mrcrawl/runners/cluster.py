@@ -40,8 +40,6 @@ class ClusterRunner(Runner):
     """The runner's name, here and in mrjob.conf."""
     storage_class: ClassVar[type[RemoteStorage]]
     example_store: ClassVar[str]
-    unused_packages: ClassVar[tuple[str, ...]]
-    """Requirements that this runner's tasks never import."""
     storage: RemoteStorage
 
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
@@ -162,7 +160,8 @@ class ClusterRunner(Runner):
     @cached_property
     def _archives(self) -> list[str]:
         """The packed environment, as `URI#folder`. What is already there is not sent again."""
-        archives = environment.archives(self.settings.node_package, self.unused_packages)
+        browser = ["playwright"] if self.settings.renders else []
+        archives = environment.archives([*self.settings.node_package, *browser])
         return [f"{self._share(archive)}#{archive.name}" for archive in archives]
 
     def _share(self, archive: environment.Archive) -> str:

@@ -154,7 +154,6 @@ class EmrRunner(ClusterRunner):
     alias = "emr"
     storage_class = S3Storage
     example_store = "s3://my-bucket/crawl"
-    unused_packages = ("hdfs", "rich")
     storage: S3Storage
 
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:

@@ -12,7 +12,7 @@ import py_compile
 import sys
 import tarfile
 import tempfile
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -33,7 +33,8 @@ MACHINE: Final = f"{platform.system()} {platform.machine()}"
 NO_PYTHON, WRONG_PYTHON, WRONG_MACHINE, BROKEN_LIBRARIES = 91, 92, 93, 94
 """The launcher's exit codes: all that Hadoop tells a driver of a task that cannot start."""
 
-_DEVELOPMENT_EXTRAS: Final = frozenset({"bench", "dev", "lint", "test"})
+_UNSENT_EXTRAS: Final = frozenset({"bench", "browser", "dev", "lint", "test"})
+"""What only developers need; and Playwright, which is large, and named when a crawl renders."""
 
 _FOR_COMPILERS: Final = frozenset({".c", ".cc", ".h", ".pxd", ".pxi", ".pyi", ".pyx"})
 """Left out, since a node spends time on each file that it unpacks."""
@@ -91,14 +92,11 @@ class Archive:
         return packed.getvalue()
 
 
-def archives(packages: Iterable[str] = (), unused: Container[str] = ()) -> list[Archive]:
-    """mrcrawl, its installed extras and plug-ins, the named packages, and all that they need.
-
-    `unused` names those of mrcrawl's own requirements that only the driver imports.
-    """
+def archives(packages: Iterable[str] = ()) -> list[Archive]:
+    """mrcrawl, its installed extras and plug-ins, the named packages, and all that they need."""
     code: dict[str, Path | bytes] = {LAUNCHER.removeprefix(f"{CODE}/"): _LAUNCH.encode()}
     libraries: dict[str, Path | bytes] = {}
-    for name, distribution in _needed(packages, unused).items():
+    for name, distribution in _needed(packages).items():
         if name == "mrcrawl":
             code |= _from_source(distribution, ["mrcrawl", "mrcrawl.jobs"])
         elif _is_editable(distribution):
@@ -108,7 +106,7 @@ def archives(packages: Iterable[str] = (), unused: Container[str] = ()) -> list[
     return [Archive(CODE, code), Archive(LIBRARIES, libraries)]
 
 
-def _needed(packages: Iterable[str], unused: Container[str]) -> dict[str, metadata.Distribution]:
+def _needed(packages: Iterable[str]) -> dict[str, metadata.Distribution]:
     def add(wanted: Requirement) -> None:
         name = canonicalize_name(wanted.name)
         found[name] = metadata.distribution(name)
@@ -116,8 +114,6 @@ def _needed(packages: Iterable[str], unused: Container[str]) -> dict[str, metada
             if (name, extra) not in followed:
                 followed.add((name, extra))
                 for need in map(Requirement, found[name].requires or ()):
-                    if name == "mrcrawl" and need.name in unused:
-                        continue
                     if need.marker is None or need.marker.evaluate({"extra": extra}):
                         # What this machine does without, as an unused extra, a node does too.
                         with suppress(metadata.PackageNotFoundError):
@@ -127,7 +123,7 @@ def _needed(packages: Iterable[str], unused: Container[str]) -> dict[str, metada
     followed: set[tuple[str, str]] = set()
     try:
         extras = set(metadata.metadata("mrcrawl").get_all("Provides-Extra", []))
-        own = f"mrcrawl[{','.join(extras - _DEVELOPMENT_EXTRAS)}]"
+        own = f"mrcrawl[{','.join(extras - _UNSENT_EXTRAS)}]"
         for name in [own, *_plug_ins(), *packages]:
             add(Requirement(name))
     except (metadata.PackageNotFoundError, ValueError) as error:

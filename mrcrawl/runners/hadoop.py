@@ -64,7 +64,6 @@ class HadoopRunner(ClusterRunner):
     alias = "hadoop"
     storage_class = HdfsStorage
     example_store = "hdfs:///crawl"
-    unused_packages = ("boto3", "rich")
     storage: HdfsStorage
 
     @property

@@ -18,7 +18,9 @@ def location(request):
 
 
 @pytest.fixture
-def run(capfd):
+def run(capfd, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
     def run(*words):
         assert main([*map(str, words)]) == 0
         return capfd.readouterr().out
@@ -45,6 +47,8 @@ def test_every_command_works_on_a_remote_store(location, run, site, store, tmp_p
     crawled = outcome(Store(location))
     run("reparse", location)
     assert outcome(Store(location)) == crawled
+    run("rank", location)
+    run("index", location)
 
     remote, copy = open_storage(location), open_storage(str(store))
     for entry in remote.list(""):
@@ -56,6 +60,9 @@ def test_every_command_works_on_a_remote_store(location, run, site, store, tmp_p
         return said
 
     assert "robots.txt" in same("explain", site.url("/closed"))
+    assert site.url("/a") in same("search", "shade")
+    assert len(json_lines(same("changes"))) == 2
+    assert all(row["pagerank"] for row in json_lines(run("export", location, "pages")))
     for table, count in {"pages": 2, "urls": 3, "links": 3, "hosts": 1, "seeds": 1}.items():
         assert len(json_lines(same("export", table))) == count
     assert json.loads(run("status", location, "--json"))["pages"] == 2

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from mrcrawl.config import read_settings
 from mrcrawl.errors import UsageError
 from mrcrawl.runners import cluster, environment
 from mrcrawl.runners.failures import diagnose
@@ -54,7 +55,7 @@ def plug_in(tmp_path, monkeypatch):
 
 
 def test_plug_ins_are_packed_with_what_they_need_and_nothing_else(plug_in):
-    code, libraries = environment.archives(unused=["boto3"])
+    code, libraries = environment.archives()
 
     assert {"mrcrawl/job.py", "mrcrawl/jobs/download.py", "odt_reader/__init__.py"} < {
         *code.members
@@ -62,12 +63,12 @@ def test_plug_ins_are_packed_with_what_they_need_and_nothing_else(plug_in):
     assert b"odt_reader:read" in code.members["odt_plug_in-1.0.dist-info/entry_points.txt"]
     assert "odt_reader/.env" not in code.members
     packed = {name.partition("/")[0] for name in libraries.members}
-    assert {"zipper.py", "mrjob", "pyarrow", "hdfs"} < packed
-    assert not {"unrelated.py", "pytest", "moto", "botocore"} & packed
+    assert {"zipper.py", "mrjob", "pyarrow", "hdfs", "botocore", "tantivy", "rjieba"} < packed
+    assert not {"unrelated.py", "pytest", "moto", "playwright"} & packed
 
 
 def test_an_archive_is_renamed_only_when_what_it_holds_changes(plug_in):
-    code, libraries = environment.archives(["unrelated"], unused=["boto3"])
+    code, libraries = environment.archives(["unrelated"])
     before = code.file_name(), libraries.file_name()
     assert "unrelated.py" in libraries.members
 
@@ -134,3 +135,11 @@ def test_the_example_confs_name_only_options_that_mrjob_knows(alias):
 
     assert cluster._read_conf(alias, [str(file)]).keys() < options.keys()
     assert options.keys() <= _runner_class(alias).OPT_NAMES
+
+
+def test_the_example_settings_are_valid_with_their_commented_lines(tmp_path):
+    example = Path(__file__).parents[2] / "conf/cluster.toml"
+    (tmp_path / "all.toml").write_text(re.sub(r"(?m)^# (?=\w+ = )", "", example.read_text()))
+
+    assert read_settings(example).mrjob_conf.is_file()
+    assert read_settings(tmp_path / "all.toml").node_package

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from cluster.services import SCRIPTS
-from sites import MRCRAWL, crawl, mrcrawl, outcome, page, rows, shortest_pause
+from sites import MRCRAWL, crawl, json_lines, mrcrawl, outcome, page, rows, shortest_pause
 
 from mrcrawl import Store
 from mrcrawl.store.storage import open_storage
@@ -71,13 +71,17 @@ def test_a_crawl_on_hadoop_equals_the_inline_one(hadoop, web, store, tmp_path):
     probe = subprocess.run([hadoop.node_python, "-I", "-c", "import mrcrawl"], capture_output=True)
     assert b"No module named 'mrcrawl'" in probe.stderr
 
-    mrcrawl("crawl", *seeds(web), "-o", location, *FLAGS, "--mrjob-conf", tmp_path / "conf")
+    hooks = tmp_path / "hooks.py"
+    hooks.write_text("def after_parse(page):\n    page.text += ' (hooked)'\n")
+    flags = [*FLAGS, "--mrjob-conf", tmp_path / "conf", "--hooks", hooks]
+    subprocess.run([*MRCRAWL, "crawl", *seeds(web), "-o", location, *flags], check=True)
 
     for site in web:
         assert shortest_pause(site) >= DELAY
         assert set(Counter(request.path for request in site.requests).values()) == {1}
     crawled = Store(location)
-    assert outcome(crawled) == outcome(crawl(store, *seeds(web), depth=1))
+    assert outcome(crawled) == outcome(crawl(store, *seeds(web), depth=1, hooks=hooks))
+    assert all(row["text"].endswith("(hooked)") for row in rows(crawled, "pages").values())
     formats = {row["format"] for row in rows(crawled, "pages").values() if row["text"]}
     assert formats == {"html", "pdf", "docx", "pptx", "xlsx"}
 
@@ -150,6 +154,36 @@ def test_killed_tasks_and_drivers_lose_nothing_and_duplicate_nothing(hadoop, web
     assert set(fetched.values()) == {1}
     for site in web:
         assert shortest_pause(site) >= DELAY
+
+
+def test_ranks_and_an_index_from_hadoop_equal_the_inline_ones(
+    hadoop, web, store, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    location, earlier = hadoop.new_store(), len(hadoop.applications())
+    disk = crawl(store, *seeds(web), depth=2, buckets=4).storage
+    copy = open_storage(location)
+    for entry in disk.list(""):
+        copy.write(entry.path, disk.read(entry.path))
+
+    def results(place, runner):
+        for command in ("rank", "index"):
+            subprocess.run([*MRCRAWL, command, place, "--runner", runner], check=True)
+        scores = {
+            (url, name): row[name]
+            for url, row in rows(Store(place), "pages").items()
+            for name in ("inlinks", "pagerank", "hub", "authority")
+        }
+        hits = json_lines(mrcrawl("search", place, "招标 OR home", "--json", "--limit=99").stdout)
+        return scores, {hit["url"]: hit["score"] for hit in hits}
+
+    (scores, hits), expected = results(location, "hadoop"), results(store, "inline")
+
+    assert (scores, hits) == (pytest.approx(expected[0]), pytest.approx(expected[1]))
+    assert all(scores[url, "pagerank"] for url in hits)
+    assert {site.url(path) for site in web for path in ("/", "/a")} <= hits.keys()
+    names = {job["name"] for job in hadoop.applications()[earlier:]}
+    assert {"mrcrawl rank", "mrcrawl index"} <= names
 
 
 def test_a_tasks_python_error_reaches_the_user(hadoop, site):

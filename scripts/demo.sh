@@ -1,5 +1,5 @@
 #!/bin/sh
-# Set up, crawl the example site on loopback (or the URL given), and export the pages.
+# Set up, crawl the example site on loopback (or the URL given), export the pages, and search them.
 #
 #   scripts/demo.sh [URL]
 #
@@ -22,6 +22,7 @@ show() {
 
 if [ $# -eq 1 ]; then
     url=$1
+    query=format:html
     set -- --max-pages 30
 else
     scratch=$(mktemp -d)
@@ -31,6 +32,7 @@ else
     trap 'kill "$server" 2>/dev/null || :; rm -rf "$scratch"' EXIT
     trap 'exit 130' HUP INT PIPE TERM
     read -r url <"$scratch/url"
+    query='fern house'
     # The server is our own, so it needs no pause between requests.
     set -- --delay 0
 fi
@@ -50,6 +52,7 @@ fi
 show mrcrawl crawl "$url" -o "$store" "$@"
 show mrcrawl status "$store"
 show mrcrawl export "$store" pages --format xlsx -o "$store/pages.xlsx"
+show mrcrawl search "$store" "$query" --limit 3
 touch "$store/.demo"
 
 cat <<END
@@ -57,7 +60,12 @@ cat <<END
 The pages are in $PWD/$store/pages.xlsx. Next, from $PWD:
 
   . .venv/bin/activate
+  mrcrawl search $store WORDS
   mrcrawl export $store pages | head -n 3
   mrcrawl explain $store '$url'
   mrcrawl crawl seeds.txt -o crawl --depth 2 --contact https://your.site/
+
+To search and watch the crawl in a browser, run this and open the address that it prints:
+
+  .venv/bin/mrcrawl serve $store
 END

@@ -11,6 +11,7 @@ from urllib.parse import unquote_to_bytes
 
 from tantivy import Document, Schema, SchemaBuilder
 
+from mrcrawl.parse.published import parse_date
 from mrcrawl.search.tokens import signs, tokens
 from mrcrawl.text import decode_text
 from mrcrawl.urls.normalize import host_of, target_of
@@ -72,7 +73,8 @@ def document(page: Mapping[str, Any], anchors: str, text_digest: str | None, ran
     fetched = page["fetched_at"].date().isoformat()
     made.add_integer("id", number_of(url))
     made.add_integer("copies", number_of(text_digest or url))
-    made.add_integer("day", date.fromisoformat((page["published"] or fetched)[:10]).toordinal())
+    day = parse_date(page["published"] or "") or fetched
+    made.add_integer("day", date.fromisoformat(day).toordinal())
     # Tantivy multiplies the score by log2(2 + weight): by 3% for each doubling of the rank.
     made.add_float("weight", 2 ** (1 + 0.03 * rank) - 2)
     title = page["title"] or page["filename"] or url

@@ -8,6 +8,7 @@ from tantivy import DocAddress, Occur
 from mrcrawl.search.folder import open_searcher
 from mrcrawl.search.matching import Match, in_order, matches, one_of
 from mrcrawl.search.query import Query, parse_query
+from mrcrawl.search.schema import schema
 from mrcrawl.search.snippets import Marked, Marker
 from mrcrawl.store.snapshot import Snapshot
 
@@ -98,7 +99,7 @@ class Searcher:
         page = self._searcher.doc(found.address)
         shown = json.loads(page["shown"][0])
         title = marker.mark(shown.pop("title"))
-        copies = self._count(one_of("copies", [found.copies])) - 1
+        copies = self._count(Match.term_query(schema(), "copies", found.copies, "basic")) - 1
         main, rest = (text.decode() for text in page["body"])
         # The title is shown anyway.
         snippet = marker.snippet(main.removeprefix(f"{title.text}\n"))

@@ -5,20 +5,21 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from mrcrawl.search.query import Term
 from mrcrawl.search.tokens import UNSPACED, stems
-from mrcrawl.words import CHINESE, fold, spans
+from mrcrawl.words import CHINESE, spans
 
 _PASSAGE: Final = 320
 _STEP: Final = 200
 """Passages overlap, so that a phrase is whole in one of them."""
-_MOST_TRIES: Final = 4
+_MOST_TRIES: Final = 2
 _LENGTH: Final = 220
 _ACCENTS: Final = re.compile("[\u0300-\u036f]")
 _UNPRINTABLE: Final = re.compile(r"[\s\0-\x1f\x7f-\x9f]+")
-_STRETCH: Final = re.compile(f"({UNSPACED.pattern})|(?:(?!{UNSPACED.pattern}).)+", re.DOTALL)
+_STRETCH: Final = re.compile(rf"{UNSPACED.pattern}|[^\s!-/:-@\[-`{{-~{UNSPACED.pattern[1:-1]}]+")
 
 Span = tuple[int, int]
 
@@ -71,7 +72,7 @@ class Marker:
             count = sum(1 for hint in self._hints if hint.search(passage))
             if count == len(self._hints):
                 yield at
-                if (tries := tries + 1) == 5 * _MOST_TRIES:
+                if (tries := tries + 1) == 10 * _MOST_TRIES:
                     return
             elif count:
                 partial.append((-count, at))
@@ -90,17 +91,19 @@ class Marker:
 
 def _units(text: str) -> tuple[list[str], list[Span]]:
     """The stems of a text, and each sign of a script without spaces, with their places."""
-    if text.isascii() or not UNSPACED.search(fold(text)):
-        found = list(spans(text))
-    else:
-        found = []
-        for stretch in _STRETCH.finditer(text):
-            at = stretch.start()
-            if stretch[1]:
-                found += [(sign, at, at + 1) for sign in fold(stretch[1])]
-            else:
-                found += [(word, at + start, at + end) for word, start, end in spans(stretch[0])]
-    return stems([word for word, *_ in found]), [(start, end) for _, start, end in found]
+    found, places = [], []
+    for stretch in _STRETCH.finditer(text):
+        at = stretch.start()
+        for word, start, end in _words_of(stretch[0]):
+            found.append(word)
+            places.append((at + start, at + end))
+    return stems(found), places
+
+
+@lru_cache(maxsize=2**15)
+def _words_of(stretch: str) -> tuple[tuple[str, int, int], ...]:
+    """Most stretches are one common word or sign."""
+    return tuple(spans(stretch))
 
 
 def _hints(text: str) -> Iterator[str]:
@@ -113,7 +116,7 @@ def _hints(text: str) -> Iterator[str]:
             root = re.escape(shared.rstrip("eiy") or word[:1])
             yield f"{root}(?<![a-z0-9]{root})"
         elif number and UNSPACED.match(units[number - 1]):
-            yield rf"{_plain(units[number - 1])}\s*{word}"
+            yield rf"{_plain(units[number - 1])}\W*{word}"
         elif len(units) == 1:
             yield word
 

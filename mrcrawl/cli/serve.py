@@ -1,0 +1,75 @@
+"""mrcrawl serve"""
+
+import argparse
+import errno
+import logging
+import os
+import secrets
+import signal
+import socket
+import sys
+from typing import Final
+from urllib.parse import quote
+
+from waitress.server import create_server
+
+from mrcrawl.cli.flags import add_store
+from mrcrawl.console.app import MAX_FORM_BYTES, Console
+from mrcrawl.console.guard import is_loopback
+from mrcrawl.errors import UsageError
+
+_PORT: Final = 8780
+_TOKEN: Final = "MRCRAWL_CONSOLE_TOKEN"
+_SHORTEST_TOKEN: Final = 16
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_store(parser)
+    parser.add_argument(
+        "--port", type=int, metavar="N", help=f"by default {_PORT}, or any free one if it is taken"
+    )
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        metavar="ADDRESS",
+        help=f"where to listen; beyond loopback a token is needed, which is ${_TOKEN} or made up",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    token = os.environ.pop(_TOKEN, None) or None
+    if token and len(token) < _SHORTEST_TOKEN:
+        raise UsageError(f"{_TOKEN} must have at least {_SHORTEST_TOKEN} characters.")
+    with _listen(arguments.host.strip("[]"), arguments.port) as listener:
+        host, port = listener.getsockname()[:2]
+        made_up = None if token or is_loopback(host) else secrets.token_urlsafe(24)
+        console = Console(arguments.store, token or made_up)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        server = create_server(
+            console.app, sockets=[listener], threads=8, max_request_body_size=4 * MAX_FORM_BYTES
+        )
+        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        address = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
+        print(address + (f"?token={quote(made_up)}" if made_up else ""), flush=True)
+        advice = f" with ?token= and the value of {_TOKEN}" if token else ""
+        print(f"Open this address in a browser{advice}. Ctrl-C ends the console.", file=sys.stderr)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, signal.default_int_handler)
+        try:
+            server.run()
+        finally:
+            console.commands.close()
+    return 0
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, _PORT if port is None else port), family=family)
+    except OverflowError:
+        raise UsageError("--port must be from 0 to 65535.") from None
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            return _listen(host, 0)
+        raise UsageError(f"cannot listen on {host}: {error.strerror}.") from None

@@ -1,0 +1,90 @@
+// Keeps a page current: it asks for the crawl's status, and when that has changed, replaces
+// the page's live parts. Every page also works without this script.
+"use strict";
+
+const POLL_MILLISECONDS = 1500;
+const DAY = { month: "short", day: "numeric" };
+const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+const TIME_STYLES = {
+  minute: { ...DAY, ...CLOCK },
+  second: { ...CLOCK, second: "2-digit" },
+  full: { year: "numeric", ...DAY, ...CLOCK, second: "2-digit" },
+};
+
+const liveParts = (page) => [...page.querySelectorAll("[data-live]")];
+const versionOf = (page) => page.getElementById("status").dataset.version;
+const isPending = (page) => page.querySelector("[data-pending]") !== null;
+
+// Each part as the server sent it. One that has not changed keeps its focus and selection.
+const sent = new Map(liveParts(document).map((part) => [part.id, part.outerHTML]));
+let stale = isPending(document);
+
+function localize(root) {
+  for (const time of root.querySelectorAll("time")) {
+    const moment = new Date(time.dateTime);
+    const thisYear = moment.getFullYear() === new Date().getFullYear();
+    const style = { ...TIME_STYLES[time.dataset.style], ...(thisYear ? {} : { year: "numeric" }) };
+    time.title = time.textContent;
+    time.textContent = moment.toLocaleString(undefined, style);
+  }
+}
+
+async function load(address) {
+  const response = await fetch(address);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!response.ok) throw new Error(page.getElementById("error")?.textContent);
+  return page;
+}
+
+async function refresh() {
+  const page = await load(location.href);
+  for (const part of liveParts(page)) {
+    if (sent.get(part.id) === part.outerHTML) continue;
+    sent.set(part.id, part.outerHTML);
+    localize(part);
+    document.getElementById(part.id).replaceWith(document.importNode(part, true));
+  }
+  // A restarted console has a new key, which forms outside the live parts need too.
+  const key = page.querySelector("[name=key]");
+  for (const input of document.querySelectorAll("[name=key]")) input.value = key?.value;
+  document.title = page.title;
+  stale = isPending(page);
+}
+
+function showTrouble(error) {
+  const status = document.getElementById("status");
+  status.className = "state failed";
+  status.textContent = error instanceof TypeError ? "Console stopped" : "Cannot update";
+  status.title = error.message;
+  sent.delete("status");
+  stale = true;
+}
+
+async function poll() {
+  try {
+    if (!document.hidden && (stale || versionOf(await load("/status")) !== versionOf(document))) {
+      await refresh();
+    }
+  } catch (error) {
+    showTrouble(error);
+  }
+  setTimeout(poll, POLL_MILLISECONDS);
+}
+
+// A search brings the index up to date, as it does on the command line.
+const unasked = document.querySelector("form[data-unasked]");
+if (unasked) {
+  const body = new URLSearchParams(new FormData(unasked));
+  fetch(unasked.action, { method: "POST", body }).then(refresh).catch(showTrouble);
+}
+
+document.addEventListener("keydown", (event) => {
+  const box = document.querySelector("input[type=search]");
+  if (event.key === "/" && box && !event.target.matches("input, textarea")) {
+    event.preventDefault();
+    box.select();
+  }
+});
+
+localize(document);
+setTimeout(poll, stale ? 0 : POLL_MILLISECONDS);

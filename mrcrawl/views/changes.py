@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Final, NamedTuple
 
 import pyarrow as pa
@@ -56,14 +57,14 @@ def changes(
     """With `lists`, a list also has a row when only its entries have come and gone."""
     recent = period(since, len(store.commit.passes))
     query = None if match is None else Query(match)
-    finish = with_fields(store)
-    yield finish(to_table(ChangeRow, []))
+    add_fields = with_fields(store)
+    yield add_fields(to_table(ChangeRow, [])).drop_columns("fields")
     for number in store.commit.filled(CHANGES):
         pieces = store.scan(CHANGES, number, ["url", "pass_number", "fetched_at"])
         touched = pc.unique(pa.concat_tables(piece.filter(recent) for piece in pieces)["url"])
         if len(touched):
             bucket = _Bucket(store, number, touched, recent, query, lists)
-            yield from (finish(rows) for rows in bucket.rows() if rows.num_rows)
+            yield from (add_fields(rows).drop_columns("fields") for rows in bucket.rows())
 
 
 class _Bucket:
@@ -193,15 +194,22 @@ class _Bucket:
     def _entries_of(self, host: str) -> Entries:
         """Rows come host by host, so one host's are kept at a time."""
         if self._entries is None or self._entries[0] != host:
-            fetched = self._known.filter((pc.field("host") == host) & (pc.field("visits") > 0))
-            # A file that a page names is part of what the page says, unless the page is a list.
-            lists = fetched.filter(fetched["listing"])["url"]
-            is_file = pc.field("format").is_valid() & ~pc.field("format").isin(WEB_PAGES)
-            pages = fetched.filter(~is_file | pc.field("parent").isin(lists))
-            reported = pages.filter(among(pages["url"], self._changed))
-            anchors = (rows["anchor"].drop_null().to_pylist() for rows in (pages, reported))
-            self._entries = host, Entries(*anchors)
+            rows = self._anchors.get(host)
+            reported = rows.filter(rows["reported"])["anchor"].to_pylist() if rows else []
+            self._entries = host, Entries(rows["anchor"].to_pylist() if rows else [], reported)
         return self._entries[1]
+
+    @cached_property
+    def _anchors(self) -> dict[str, pa.Table]:
+        known = self._known
+        lists = known["url"].filter(known["listing"])
+        # A file that a page names is part of what the page says, unless the page is a list.
+        is_file = pc.field("format").is_valid() & ~pc.field("format").isin(WEB_PAGES)
+        is_entry = (~is_file | pc.field("parent").isin(lists)) & (pc.field("visits") > 0)
+        rows = known.filter(is_entry & pc.field("anchor").is_valid())
+        rows = with_columns(rows, reported=among(rows["url"], self._changed))
+        rows = rows.select(["host", "anchor", "reported"]).sort_by("host")
+        return {host: rows.slice(start, size) for host, start, size in runs(rows["host"])}
 
 
 def _with_identity(known: pa.Table) -> pa.Table:

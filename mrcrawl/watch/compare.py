@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Final, NamedTuple
 
 from mrcrawl.records import HTMLPage
@@ -14,6 +14,8 @@ LIVE_FORMATS: Final = ("html", "feed", "text", "json", "xml")
 
 _EDGE_LINES: Final = 2
 _LABEL_CHARACTERS: Final = 30
+_LONG_LINE: Final = 5000
+_CLAUSE: Final = re.compile(r"(?<=。)|(?<=[.}],)|(?<=\. )")
 _SIDE_HEADING: Final = re.compile(
     r"\W*(?:(?:最新|热门|热点|相关|推荐|随机|其他|近期)(?:公告|信息|文章|新闻|动态|资讯|阅读|推荐"
     r"|链接|项目|招标)"
@@ -59,11 +61,17 @@ def differing_lines(old: HTMLPage, new: HTMLPage) -> tuple[list[Line], list[Line
     before = ours.lines(without=theirs.outside - ours.outside - theirs.inside)
     after = theirs.lines(without=ours.outside - theirs.outside - ours.inside)
     before, after = _trimmed(before, after)
-    before, after = _trimmed(ours.steady(before), theirs.steady(after))
-    before, after = _trimmed(ours.timeless(before, after), theirs.timeless(after, before))
-    if _run_together(before) == _run_together(after):
-        return [], []
-    return before, after
+    # Looking for noise is slow, so lines that both have are spared, unless their order is all
+    # that differs in the end: two counters may have swapped their values.
+    counts = Counter(before), Counter(after)
+    for spared in ({line for line, count in counts[0].items() if counts[1][line] == count}, set()):
+        was, now = _trimmed(ours.steady(before, spared), theirs.steady(after, spared))
+        was, now = _trimmed(ours.timeless(was, now), theirs.timeless(now, was))
+        if _run_together(was) == _run_together(now):
+            return [], []
+        if Counter(line.key for line in was) != Counter(line.key for line in now):
+            break
+    return was, now
 
 
 class _Version:
@@ -87,9 +95,11 @@ class _Version:
         kept = (line for line in own if line.text not in without or _is_fact(line))
         return [*title, *kept, *self._facts]
 
-    def steady(self, lines: list[Line]) -> list[Line]:
+    def steady(self, lines: list[Line], spared: set[Line]) -> list[Line]:
         live = self._page.format in LIVE_FORMATS
-        keys = (_steady(line.key, line.label, live) for line in lines)
+        keys = (
+            line.key if line in spared else _steady(line.key, line.label, live) for line in lines
+        )
         return [line._replace(key=key) for line, key in zip(lines, keys, strict=True) if key]
 
     def timeless(self, lines: list[Line], others: list[Line]) -> list[Line]:
@@ -107,7 +117,9 @@ class _Version:
 
 
 def _split(text: str) -> list[str]:
-    return [line for line in map(str.strip, text.split("\n")) if line]
+    """Lines; and the clauses of one that is very long, as a whole JSON file can be."""
+    lines = (_CLAUSE.split(n) if len(n) > _LONG_LINE else [n] for n in text.split("\n"))
+    return [piece for pieces in lines for piece in map(str.strip, pieces) if piece]
 
 
 def _normal(text: str) -> str:
@@ -175,7 +187,7 @@ def _without_counter_columns(texts: list[str]) -> Iterator[Line]:
             counters = []
         elif not any(map(str.isdecimal, cells)):
             # A heading's first cell may be empty, so columns are counted from the right.
-            named = (len(cell) < 20 and noise.COUNTER_LABEL.fullmatch(cell) for cell in cells)
+            named = (len(cell) < 20 and re.fullmatch(noise.COUNTER_LABEL, cell) for cell in cells)
             counters = [n for n, found in enumerate(named, -len(cells)) if found] or counters
         elif counters:
             numbered = enumerate(cells, -len(cells))
@@ -184,7 +196,6 @@ def _without_counter_columns(texts: list[str]) -> Iterator[Line]:
         yield line
 
 
-@lru_cache(maxsize=2048)
 def _steady(text: str, label: str, live: bool) -> str:
     key, label = _normal(text), _normal(label)
     if live and (neighbour := noise.NEIGHBOUR.search(key)):

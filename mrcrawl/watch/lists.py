@@ -11,7 +11,9 @@ from mrcrawl.parse.document import Document
 from mrcrawl.urls.links import Link, LinkKind, looks_like_file
 from mrcrawl.watch.noise import FACT
 
-_LOOKED_AT: Final = 40
+_LOOKED_AT: Final = 24
+_ENTRY_CHARACTERS: Final = 1200
+"""The most that a list says of each entry, on average."""
 _ROW_CHARACTERS: Final = 80
 """What a row may hold beside its link: a number, a date, a place, an amount."""
 _INDEX: Final = re.compile(
@@ -61,6 +63,8 @@ def is_list(url: str, document: Document) -> bool:
     )
     if hidden and not document.published and not _is_notice(text):
         return True
+    if len(text) > _ENTRY_CHARACTERS * (len(own) + 1) and not at_index:
+        return False
     step = len(own) // _LOOKED_AT + 1
     return _has_entries(url, document, own[::step], step, at_index) or (
         len(own) > 3 and any(_PAGER.fullmatch(link.anchor) for link in own[-12:] + others[-40:])
@@ -88,12 +92,13 @@ def _has_entries(
             at = further + 1
         start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at)
         line = text[start : end if end >= 0 else None]
-        in_prose = len(line) > len(anchor) + _ROW_CHARACTERS or line.endswith(("。", ".", "："))
-        if "\t" in line or at == start or not in_prose or line.endswith("..."):
+        if _is_row(line, anchor):
             rows[start] = min(rows.get(start, _ROW_CHARACTERS) + len(anchor), len(line) + 1)
             is_file = looks_like_file(target, anchor)
             pages, files = pages + step * (not is_file), files + step * is_file
     share = step * sum(rows.values()) / max(len(text), 1)
+    if len(text) > _ENTRY_CHARACTERS * (pages + files + unseen + 1) and not at_index:
+        return False
     if pages >= 8 or (pages >= 3 and share > 0.4):
         return True
     if not (pages or unseen or files):
@@ -110,6 +115,17 @@ def _has_entries(
         or (share > 0.25 and (pages > 0 or files >= 3))
         or (unseen > 0 and len(rest) < 60)
     )
+
+
+def _is_row(line: str, anchor: str) -> bool:
+    """Whether a line is there for its link, unlike a sentence that happens to hold one."""
+    beside = len(line) - len(anchor)
+    is_sentence = line.endswith(("。", ".", "：", ":")) and not line.endswith("...")
+    if "\t" in line or beside < 3 or (beside < 30 and not is_sentence):
+        return True
+    is_title = " " in anchor or not anchor.isascii()
+    at_an_end = line.startswith(anchor) or line.endswith(anchor)
+    return (is_title and at_an_end) or (not is_sentence and beside < _ROW_CHARACTERS)
 
 
 def _is_index(url: str) -> bool:

@@ -2,6 +2,7 @@
 
 Each function takes a line in NFKC, and returns it without one kind of noise.
 A number goes only where its label or its value shows it to be noise.
+The long patterns stay strings, so that only a process that compares pages compiles them.
 """
 
 import re
@@ -34,20 +35,18 @@ _MOMENT: Final = (
 DATE: Final = re.compile(_DATE, re.I)
 _TIMES: Final = re.compile(f"T?{_TIME}", re.I)
 _WEEKDAYS: Final = re.compile(_WEEKDAY, re.I)
-_BANNER: Final = re.compile(
-    rf"\W*(?:(?:[您你]好|欢迎|welcome|hello)[^\d]{{0,40}}?)?{_MOMENT}\W*(?:(?:欢迎"
-    rf"|welcome)\D{{0,40}})?",
-    re.I,
+_BANNER: Final = (
+    rf"(?i)\W*(?:(?:[您你]好|欢迎|welcome|hello)[^\d]{{0,40}}?)?{_MOMENT}\W*(?:(?:欢迎"
+    rf"|welcome)\D{{0,40}})?"
 )
-_CLOCK: Final = re.compile(
-    r"(?:今天是?|今日是?|现在是|(?:当前|现在|今天|今日|系统|服务器|本地|标准|打印|页面生成|生成"
+_CLOCK: Final = (
+    r"(?i)(?:今天是?|今日是?|现在是|(?:当前|现在|今天|今日|系统|服务器|本地|标准|打印|页面生成|生成"
     r"|页面刷新|刷新|缓存)"
     r"的?(?:北京|系统)?(?:时间|日期)[是为]?|(?:页面|本页)生成于|^\W*北京时间"
     r"|\btoday(?: is|'s date(?: is)?|(?=:))|\b(?:current|server|system)[ _]?(?:date|time)"
     r"(?: (?:and|&) time)?(?: is)?|\b(?:the time is(?: now)?|time now|it is now)|^\W*(?:now|clock)"
     r"|\b(?:generated|rendered|served|printed|retrieved|cached|page loaded)(?:[ _](?:on|at))?"
-    rf"|\btimestamp)[\s:\"]*{_MOMENT}",
-    re.I,
+    rf"|\btimestamp)[\s:\"]*{_MOMENT}"
 )
 _UPDATED: Final = re.compile(r"更新|updated|modified|refreshed|as of", re.I)
 
@@ -79,39 +78,36 @@ _COUNTER_LABEL: Final = (
     rf"|\b(?:(?:view|hit|visit|visitor|read|click|download)s?[ _]?(?:count(?:er)?|number|no\.|#)"
     rf"|(?:{_COUNTED}|viewed|online(?: now| users)?|[pu]v)\b(?: today)?)"
 )
-COUNTER_LABEL: Final = re.compile(rf"\W*(?:总|今日|total )?(?:{_COUNTER_LABEL})\W*", re.I)
-_COUNTERS: Final = re.compile(
-    rf"(?:{_COUNTER_LABEL})[\s:=(\[【\]】\"#]*{_COUNT}"
+COUNTER_LABEL: Final = rf"(?i)\W*(?:总|今日|total )?(?:{_COUNTER_LABEL})\W*"
+_COUNTERS: Final = (
+    rf"(?i)(?:{_COUNTER_LABEL})[\s:=(\[【\]】\"#]*{_COUNT}"
     rf"|(?:{_SEEN})[了过]? ?{_COUNT}(?= ?[次人](?!以[上下内])|\s|$)"
     rf"|第 ?[\d,]+ ?[位个名](?:访问者|访客|来访|浏览者|读者)"
     rf"|(?<![\d,.:/-]){_COUNT} ?(?:[次人]+已?(?:{_SEEN})|(?:{_COUNTED}|view|visitor|comment)\b"
     r"(?! ?:| (?!today|so far|since)(?-i:[a-z])))"
     rf"|\b(?:viewed|read|visited|accessed|downloaded|seen) {_COUNT} times?"
-    r"|\byou are (?:our |the )?(?:visitor [\d,]+|[\d,]+(?:st|nd|rd|th) visitor)",
-    re.I,
+    r"|\byou are (?:our |the )?(?:visitor [\d,]+|[\d,]+(?:st|nd|rd|th) visitor)"
 )
 _SPAN: Final = (
     r"(?:[\s,]*(?<!\d)(?:\d+|\ban?) ?(?:天|小?时|分钟?|秒|周|个月"
     r"|(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|week|month|[dhms])s?\b)){1,4}"
 )
-_ELAPSED: Final = re.compile(
-    rf"(?:(?<!\w)|(?<=[布新表]于)){_SPAN}前(?!\w)|{_SPAN} (?:ago|left|remaining|to go)\b|刚刚"
+_ELAPSED: Final = (
+    rf"(?i)(?:(?<!\w)|(?<=[布新表]于)){_SPAN}前(?!\w)|{_SPAN} (?:ago|left|remaining|to go)\b|刚刚"
     rf"|\bjust now\b"
     r"|(?:剩余时间|倒计时|还剩余?|距离?\w{0,10}还有|(?<!\w)剩余|\btime (?:left|remaining)"
     r"|\bclos(?:es|ing) in"
-    rf"|\buptime):?(?:{_SPAN}| ?\d+:\d\d:\d\d)",
-    re.I,
+    rf"|\buptime):?(?:{_SPAN}| ?\d+:\d\d:\d\d)"
 )
-_RENDERING: Final = re.compile(
-    r"(?:(?:执行|生成|加载|运行|渲染|查询)(?:时间|用时)|耗时|用时"
+_RENDERING: Final = (
+    r"(?i)(?:(?:执行|生成|加载|运行|渲染|查询)(?:时间|用时)|耗时|用时"
     r"|\b(?:(?:processed|generated|rendered|served"
     r"|loaded|executed|created|built) in|(?:render(?:ing)?|load|execution|generation|query) time"
     r"|took))"
     r"[\s:]*[\d.]+ ?(?:毫?秒|(?:ms|s|secs?|(?:milli)?seconds?)\b)(?:\(s\))?"
-    r"|(?<![\d.])\d+ queries\b|\bmemory(?: used| usage)?:? [\d.]+ ?[km]b?\b",
-    re.I,
+    r"|(?<![\d.])\d+ queries\b|\bmemory(?: used| usage)?:? [\d.]+ ?[km]b?\b"
 )
-_TOKENS: Final = re.compile(
+_TOKENS: Final = (
     r"(?i:(?:token|csrf|nonce|captcha|\bsid|(?:session|request|trace|ray|correlation"
     r"|visitor)[ _-]?id"
     r"|\bsession|your ip(?: address)?(?: is)?|验证码|令牌|随机[码数]"
@@ -136,7 +132,7 @@ _ZONES: Final = 14 * 3600
 
 
 def without_counters(line: str) -> str:
-    return _COUNTERS.sub("", line)
+    return re.sub(_COUNTERS, "", line)
 
 
 def without_stamps(line: str) -> str:
@@ -147,9 +143,9 @@ def without_stamps(line: str) -> str:
         clause = re.split(r"[|\d]", line[max(clock.start() - 30, 0) : clock.start()])[-1]
         return clock[0] if FACT.search(clause) or line.startswith("前", clock.end()) else ""
 
-    line = _CLOCK.sub(unless_announced, line)
-    line = _RENDERING.sub("", _ELAPSED.sub("", line))
-    return line if _REFERENCE.search(line) else _TOKENS.sub("", line)
+    line = re.sub(_CLOCK, unless_announced, line)
+    line = re.sub(_RENDERING, "", re.sub(_ELAPSED, "", line))
+    return line if _REFERENCE.search(line) else re.sub(_TOKENS, "", line)
 
 
 def without_the_present(line: str, now: float, at_edge: bool) -> str:
@@ -158,7 +154,7 @@ def without_the_present(line: str, now: float, at_edge: bool) -> str:
         return line
     time, day = _TIMES.search(line), DATE.search(line)
     ticking = bool(time and time["second"])
-    is_banner = _BANNER.fullmatch(line) is not None
+    is_banner = re.fullmatch(_BANNER, line) is not None
     if is_banner and ((ticking and not day) or (at_edge and (ticking or _WEEKDAYS.search(line)))):
         return ""
     if day and not _is_today(day[0], now):

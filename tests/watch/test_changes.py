@@ -240,3 +240,12 @@ def test_a_list_is_reported_for_what_its_notices_do_not_tell(site, store):
     assert rows.keys() == {"/", "/away", "/b"}
     assert "2025-05-09" in rows["/"]["difference"]
     assert "Meals for the schools" in rows["/away"]["difference"]
+
+
+def test_a_site_that_moves_to_another_origin_keeps_its_history(new_site, store):
+    old, new = new_site("127.0.0.1"), new_site("127.0.0.1")
+    before, after = Board(old, 3), Board(new, 3)
+    crawl(store, old.url())
+    before.site.serve("*", lambda request: redirect(new.url(request.path), 301))
+    after.budgets[2] = 120
+    assert events(crawl(store)) == {"/n/2.html": "changed"}

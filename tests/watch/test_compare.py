@@ -78,6 +78,7 @@ Next article: {none|<a href="/2">Bridge repairs</a>}
 <aside>Tip: {water the ferns|prune the roses}</aside>
 <div><h3>最新公告</h3><ul><li><a href="/{1|2}">{甲|乙}项目招标公告</a></li></ul></div>
 <div><h3>Most read</h3><p>{Bridge|Tunnel} repairs</p><p>School meals</p></div>
+<p>下载次数：{3|4}</p><p>图纸</p><p>下载次数：{4|5}</p>
 投标人{|<br>}须{ |}知
 """.strip().splitlines()
 

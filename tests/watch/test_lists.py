@@ -30,8 +30,8 @@ LISTS = {
         "/t.do",
         "<table>"
         + each(
-            "<tr><td>#</td><td>ZB-2025-00#</td><td>某市第#中学教学楼改造工程，含土建、安装及室外配套</td>"
-            '<td>预算：#00万元</td><td>截止：2025-04-0#</td><td><a href="/v?id=#">查看</a></td></tr>',
+            "<tr><td>#</td><td>ZB-#</td><td>某市第#中学教学楼改造工程</td>"
+            '<td>预算：#万元</td><td>截止：4月#日</td><td><a href="/v?id=#">查看</a></td></tr>',
             4,
         )
         + "</table>",
@@ -39,15 +39,13 @@ LISTS = {
     "rows with onclick": (
         "/t.do",
         "<table>"
-        + each(
-            "<tr onclick=\"window.open('/v?id=#')\"><td>第#中学改造工程</td><td>2025-04-0#</td></tr>"
-        )
+        + each("<tr onclick=\"open('/v?id=#')\"><td>第#中学改造</td><td>2025-04-0#</td></tr>")
         + "</table>",
     ),
     "teasers": (
         "/tenders",
         each(
-            f'<h3><a href="/tenders/#">Road works, lot #</a></h3>{INTRO}<p>Deadline: # May 2025</p>',
+            f'<h3><a href="/tenders/#">Roads, lot #</a></h3>{INTRO}<p>Deadline: # May 2025</p>',
             3,
         ),
     ),
@@ -55,7 +53,7 @@ LISTS = {
         "/tenders",
         each(
             '<h3><a href="/tenders/#">Road works, lot #</a></h3>'
-            "<p>The council seeks a contractor to resurface the roads of the district, with signs, "
+            "<p>The council seeks a firm to resurface the roads of the district, with "
             "drains and markings, over two summers and within the rules of the county.</p>"
             "<p>Deadline: # May 2025</p>",
             2,

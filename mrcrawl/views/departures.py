@@ -16,7 +16,7 @@ from mrcrawl.watch.soft_errors import DOWN, REFUSED
 _OUTAGE: Final = 3
 """So many pages gone, a list among them, and none that answers: that is a broken site."""
 _GATE: Final = re.compile(
-    r"\b(?:log_?[io]n|sign_?in|sso|maintenance|captcha|challenge|waf)\b", re.I
+    r"/(?:log[_-]?[io]n|sign[_-]?in|sso|maintenance|captcha|challenge|waf)(?:[/.?;]|$)", re.I
 )
 _PASS: Final = ["host", "pass_number"]
 

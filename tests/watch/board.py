@@ -58,7 +58,8 @@ class Board:
 
     def _link(self, number):
         title = self.titles.get(number, f"第{number}号道路工程招标公告")
-        return f'<li><a href="/n/{number}.html">{title}</a><span>2025-01-{number:02}</span></li>'
+        day = f"2025-01-{number % 28 + 1:02}"
+        return f'<li><a href="/n/{number}.html">{title}</a><span>{day}</span></li>'
 
     def _answer(self, request):
         newest = sorted(self.budgets, reverse=True)

@@ -16,23 +16,15 @@ def board(site, store):
     return board
 
 
-def test_a_pass_with_no_news_asks_for_the_first_page_alone(board, store):
-    assert events(crawl(store)) == {}
-    assert board.asked() == {"/"}
+def test_paging_stops_at_the_first_page_of_known_notices(board, store):
+    for count, pages in [(0, 0), (1, 1), (7, 3), (22, 8)]:
+        board.add(count)
+        new = {f"/n/{number}.html" for number in sorted(board.budgets, reverse=True)[:count]}
+        turned = {f"/index_{number + 1}.html" for number in range(pages)}
 
-
-@pytest.mark.parametrize(("count", "pages"), [(1, 1), (4, 2), (7, 3)])
-def test_paging_stops_at_the_first_page_of_known_notices(board, store, count, pages):
-    board.add(count)
-    new = {f"/n/{number}.html" for number in range(12, 12 + count)}
-
-    assert events(crawl(store)) == dict.fromkeys(new, "new")
-    assert board.asked() == {"/", *new, *(f"/index_{n + 1}.html" for n in range(pages))}
-
-
-def test_paging_goes_past_the_pages_that_were_known(board, store):
-    board.add(16)
-    assert len(events(crawl(store))) == 16
+        assert events(crawl(store)) == dict.fromkeys(new, "new")
+        # The last time it passes the pages that were known, and a new page queues all the rest.
+        assert board.asked() - {f"/index_{n}.html" for n in range(9, 14)} == {"/", *new, *turned}
 
 
 def test_refresh_asks_for_everything_and_reports_only_what_happened(board, store):

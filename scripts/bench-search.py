@@ -155,16 +155,18 @@ def speed(pages, store):
         searcher.search(query)
     times = defaultdict(list)
     for kind, query in queries:
-        started = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         searcher.search(query)
-        times[kind].append(1000 * (time.perf_counter() - started))
+        times[kind].append((time.perf_counter() - wall, time.process_time() - cpu))
     times["all"] = [taken for kind in kinds for taken in times[kind]]
+    print(f"{'Milliseconds':<19} {'median':>7} {'95th':>7} {'CPU: median':>12} {'95th':>7}")
     for kind, taken in times.items():
-        p95 = statistics.quantiles(taken, n=20)[-1]
-        print(
-            f"{kind:<19} median {statistics.median(taken):5.1f} ms, 95th percentile {p95:5.1f} ms"
+        wall, cpu = (
+            [1000 * cut for cut in statistics.quantiles(column, n=20)]
+            for column in zip(*taken, strict=True)
         )
-    return p95 < 50
+        print(f"{kind:<19} {wall[9]:7.1f} {wall[-1]:7.1f} {cpu[9]:12.1f} {cpu[-1]:7.1f}")
+    return wall[-1] < 50
 
 
 def main():

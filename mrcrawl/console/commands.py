@@ -16,7 +16,7 @@ _ARGUMENTS: Final = {
     "pause": [],
     "index": [],
 }
-_NEWS_SECONDS: Final = 20
+_NEWS_SECONDS: Final = 30
 _TAIL_BYTES: Final = 2000
 
 
@@ -63,6 +63,7 @@ class Commands:
             for line in process.stderr or ():
                 tail = [*tail[-7:], line[:_TAIL_BYTES]]
         output = b"".join(tail).decode(errors="replace").strip()
+        output = output.replace("standard input, line", "Line").replace(" found in -.", " found.")
         with self._lock:
             del self._running[process]
             if process.returncode or name == "inject":
@@ -73,11 +74,11 @@ class Commands:
             return set(self._running.values())
 
     def news(self) -> Outcome | None:
-        """A failure stays until the next command."""
+        """A job's failure stays until the next command, since nobody may be watching."""
         last = self._last
-        return (
-            last if last and (last.failed or time.time() < last.ended_at + _NEWS_SECONDS) else None
-        )
+        if last and last.name == "inject" and time.time() > last.ended_at + _NEWS_SECONDS:
+            return None
+        return last
 
     def close(self) -> None:
         """Have a crawl commit its round and end, and let seeds reach the store."""

@@ -12,7 +12,7 @@ from typing import Any, Final, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import conform, hosts_of, with_columns
+from mrcrawl.arrow import conform, hosts_of, runs, with_columns
 from mrcrawl.records import State
 from mrcrawl.store.commit import Commit
 from mrcrawl.store.tables import LINKS, URLS, Table
@@ -157,12 +157,9 @@ def number_links(task: Task, bucket: int, hops: pa.Table) -> Iterator[tuple[int,
         edges = edges.filter(pc.and_(landed, pc.not_equal(edges["source"], edges["target"])))
         ends = number(edges["source"]), number(edges["target"])
         for reverse, (source, target) in enumerate([ends, ends[::-1]]):
-            rows, blocks = (
-                with_columns(edges, source=source, target=target),
-                pc.divide(target, size),
-            )
-            for block in pc.unique(blocks).to_pylist():
-                yield 2 * block + reverse, rows.filter(pc.equal(blocks, block))
+            rows = with_columns(edges, source=source, target=target).sort_by("target")
+            for block, start, length in runs(pc.divide(rows["target"], size)):
+                yield 2 * block + reverse, rows.slice(start, length)
 
 
 def write_block(task: Task, key: int, tables: Iterable[pa.Table]) -> None:

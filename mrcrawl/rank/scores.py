@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from mrcrawl.rank.matrix import Matrix
 
 DAMPING: Final = 0.85
-_TOLERANCE: Final = 1e-11
+_TOLERANCE: Final = 1e-10
 _DIGITS: Final = 15
 """Beyond these there is only rounding noise, which would break ties at random."""
 _LANCZOS_STEPS: Final = 24

@@ -26,25 +26,24 @@ class Text:
 
 
 class Word:
-    """A word with its inflections, or an exact phrase."""
+    """A word with its inflections, or an exact phrase. No text has it without its `clue`."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
         self._inside = ""
         self._literal = name.endswith(("+", "#"))
         *before, last = words(name)
         if self._literal:
-            self._clue, pattern = last, rf"(?<![a-z\d]){re.escape(name)}"
+            self.clue, pattern = last, rf"(?<![a-z\d]){re.escape(name)}"
         elif CHINESE.search(name) or _UNSPACED.search(name):
             signs = "".join([*before, last])
             # The text may be cut differently. A match must fill its words or stay within one:
             # 中标 is in 中标人, but not in 其中 标准.
-            self._clue = signs[0] if before else signs
+            self.clue = signs[0] if before else signs
             pattern = f"(?<= ){' ?'.join(signs)}(?= )|{signs}"
         else:
             forms = inflections(last)
             stem = os.path.commonprefix(list(forms))  # noqa: RUF071 (words, not paths)
-            self._clue = max([*before, stem], key=len)
+            self.clue = max([*before, stem], key=len)
             endings = "|".join(form.removeprefix(stem) for form in forms)
             pattern = f" {' ?'.join([*before, stem])}(?:{endings})(?= )"
             if not before and len(singular := _singular(last)) >= 5 and not last.isdigit():
@@ -52,7 +51,7 @@ class Word:
         self._pattern = re.compile(pattern)
 
     def count(self, text: Text) -> float:
-        if self._clue not in text.folded:
+        if self.clue not in text.folded:
             return 0.0
         found = self._pattern.findall(text.folded if self._literal else text.spaced)
         if not self._inside:

@@ -53,9 +53,13 @@ def unit_length(weights: Mapping[str, float]) -> dict[str, float]:
 class Vector:
     def __init__(self, weights: Mapping[str, float]) -> None:
         self._terms = [(split_term(term), weight) for term, weight in weights.items()]
+        words = (word for keywords, _ in self._terms for _, parts in keywords for word in parts)
+        self._clues = re.compile("|".join({re.escape(word.clue) for word in words}))
 
     def product(self, body: Text, enough: float, title: Text) -> tuple[float, list[str]]:
         """The product with a page, and the keywords that it holds, strongest first."""
+        if not (self._clues.search(body.folded) or self._clues.search(title.folded)):
+            return 0.0, []
         total, found = 0.0, dict[str, float]()
         for keywords, weight in self._terms:
             strengths: list[float] = []

@@ -25,9 +25,9 @@ def test_separators_and_letter_case_make_no_difference(typed):
 @pytest.mark.parametrize(
     "typed",
     [
-        "tea^2.5 ferns", "tea:2.5,ferns", "tea = 2.5; ferns=1", "tea：２.５，ferns", "tea*2.5 ferns",
-        "tea(2.5) ferns", "tea （2.5）ferns", "tea^2,5 ferns", "tea: 2.5\nferns: 1",
-        {"tea": 2.5, "ferns": 1},
+        "tea^2.5 ferns", "tea:2.5,ferns", "tea = 2.5; ferns=1", "tea：２.５，ferns",
+        "tea*2.5 ferns", "tea(2.5) ferns", "tea （2.5）ferns", "tea^2,5 ferns",
+        "tea: 2.5\nferns: 1", {"tea": 2.5, "ferns": 1},
     ],
 )  # fmt: skip
 def test_weights(typed):

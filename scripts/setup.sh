@@ -63,4 +63,6 @@ extras=$(printf '%s\n' $extras | sort -u)
 list=$(echo "$extras" | paste -s -d , -)
 .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".${list:+[$list]}" ||
     fail "pip could not install mrcrawl; its message is above. Run this again once that is fixed."
+# Each crawl starts several interpreters, and pip does not compile an editable install.
+.venv/bin/python -m compileall -q mrcrawl jobs
 printf '%s\n' "$checksum" "$extras" >"$stamp"

@@ -13,7 +13,8 @@ from mrcrawl.urls.normalize import host_of
 def text_digest(text: str) -> str | None:
     """Texts that differ only in white space, or in the width of their letters, are the same."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
+        # Without its no-break spaces most text is normal already, which is quick to see.
+        text = unicodedata.normalize("NFKC", text.replace("\xa0", " "))
     words = b" ".join(text.encode().split())
     return hashlib.sha1(words, usedforsecurity=False).hexdigest()[:32] if words else None
 

@@ -16,7 +16,11 @@ from mrcrawl.values import Duration, File, Folded, HostName, Listed, Pattern, Pa
 MOST_PAGES: Final = 500
 OWN_COLUMNS: Final = ("title", "published")
 """A field of one of these names replaces what the parser has found."""
-TAKEN: Final = {*HTMLPage._fields, *Rank._fields, "on_topic", "change", "difference", "host"}
+TAKEN: Final = {
+    *HTMLPage._fields,
+    *Rank._fields,
+    *"on_topic change difference host anchor pass_number".split(),
+}
 
 
 def _css(selector: str) -> str:

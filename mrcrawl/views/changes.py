@@ -62,6 +62,9 @@ def changes(
     for number in store.commit.filled(CHANGES):
         pieces = store.scan(CHANGES, number, ["url", "pass_number", "fetched_at"])
         touched = pc.unique(pa.concat_tables(piece.filter(recent) for piece in pieces)["url"])
+        if not lists:
+            # The answers to site rules' searches, whose URLs alone have a fragment, are lists.
+            touched = touched.filter(pc.invert(pc.match_substring(touched, "#")))
         if len(touched):
             bucket = _Bucket(store, number, touched, recent, query, lists)
             yield from (add_fields(rows).drop_columns("fields") for rows in bucket.rows())
@@ -205,7 +208,9 @@ class _Bucket:
         lists = known["url"].filter(known["listing"])
         # A file that a page names is part of what the page says, unless the page is a list.
         is_file = pc.field("format").is_valid() & ~pc.field("format").isin(WEB_PAGES)
-        is_entry = (~is_file | pc.field("parent").isin(lists)) & (pc.field("visits") > 0)
+        is_entry = (~is_file | pc.field("parent").isin(lists.combine_chunks())) & (
+            pc.field("visits") > 0
+        )
         rows = known.filter(is_entry & pc.field("anchor").is_valid())
         rows = with_columns(rows, reported=among(rows["url"], self._changed))
         rows = rows.select(["host", "anchor", "reported"]).sort_by("host")

@@ -34,7 +34,9 @@ def test_two_days_of_a_tender_site(rendered, tenders, tmp_path, monkeypatch, req
     rules = (EXAMPLES / "tenders.toml").read_text().replace("http://127.0.0.1:8400", origin)
     if rendered:
         request.getfixturevalue("chromium")
-    Path("rules.toml").write_text(rules if rendered else rules.replace("render =", "# "))
+    else:
+        rules = rules.replace("render =", "# ").replace(", '/app/view'", "")
+    Path("rules.toml").write_text(rules)
 
     def morning():
         assert main(["crawl", origin, "-o", "watch", "--config", "rules.toml", "--refresh"]) == 0

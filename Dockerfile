@@ -9,8 +9,8 @@ RUN python -m venv /opt/mrcrawl && /opt/mrcrawl/bin/pip install --no-cache-dir .
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/mrcrawl /opt/mrcrawl
 RUN useradd --create-home --uid 1000 crawler && install -d -o crawler -g crawler /data
-# With `-u`, the user has no entry in /etc/passwd, and Python takes the name from USER.
-ENV PATH=/opt/mrcrawl/bin:$PATH USER=crawler HOME=/home/crawler
+# A user given with `-u` has no entry in /etc/passwd, and cannot write in HOME.
+ENV PATH=/opt/mrcrawl/bin:$PATH USER=crawler HOME=/home/crawler XDG_CACHE_HOME=/tmp
 USER 1000:1000
 WORKDIR /data
 ENTRYPOINT ["mrcrawl"]

@@ -46,7 +46,7 @@ def serve(stack: ExitStack, address: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--hosts", type=int, default=1, help="with more, download is no uber task")
+    parser.add_argument("--hosts", type=int, default=2, help="with 1, download is an uber task")
     arguments = parser.parse_args()
     location = f"hdfs:///tmp/mrcrawl-bench-{uuid.uuid4().hex}"
     settings = Settings(runner="hadoop", tasks=2, delay=0, depth=1000, rounds=arguments.rounds)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Real HDFS and YARN on one Linux machine, from Maven artifacts. Needs Java 17, Maven and curl.
+# Real HDFS and YARN on one Linux machine, from Maven artifacts. Needs Java 17, Maven, curl and Python.
 #
 #   eval "$(scripts/hadoop-cluster.sh start DIR)"   starts it, and points this shell at it
 #   scripts/hadoop-cluster.sh stop DIR              stops it; HDFS keeps its files in DIR
@@ -61,11 +61,15 @@ configure() {
     site hdfs dfs.replication=1 dfs.namenode.http-address=127.0.0.1:9870 dfs.datanode.hostname=127.0.0.1 \
         dfs.datanode.address=127.0.0.1:9866 dfs.datanode.http.address=127.0.0.1:9864 dfs.datanode.ipc.address=127.0.0.1:9867 \
         dfs.client.block.write.locateFollowingBlock.{initial.delay.ms=10,retries=12} dfs.namenode.safemode.extension=0
+    # Tasks do not inherit PATH, so they are pointed at this shell's Python.
+    local python
+    python=$(python3 -c 'import html, os, sys; print(html.escape(os.path.dirname(sys.executable)))')
     # memory.enforced=false leaves cgroups out, and so turns on YARN's own watch over a task's memory.
     site yarn yarn.resourcemanager.hostname=127.0.0.1 yarn.nodemanager.hostname=127.0.0.1 \
         yarn.nodemanager.aux-services=mapreduce_shuffle yarn.nodemanager.log-dirs="$home/logs/tasks" \
         yarn.nodemanager.resource.memory-mb=16384 yarn.nodemanager.vmem-check-enabled=false \
         yarn.nodemanager.resource.memory.enforced=false \
+        yarn.nodemanager.force.path="$python:/usr/local/bin:/usr/bin:/bin" \
         yarn.nodemanager.disk-health-checker.enable=false yarn.application.classpath="$conf,$lib/*" \
         yarn.resourcemanager.scheduler.class=org.apache.hadoop.yarn.server.resourcemanager.scheduler.fifo.FifoScheduler \
         yarn.resourcemanager.nodemanagers.heartbeat-interval-ms=100

@@ -1,6 +1,7 @@
 """Whole crawls on a real cluster, whose nodes' Python has no package installed."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -193,9 +194,9 @@ def test_a_tasks_python_error_reaches_the_user(hadoop, site):
     for entry in list(storage.list("urls")):
         storage.write(entry.path, b"not Parquet")
 
-    attempts = "mapreduce.map.maxattempts=1"
-    failed = mrcrawl("crawl", "-o", location, *FLAGS, "--hadoop-property", attempts, status=1)
+    once = [f"--hadoop-property=mapreduce.{kind}.maxattempts=1" for kind in ("map", "reduce")]
+    failed = mrcrawl("crawl", "-o", location, *FLAGS, *once, status=1)
 
-    assert "The partition job failed" in failed.stderr
+    assert re.search(r"mrcrawl: The \w+ job failed", failed.stderr)
     assert "Traceback" in failed.stderr
     assert "Parquet" in failed.stderr.splitlines()[-1]

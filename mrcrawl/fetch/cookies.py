@@ -57,12 +57,13 @@ def read_cookies_txt(text: str, host: str, path: Path) -> list[Cookie]:
         if not line or line.startswith("#"):
             continue
         try:
-            domain, shared, folder, secure, expires, name, *rest = (
-                line.split("\t", 6) if "\t" in line else line.split(None, 6)
-            )
+            # Headers are sent as Latin-1 spellings of their UTF-8 bytes.
+            parts = line.split("\t", 6) if "\t" in line else line.split(None, 6)
+            fields = (part.strip().encode().decode("latin-1") for part in parts)
+            domain, shared, folder, secure, expires, name, *rest = fields
             # Zero or nothing marks a cookie that lasts for the browser's session.
             expiry = max(int(float(expires or 0)), 0) or None
-        except ValueError:
+        except (ValueError, OverflowError):
             raise UsageError(
                 f"{path}, line {number}: not a line of cookies.txt, which has seven fields "
                 "between tabs. Export the cookies in the Netscape format."
@@ -71,7 +72,7 @@ def read_cookies_txt(text: str, host: str, path: Path) -> list[Cookie]:
         if _covers(f".{domain.lstrip('.')}" if shared.upper() == "TRUE" else domain, host):
             # http.cookiejar knows a host without a dot by this name.
             domain = domain if "." in host else f"{host}.local"
-            value = "".join(rest).strip()
+            value = "".join(rest)
             cookies.append(Cookie(name, value, domain, folder, secure.upper() == "TRUE", expiry))
     if not cookies:
         raise UsageError(f"{path} holds no cookie for {host}.")

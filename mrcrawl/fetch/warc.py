@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import IO, Final, NamedTuple
 
 import urllib3
-from isal import igzip_lib, isal_zlib
+from isal import isal_zlib
 
 from mrcrawl.fetch.client import Response
 from mrcrawl.urls.normalize import target_of
@@ -194,7 +194,7 @@ def decode(body: IO[bytes], content_encoding: str | None, limit: int) -> tuple[b
             return _gunzip(body, limit)
         response = urllib3.HTTPResponse(body, headers, preload_content=False, auto_close=False)
         return response.read(limit, decode_content=True), bool(response.read(1, True))
-    except (urllib3.exceptions.HTTPError, igzip_lib.IsalError):
+    except (urllib3.exceptions.HTTPError, isal_zlib.error):  # type: ignore[misc]
         raise ValueError(f"the body is not valid {content_encoding[:40]}") from None
 
 

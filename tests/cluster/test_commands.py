@@ -30,20 +30,22 @@ def run(capfd, monkeypatch, tmp_path):
 
 def test_every_command_works_on_a_remote_store(location, run, site, store, tmp_path):
     def pause(request):
-        assert json.loads(mrcrawl("status", location, "--json").stdout)["running"]
+        """Never answered, so only the pause can end the first crawl with /a still waiting."""
+        site.serve("/a", page("Ferns like shade", "/"))
         mrcrawl("pause", location)
-        site.serve("/", page("Home", "/a", "/closed"))
-        return site.reply(request)
+        site.closed.wait()
+        return ""
 
     site.serve("/robots.txt", "User-agent: *\nDisallow: /closed")
-    site.serve("/", pause)
-    site.serve("/a", page("Ferns like shade", "/"))
+    site.serve("/", page("Home", "/a", "/closed"))
+    site.serve("/a", pause)
 
     run("inject", site.url("/"), "-o", location, "--runner", "inline", "--buckets", "1")
     run("crawl", "-o", location, *FLAGS)
-    assert site.paths() == ["/"]
+    paused = Store(location).info(site.url("/a"))
+    assert (paused.state, paused.attempts) == ("waiting", 0)
     run("crawl", "-o", location)
-    assert site.paths() == ["/", "/a"]
+    assert site.paths() == ["/", "/a", "/a"]
     crawled = outcome(Store(location))
     run("reparse", location)
     assert outcome(Store(location)) == crawled

@@ -7,11 +7,14 @@ import pyarrow as pa
 from mrcrawl.arrow import Batches
 from mrcrawl.fetch.download import download_list
 from mrcrawl.job import CrawlJob, Keyed
+from mrcrawl.parse import supervisor
 from mrcrawl.store.tables import FETCHES, HOSTS, ROBOTS
 
 
 class Job(CrawlJob):
     def mapper(self, _: None, number: int) -> Keyed:
+        if self.task.settings.runner in ("local", "inline"):
+            supervisor.warm_up()  # This process parses next, and mostly waits until then.
         for rows in download_list(self.task, number, self.retried):
             yield from self.task.by_bucket(rows)
 

@@ -18,7 +18,11 @@ class Job(CrawlJob):
             rows = rows.filter(pc.is_valid(rows["record_id"]))
             outcome = pa.repeat(Outcome.OK.value, rows.num_rows)
             answers = with_columns(
-                rows, outcome=outcome, fetched_at=rows["record_at"], previous_id=rows["record_id"]
+                rows,
+                outcome=outcome,
+                fetched_at=rows["record_at"],
+                previous_id=rows["record_id"],
+                work=rows["warc_length"],
             )
             yield from self.task.by_bucket(conform(Answer, answers), "warc_file")
 
@@ -26,7 +30,7 @@ class Job(CrawlJob):
         answers = Batches(tables).table(Answer)
         order = [("warc_file", "ascending"), ("warc_offset", "ascending")]
         self.task.deltas.write(ANSWERS, bucket, answers.sort_by(order))
-        self.task.receipt.work[bucket] += pc.sum(answers["warc_length"]).as_py()
+        self.task.receipt.work[bucket] += pc.sum(answers["work"]).as_py()
 
 
 if __name__ == "__main__":

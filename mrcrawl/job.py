@@ -31,6 +31,7 @@ _LINE_BYTES: Final = 4 * 2**20
 """Hadoop holds a shuffle line whole on its heap."""
 _HEARTBEAT_SECONDS: Final = 30
 _KEY_WIDTH: Final = 6
+_parser: list[Any] = []
 
 
 @cache
@@ -104,9 +105,13 @@ class CrawlJob(MRJob):  # type: ignore[misc]
         return self.task.plan.retried or not attempt.endswith("_0")
 
     def configure_args(self) -> None:
-        super().configure_args()
-        self.add_passthru_arg("--store", help="the store's folder or URI")
-        self.add_passthru_arg("--plan", help="the path in the store of this job's plan")
+        """mrjob takes longer to list its options than a small task does to run, so do it once."""
+        if not _parser:
+            super().configure_args()
+            self.add_passthru_arg("--store", help="the store's folder or URI")
+            self.add_passthru_arg("--plan", help="the path in the store of this job's plan")
+            _parser.extend([self.arg_parser, self._passthru_arg_dests])
+        self.arg_parser, self._passthru_arg_dests = _parser
 
     def steps(self) -> list[MRStep]:
         return [

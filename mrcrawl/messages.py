@@ -69,6 +69,8 @@ class Answer(NamedTuple):
     """Of the version that this one replaces."""
     previous_id: str | None
     """That version, if it is a page."""
+    work: int
+    """About how much there is to parse, in bytes."""
 
 
 class Parsed(NamedTuple):

@@ -36,7 +36,7 @@ def inject(session: Session) -> int:
     return receipt.events["new seeds"]
 
 
-def partition(session: Session, buckets: list[int], budget: Budget) -> list[int]:
+def partition(session: Session, buckets: list[int], budget: Budget, seconds: float) -> list[int]:
     """Return the numbers of the fetch lists."""
     runner = session.runner
     most = runner.urls_per_task * runner.tasks
@@ -50,6 +50,7 @@ def partition(session: Session, buckets: list[int], budget: Budget) -> list[int]
         urls=urls,
         scarce=urls < most or steered is not None,
         lists=runner.tasks,
+        seconds=seconds,
     )
     return session.draft.filled(tables.LIST_HOSTS)
 
@@ -69,14 +70,11 @@ def recall(session: Session) -> Receipt:
 
 def parse(session: Session, downloaded: Receipt) -> Receipt:
     draft = session.draft
-    rows = {
-        n: sum(f.rows for f in draft.files(tables.ANSWERS, n)) for n in draft.filled(tables.ANSWERS)
-    }
-    weights = {number: downloaded.work[number] + 2000 * count for number, count in rows.items()}
-    count = sum(rows.values())
+    weights = {number: downloaded.work[number] for number in draft.filled(tables.ANSWERS)}
+    count = sum(file.rows for number in weights for file in draft.files(tables.ANSWERS, number))
     tasks = min(max(session.runner.tasks, count // _ANSWERS_PER_TASK), count)
     slices = [list(_slices(weights, task / tasks, (task + 1) / tasks)) for task in range(tasks)]
-    small = sum(weights.values()) < 2**20
+    small = sum(weights.values()) < 2**22
     return session.run("parse", [part for part in slices if part], apart=True, small=small)
 
 

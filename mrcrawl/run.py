@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from typing import Final
 
 from mrcrawl import rounds
 from mrcrawl.fetch.manners import LONGEST_WAIT
@@ -17,6 +18,9 @@ from mrcrawl.store.commit import Pass
 
 log = logging.getLogger("mrcrawl")
 
+_BUSY_TO_IDLE: Final = 20
+"""Hosts wait between downloads, so the longer that takes, the longer the next download may be."""
+
 
 class Run:
     def __init__(
@@ -27,6 +31,7 @@ class Run:
         session.on_job = self._report
         self._stop = StopRequest(session.storage, graceful=session.runner.finishes_round)
         self._progress = Progress(self._draft, started)
+        self._seconds = session.round_seconds
         limit = self._settings.max_time
         self._stop_at = None if limit is None else started + limit
 
@@ -123,13 +128,17 @@ class Run:
             None if size is None else size - progress.events["bytes"],
             self._stop_at,
         )
-        lists = rounds.partition(session, buckets, budget)
+        lists = rounds.partition(session, buckets, budget, self._seconds)
         if not lists:
             return False
         downloaded = rounds.download(session, lists, budget)
+        idle_since = time.monotonic()
         parsed = rounds.parse(session, downloaded)
         draft.rounds += 1
         rounds.merge(session)
+        if not self._settings.round_seconds:
+            worthwhile = max(_BUSY_TO_IDLE * (time.monotonic() - idle_since), session.round_seconds)
+            self._seconds = min(worthwhile, 2 * session.round_seconds)
         events = downloaded.events + parsed.events
         progress.events += events
         progress.rounds += 1

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from mrcrawl.errors import CrawlError, UsageError
+from mrcrawl.runners import pool
 from mrcrawl.version import VERSION
 
 COMMANDS: Final = {
@@ -36,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if argv is None and words[:1] == ["crawl"] and not any("--runner" in word for word in words):
+        pool.start_early()
     try:
         return _dispatch(words)
     except BrokenPipeError:

@@ -2,9 +2,10 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Final, NamedTuple, Protocol
 
-from isal import igzip
+from isal import igzip, isal_zlib
 
 from mrcrawl.fetch.warc import decode
 from mrcrawl.store.storage import Storage
@@ -59,20 +60,20 @@ def read_responses(storage: Storage, places: Sequence[Placed], limit: int) -> It
             data = storage.read(path, start, end - start)
             for _, offset, length in spans[first:last]:
                 member = data[offset - start : offset - start + length]
-                yield _response(io.BytesIO(igzip.decompress(member)), limit)
+                yield _response(io.BytesIO(isal_zlib.decompress(member, 31)), limit)
         first = last
 
 
 def _response(record: io.BufferedIOBase, limit: int) -> Stored:
-    fields, _ = _read_head(record)
+    fields = b"".join(takewhile(bytes.strip, record))
     headers, head_size = _read_head(record)
-    body = _Payload(record, int(fields["content-length"]) - head_size)
+    body = _Payload(record, int(fields.rpartition(b"Content-Length:")[2]) - head_size)
     encoding = headers.get("content-encoding", b"").replace(b"\n", b",").decode("latin-1")
     try:
         data, cut = decode(body, encoding, limit)  # type: ignore[arg-type]
     except ValueError as error:
         return Stored(headers, b"", False, str(error))
-    return Stored(headers, data, cut or "warc-truncated" in fields, None)
+    return Stored(headers, data, cut or b"\nWARC-Truncated:" in fields, None)
 
 
 def _read_head(record: io.BufferedIOBase) -> tuple[dict[str, bytes], int]:

@@ -194,8 +194,8 @@ def _explain(error: BaseException, timeout: float, answered: bool) -> FetchError
             reason = f"TLS failed: {cause.reason or cause} (an old server may need old_tls)"
         case socket.gaierror():
             reason = f"host name not found: {cause.strerror}"
-        case HeadTooLongError() | http.client.LineTooLong():
-            reason = f"headers over the limit of {MAX_HEAD_BYTES // 1024} KiB, or 64 KiB a line"
+        case HeadTooLongError():
+            reason = f"headers over the limit of {MAX_HEAD_BYTES // 1024} KiB"
             permanent = answered = True
         case http.client.IncompleteRead():
             reason = "connection closed before the end of the response"

@@ -26,6 +26,7 @@ from mrcrawl.task import Task
 from mrcrawl.urls.normalize import domain_of
 
 _REMOTE_POLL_SECONDS: Final = 2.0
+_WORK_OF_ANY_PAGE: Final = 6000
 _FINAL: Final = (Outcome.OK, Outcome.REDIRECT, Outcome.NOT_FOUND)
 
 
@@ -56,12 +57,13 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
             run_visits(visits, download, schedule, _Stop(task, download))
     if warc.records:
         task.receipt.warcs.append(FileRef(path, warc.records, warc.size))
-        task.receipt.work[number] += warc.size
     else:
         task.storage.delete(path)
 
     tried = [pair for visit in visits for pair in visit.tried]
-    task.deltas.write(tables.ANSWERS, number, _answers(tried))
+    answers = _answers(tried)
+    task.deltas.write(tables.ANSWERS, number, answers)
+    task.receipt.work[number] += sum(answer.work for answer in answers)
     for row in _changed_cookies(visits, access):
         task.deltas.write(tables.COOKIES, task.snapshot.bucket_of(row.domain), [row])
     task.receipt.events.update(fetch.outcome for _, fetch in tried)
@@ -135,7 +137,7 @@ def _answers(tried: list[tuple[URLInfo, Fetch]]) -> list[Answer]:
             info.url, info.host, fetch.outcome, fetch.fetched_at, fetch.location, fetch.private,
             fetch.digest, fetch.record_id, fetch.warc_file, fetch.warc_offset, fetch.warc_length,
             info.depth, info.parent, info.anchor, info.text_digest,
-            info.record_id if info.format else None,
+            info.record_id if info.format else None, fetch.size + _WORK_OF_ANY_PAGE,
         )
         for info, fetch in sorted(final, key=lambda pair: pair[1].warc_offset or 0)
         if fetch.outcome != Outcome.NOT_FOUND or info.fetched_at

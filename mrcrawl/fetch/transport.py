@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Final
+from typing import IO, Any, Final
 
 from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
@@ -22,9 +22,8 @@ from mrcrawl.urls.normalize import origin_of
 MAX_HEAD_BYTES: Final = 256 * 2**10
 _POLL_SECONDS: Final = 0.25
 _HEADER_LINE: Final = re.compile(rb"([\w!#$%&'*+.^`|~-]+)[ \t]*:")
-
-# Its own limit is 100, which real sites pass with their cookies.
-http.client._MAXHEADERS = 2000  # type: ignore[attr-defined]
+_STATUS_LINE: Final = re.compile(rb"HTTP/\d(?:\.\d)? +[1-9]\d\d(?!\S)")
+_FOLD: Final = re.compile(rb"\r?\n[ \t]+")
 
 
 class AbortedError(Exception):
@@ -88,30 +87,26 @@ class _TimedReader(io.RawIOBase):
         super().close()
 
 
-class _HeadReader:
-    """Keeps the head for the WARC, and passes over lines at which http.client would stop."""
-
-    def __init__(self, file: io.BufferedReader) -> None:
-        self._file, self._head, self._size = file, current.exchange.head, 0
-        self.close = file.close
-
-    def readline(self, _: int = -1) -> bytes:
-        while True:
-            line = self._file.readline(MAX_HEAD_BYTES)
-            self._size += len(line)
-            if self._size >= MAX_HEAD_BYTES:
-                raise HeadTooLongError
-            if not line and self._head:
-                raise http.client.IncompleteRead(b"")
-            if self._head and line.rstrip(b"\r\n"):
-                if match := _HEADER_LINE.match(line):
-                    line = match[1] + line[match.end() - 1 :]
-                elif not (line.startswith((b" ", b"\t")) and len(self._head) > 1):
-                    continue
-            elif line and not line.strip() and not self._head:
-                continue
-            self._head.append(line)
-            return line
+def _read_head(file: IO[bytes]) -> list[bytes]:
+    """The lines of the final response's head, less those that a browser would pass over."""
+    head: list[bytes] = []
+    size = 0
+    while line := file.readline(MAX_HEAD_BYTES):
+        if (size := size + len(line)) >= MAX_HEAD_BYTES:
+            raise HeadTooLongError
+        if not head:
+            if line.strip() and not _STATUS_LINE.match(line):
+                raise http.client.BadStatusLine("")
+            head += [line] if line.strip() else []
+        elif match := _HEADER_LINE.match(line):
+            head.append(match[1] + line[match.end() - 1 :])
+        elif line.strip(b"\r\n"):
+            head += [line] if line[0] in b" \t" and len(head) > 1 else []
+        elif head[0].split()[1].startswith(b"1"):  # Such as 103 Early Hints.
+            head = []
+        else:
+            return [*head, line]
+    raise http.client.IncompleteRead(b"") if head else http.client.RemoteDisconnected("")
 
 
 class _Response(http.client.HTTPResponse):
@@ -122,19 +117,24 @@ class _Response(http.client.HTTPResponse):
     def makefile(self, _: str) -> io.BufferedReader:
         return io.BufferedReader(_TimedReader(self._sock), 2**16)
 
-    def _read_status(self) -> tuple[str, int, str]:
-        current.exchange.head.clear()
-        version, status, reason = super()._read_status()  # type: ignore[misc]
-        # http.client skips only 100 Continue, and would take 103 Early Hints for the answer.
-        return version, 100 if status < 200 else status, reason
-
     def begin(self) -> None:
-        file = self.fp
-        self.fp = _HeadReader(file)  # type: ignore[assignment]
-        try:
-            super().begin()
-        finally:
-            self.fp = self.fp and file
+        """http.client's own keeps no lines for the WARC, and stops at a bad one or the 101st."""
+        head = current.exchange.head = _read_head(self.fp)
+        version, status, *_ = head[0].split()
+        self.code = self.status = int(status)
+        self.reason, self.version = "", 11 if version == b"HTTP/1.1" else 10
+        self.headers = self.msg = headers = http.client.HTTPMessage()
+        for line in _FOLD.sub(b" ", b"".join(head[1:-1])).decode("latin-1").split("\n")[:-1]:
+            name, _, value = line.partition(":")
+            headers.set_raw(name, value.strip(" \t\r"))
+        self.chunked = headers.get("Transfer-Encoding", "").lower().endswith("chunked")
+        self.chunk_left = self.length = None
+        if self.status in (204, 304) or self._method == "HEAD":  # type: ignore[attr-defined]
+            self.chunked, self.length = False, 0
+        elif not self.chunked and (length := headers.get("Content-Length", "")).isdecimal():
+            self.length = int(length[:30])
+        unbounded = self.length is None and not self.chunked
+        self.will_close = unbounded or self._check_close()  # type: ignore[attr-defined]
 
 
 class _Connection(HTTPConnection):

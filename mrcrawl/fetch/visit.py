@@ -46,6 +46,7 @@ class Download:
     rules: SiteRules
     hooks: Hooks
     abort: threading.Event = field(default_factory=threading.Event)
+    started: float = field(default_factory=time.time)
     received: int = 0
     renderer: "Renderer | None" = None
     guests: dict[str, tuple[threading.Lock, "Visit"]] = field(default_factory=dict)
@@ -175,7 +176,10 @@ class Visit:
         name, url = robots.asked_of(rules), robots.next_url(rules)
         # Only a host that has never answered is hurried, and only once.
         hurried = not rules.silent and self.hosts[name].answered_at is None
-        timeout = min(self._download.patience if hurried else 1e9, self._settings.timeout)
+        download = self._download
+        patience = max(download.started + download.patience - time.time(), 0.8 * download.patience)
+        hurried &= download.patience < self._settings.timeout
+        timeout = patience if hurried else self._settings.timeout
         try:
             allowed = rules.private if rules.location else trusted
             response = self._request(name, Request(url, {}), timeout, robots.MAX_BYTES, allowed)

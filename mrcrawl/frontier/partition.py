@@ -130,7 +130,7 @@ def _quota(task: Task, host: Host) -> int:
 def _longest_round(task: Task) -> float:
     """A round in which a silent host gets the full timeout lasts that long for all."""
     seconds = task.plan.round_seconds
-    return min(max(seconds, task.settings.timeout), 3 * seconds)
+    return min(max(task.plan.options["seconds"], task.settings.timeout), 3 * seconds)
 
 
 def _first(task: Task, rows: pa.Table, limit: int) -> pa.Table:
@@ -194,8 +194,8 @@ def _round_seconds(task: Task, chosen: pa.Table, hosts: dict[str, Host]) -> floa
         host = hosts[entry["values"]]
         each = manners.pause(host, task.settings) + host.seconds
         needs[politeness_key(host.host, task.settings)] += 1.5 * entry["counts"] * each
-    full = task.plan.round_seconds
-    return min(max([SHORTEST_ROUND * full, *needs.values()]), full)
+    shortest = SHORTEST_ROUND * task.plan.round_seconds
+    return min(max([shortest, *needs.values()]), task.plan.options["seconds"])
 
 
 def _share_pauses(task: Task, hosts: dict[str, Host]) -> dict[str, Host]:

@@ -1,22 +1,31 @@
 """Marking pages whose main text another page has too."""
 
 import hashlib
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Final
 
 from mrcrawl.messages import Copy, TextChange
 from mrcrawl.records import Text
 from mrcrawl.urls.normalize import host_of
 
+_WIDE: Final = re.compile("[\u3000\ufb00-\ufb06\uff01-\uffee]+")
+_SPACES: Final = b" \t\n\v\f\r"
+_LETTERS: Final = bytes(set(range(256)) - set(b"0123456789" + _SPACES))
+
 
 def text_digest(text: str) -> str | None:
     """Texts that differ only in white space, or in the width of their letters, are the same."""
-    if not text.isascii():
-        # Without its no-break spaces most text is normal already, which is quick to see.
-        text = unicodedata.normalize("NFKC", text.replace("\xa0", " "))
-    words = b" ".join(text.encode().split())
-    return hashlib.sha1(words, usedforsecurity=False).hexdigest()[:32] if words else None
+    words = text.encode()
+    if b"\xef" in words or b"\xe3" in words:  # Their first bytes are far quicker to look for.
+        words = _WIDE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text).encode()
+    words = words.replace(b"\xc2\xa0", b" ") if b"\xc2" in words else words
+    # Splitting all the words is slow. Spaces matter where they part figures, as in a table's row.
+    signs, figures = words.translate(None, _SPACES), words.translate(None, _LETTERS).split()
+    digest = hashlib.sha1(b" ".join([signs, *figures]), usedforsecurity=False)
+    return digest.hexdigest()[:32] if signs else None
 
 
 def regroup(known: list[Text], changes: list[TextChange]) -> tuple[list[Text], list[Copy]]:

@@ -226,10 +226,9 @@ def _says_nofollow(stored: Stored) -> bool:
 def slice_of(task: Task, number: int, start: float, end: float) -> list[Answer]:
     """The answers of a fetch list that begin within a part of its total work."""
     answers: list[Answer] = task.snapshot.rows(tables.ANSWERS, number)
-    weights = [(answer.warc_length or 0) + 2000 for answer in answers]
-    total, done, chosen = sum(weights), 0, []
-    for answer, weight in zip(answers, weights, strict=True):
-        if start <= (done + weight / 2) / total < end:
+    total, done, chosen = sum(answer.work for answer in answers), 0, []
+    for answer in answers:
+        if start <= (done + answer.work / 2) / total < end:
             chosen.append(answer)
-        done += weight
+        done += answer.work
     return chosen

@@ -43,7 +43,10 @@ def read_html(body: Body, draft: Draft) -> None:
 
 
 def _visible(text: str) -> str:
-    return text.replace("\u200b", "").replace("\ufeff", "")
+    for sign in "\u200b\ufeff":
+        if sign in text:  # Many times quicker than a replace that finds nothing.
+            text = text.replace(sign, "")
+    return text
 
 
 def _source(body: Body, draft: Draft) -> bytes:

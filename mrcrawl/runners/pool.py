@@ -1,24 +1,42 @@
 """Worker processes that stay warm from job to job."""
 
+import gc
+import importlib
 import signal
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
+from typing import Final
 
 from mrcrawl.child import Child
 from mrcrawl.errors import CrawlError, JobError, WorkerLostError
+
+_ENVIRONMENT: Final = {
+    # mrjob imports distutils, in whose place setuptools would load the whole of itself.
+    "SETUPTOOLS_USE_DISTUTILS": "stdlib",
+}
+_spare: list[Child] = []
+
+
+def start_early() -> None:
+    """Let the first workers load their modules while the driver loads its own."""
+    _spare.extend(_new_worker() for _ in range(2))
+
+
+def _new_worker() -> Child:
+    return Child(f"{__name__}:serve", _ENVIRONMENT)
 
 
 class Pool:
     def __init__(self, size: int) -> None:
         self.size = size
         self._workers: list[Child] = []
-        # Two cover most small crawls, and their imports overlap the driver's own start.
+        # Two cover most small crawls.
         self._grow(2)
 
     def _grow(self, wanted: int) -> None:
         while len(self._workers) < min(wanted, self.size):
-            self._workers.append(Child(f"{__name__}:serve"))
+            self._workers.append(_spare.pop() if _spare else _new_worker())
 
     def run(self, calls: list[Callable[[], None]]) -> None:
         """Run every call. If one fails, no other is left running."""
@@ -41,6 +59,8 @@ class Pool:
             raise
 
     def close(self) -> None:
+        self._workers += _spare
+        _spare.clear()
         while self._workers:
             self._workers.pop().stop()
 
@@ -55,8 +75,11 @@ def _guarded(worker: Child, exchange: Callable[[Connection], object]) -> object:
 
 
 def serve(connection: Connection) -> None:
-    import mrcrawl.job  # noqa: F401 (loaded while the driver is still starting)
-
+    # Rows are tuples by the hundred thousand, and hardly any form a cycle.
+    gc.set_threshold(100_000)
+    for name in ("inject", "download", "parse"):
+        importlib.import_module(f"mrcrawl.jobs.{name}")
+    gc.freeze()
     while True:
         call = connection.recv()
         try:

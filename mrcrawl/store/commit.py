@@ -47,7 +47,7 @@ class Receipt(BaseModel):
     queued: Counter[int] = Field(default_factory=Counter)
     due: dict[int, float] = {}
     work: Counter[int] = Field(default_factory=Counter)
-    """The bytes of WARC behind each bucket of answers."""
+    """The bytes to parse in each bucket of answers."""
     events: Counter[str] = Field(default_factory=Counter)
     """Counters for the driver and for Hadoop."""
     hook_fields: set[str] = set()

@@ -14,6 +14,8 @@ from mrcrawl.store.tables import COMMITTED, Table
 
 MOST_FILES: Final = 6
 """Small files in a bucket before the newest are merged."""
+MOST_BULKY_FILES: Final = 32
+"""A crawl seldom reads these tables, and merging them costs as much as writing them did."""
 _FULL_FILE_BYTES: Final = 64 * 2**20
 """A bulky table's file of this size is never written again."""
 _GROUP_BYTES: Final = 8 * 2**20
@@ -116,7 +118,7 @@ def piled_up(commit: Commit, bucket: int) -> Iterator[tuple[Table, list[FileRef]
         if table.bulky:
             full = [n for n, file in enumerate(files) if file.size >= _FULL_FILE_BYTES]
             files = files[full[-1] + 1 :] if full else files
-        if len(files) <= MOST_FILES or not table.compacted:
+        if len(files) <= (MOST_BULKY_FILES if table.bulky else MOST_FILES) or not table.compacted:
             continue
         start = len(files) - 2
         while start and files[start - 1].size <= 2 * sum(file.size for file in files[start:]):

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any, Final
 
 import pyarrow as pa
@@ -16,6 +15,7 @@ from mrcrawl.store.storage import Storage
 from mrcrawl.store.tables import Table
 
 _CHUNK_BYTES: Final = 32 * 2**20
+_KEPT_BYTES: Final = 48 * 2**20
 _SMALL_FILE_BYTES: Final = 96 * 2**10
 
 
@@ -82,7 +82,7 @@ class Snapshot:
     ) -> Iterator[pa.Table]:
         try:
             if file.size <= _SMALL_FILE_BYTES and not table.bulky and not table.temporary:
-                yield _small_file(self.storage, table, file.path).select(columns)
+                yield _small_files.read(self.storage, table, file.path).select(columns)
                 return
             with self.storage.open(file.path) as stream:
                 parquet = pq.ParquetFile(stream)
@@ -98,11 +98,25 @@ class Snapshot:
             raise CrawlError(f"{self.storage.uri}/{file.path} is damaged: {error}") from None
 
 
-@lru_cache(maxsize=256)
-def _small_file(storage: Storage, table: Table, path: str) -> pa.Table:
+class _SmallFiles:
     """Files never change, and each job of a round reads the same small deltas."""
-    parquet = pq.ParquetFile(pa.BufferReader(storage.read(path)))
-    return conform(table.record, parquet.read(use_threads=False))
+
+    def __init__(self) -> None:
+        self._tables: dict[tuple[str, str], pa.Table] = {}
+        self._bytes = 0
+
+    def read(self, storage: Storage, table: Table, path: str) -> pa.Table:
+        if (rows := self._tables.get((storage.uri, path))) is None:
+            parquet = pq.ParquetFile(pa.BufferReader(storage.read(path)))
+            rows = conform(table.record, parquet.read(use_threads=False))
+            if self._bytes > _KEPT_BYTES:
+                self._tables, self._bytes = {}, 0
+            self._tables[storage.uri, path] = rows
+            self._bytes += rows.get_total_buffer_size() + 1000 * rows.num_columns
+        return rows
+
+
+_small_files: Final = _SmallFiles()
 
 
 def _groups_with(parquet: pq.ParquetFile, table: Table, keys: Any) -> list[int]:

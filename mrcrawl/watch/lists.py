@@ -105,16 +105,13 @@ def _has_entries(
         return False
     if at_index and (pages + unseen + files >= 3 or not document.published):
         return True
+    if not (pages >= 2 or unseen or (share > 0.25 and (pages or files >= 3))):
+        return False
     rest = text
     for start in sorted(rows, reverse=True):
         rest = rest[:start] + rest[start + rows[start] :]
-    if _is_notice(rest, pages) or (document.published and len(rest) > 60):
-        return False
-    return (
-        pages >= 2
-        or (share > 0.25 and (pages > 0 or files >= 3))
-        or (unseen > 0 and len(rest) < 60)
-    )
+    likely = pages >= 2 or (share > 0.25 and (pages > 0 or files >= 3)) or len(rest) < 60
+    return likely and not (document.published and len(rest) > 60) and not _is_notice(rest, pages)
 
 
 def _is_row(line: str, anchor: str) -> bool:

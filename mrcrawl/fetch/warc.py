@@ -144,12 +144,13 @@ def _header(
     start = (
         f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <{record_id}>\r\nWARC-Date: {date}\r\n"
     )
-    end = b"WARC-Block-Digest: sha1:%s\r\nContent-Length: %d\r\n\r\n" % (b32encode(sha1), length)
-    return start.encode() + _lines(fields) + end
+    digest = b"WARC-Block-Digest: sha1:%s\r\n" % b32encode(sha1) if sha1 else b""
+    return start.encode() + _lines(fields) + digest + b"Content-Length: %d\r\n\r\n" % length
 
 
 def _small(kind: str, record_id: str, date: str, fields: Mapping[str, str], block: bytes) -> bytes:
-    sha1 = hashlib.sha1(block, usedforsecurity=False).digest()
+    # A digest would be a sixth of a request's record, which gzip's own check covers well enough.
+    sha1 = b"" if kind == "request" else hashlib.sha1(block, usedforsecurity=False).digest()
     header = _header(kind, record_id, date, fields, sha1, len(block))
     return isal_zlib.compress(b"".join([header, block, b"\r\n\r\n"]), 1, _GZIP)
 

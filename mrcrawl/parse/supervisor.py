@@ -9,6 +9,8 @@ import subprocess
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import fields, replace
+from operator import attrgetter
 from typing import Any, Final
 
 from mrcrawl.child import Child
@@ -21,6 +23,7 @@ BATCH_BODIES: Final = 64
 _RETIRE_BYTES: Final = 8 * 2**20
 """After a body this large the child is replaced, which gives all its memory back."""
 _START_SECONDS: Final = 120
+_FIELDS: Final = attrgetter(*(field.name for field in fields(Body)))
 _ENVIRONMENT: Final = {
     # Threads and their heaps reserve address space, which the memory limit counts.
     "OPENBLAS_NUM_THREADS": "1",
@@ -52,8 +55,10 @@ class _Parser:
         documents: list[Document] = []
         format = None
         try:
-            request = [(b.url, b.data, b.content_type, b.truncated, b.plan) for b in bodies]
-            pickle.dump((options, request), self)
+            pickle.dump((options, list(map(_FIELDS, bodies))), self)
+            if len(bodies) == 1:
+                # A lone body is never sent again, so a large one need not be in memory twice.
+                bodies[0] = replace(bodies[0], data=bodies[0].data[:256])
             while len(documents) < len(bodies):
                 reply = pickle.load(self.replies)
                 if isinstance(reply, str):
@@ -154,11 +159,11 @@ def _drain(batch: list[Body], options: ParseOptions) -> Iterator[Document]:
     step = len(batch)
     while batch:
         with _lock:
-            parser = _running()
+            parser, large = _running(), len(batch[0].data) > _RETIRE_BYTES
             try:
-                documents = parser.parse(batch[:step], options)
+                documents = parser.parse(batch if step >= len(batch) else batch[:step], options)
             finally:
-                if not parser.usable or len(batch[0].data) > _RETIRE_BYTES:
+                if not parser.usable or large:
                     stop()
         if not documents:
             step = 1

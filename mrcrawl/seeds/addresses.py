@@ -12,7 +12,8 @@ MAX_URL_LENGTH: Final = 8192
 
 # A URL about whose two ends there is no doubt: nearly every line of a large file.
 PLAIN_URL: Final = re.compile(
-    r"https?://(?:[\w-]{1,63}\.){1,20}[a-z]{2,24}(?::\d{1,5})?(?:/[\w/%?=&+~.#-]{0,4000}(?<!\.))?",
+    r"https?://(?:(?:[\w-]{1,63}\.){1,20}[a-z]{2,24}|(?:0|[1-9]\d{0,2})(?:\.(?:0|[1-9]\d{0,2})){3})"
+    r"(?::\d{1,5})?(?:/[\w/%?=&+~.#-]{0,4000}(?<!\.))?",
     re.ASCII,
 )
 INVISIBLE: Final = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060\u00ad\x1a]")

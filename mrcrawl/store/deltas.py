@@ -52,7 +52,10 @@ class _File:
         if self.table.key and not self.table.bulky:
             rows, group_rows = rows.sort_by(self.table.key), _GROUP_ROWS
         self.writer.write_table(rows, min(group_rows, 2**17))
-        self.waiting, self.waiting_bytes = [], 0
+        large, self.waiting, self.waiting_bytes = self.waiting_bytes > _GROUP_BYTES, [], 0
+        if large:
+            del rows
+            pa.default_memory_pool().release_unused()
 
     def finish(self) -> FileRef:
         if self.waiting:

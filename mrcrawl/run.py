@@ -105,7 +105,7 @@ class Run:
         now, lead = time.time(), min(SHORTEST_ROUND * session.round_seconds, 0.2)
         due = {bucket: draft.due.get(bucket, 0.0) for bucket in draft.queued}
         soon = now + SHORTEST_ROUND * session.round_seconds
-        if min(due.values(), default=soon) <= now + lead:
+        if due and min(due.values()) <= now + lead:
             if not self._round(sorted(bucket for bucket, at in due.items() if at <= soon)):
                 self._nap(min(draft.due.get(bucket, 0.0) for bucket in draft.queued), lead)
         elif self._unsettled:

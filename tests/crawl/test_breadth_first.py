@@ -92,8 +92,8 @@ def test_runners_and_chained_depths_agree(new_site, tmp_path):
     ("narrow", "wide"),
     [
         ({"scope": "host"}, {"scope": "any"}),
-        ({"scope": "any", "exclude": "/[12]"}, {"exclude": []}),
-        ({"scope": "any", "include": "/1"}, {"include": []}),
+        ({"scope": "any", "exclude": "/1.$"}, {"exclude": []}),
+        ({"scope": "any", "include": "/[0-9]$"}, {"include": []}),
     ],
 )
 def test_widening_equals_a_fresh_crawl(narrow, wide, new_site, tmp_path):

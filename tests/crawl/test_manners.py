@@ -24,7 +24,7 @@ def test_pause_holds_across_ports_redirects_rounds_and_runs(new_site, store):
     two.serve("/moved", redirect(one.url("/b")))
     one.serve("*", page())
     crawl(store, one.url(), delay=0.4, rounds=1)
-    crawl(store)
+    crawl(store, delay=0.4)
 
     assert len(one.requests) + len(two.requests) == 6
     assert shortest_pause(one, two) >= 0.39

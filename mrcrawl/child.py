@@ -7,6 +7,7 @@ Unlike multiprocessing, it never imports the caller's main script, which so need
 import fcntl
 import os
 import pkgutil
+import select
 import signal
 import subprocess
 import sys
@@ -63,6 +64,8 @@ def _die_with_parent() -> None:
         signal.signal(signal.SIGIO, lambda *_: os._exit(1))
     fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
+    if select.select([0], [], [], 0)[0]:  # It has closed already.
+        os._exit(1)
 
 
 if __name__ == "__main__":

@@ -87,6 +87,8 @@ class CrawlJob(MRJob):  # type: ignore[misc]
 
     INPUT_PROTOCOL = JSONValueProtocol
     OUTPUT_PROTOCOL = RawValueProtocol
+    arg_parser: Any
+    _passthru_arg_dests: set[str]
 
     def mapper(self, _: None, value: Any) -> Keyed:
         raise NotImplementedError

@@ -65,8 +65,10 @@ def disturbed(chance, command, store, sites, most):
             if crawl.poll() is None:
                 kill_one(chance, crawl)
         assert crawl.returncode in (0, -signal.SIGKILL), crawl.returncode
-        time.sleep(0.5)
-        assert not members(crawl.pid), "a process outlived its driver"
+        deadline = time.monotonic() + 5
+        while members(crawl.pid):
+            assert time.monotonic() < deadline, f"{members(crawl.pid)} outlived the driver"
+            time.sleep(0.1)
         asked = {s.url(p) for s, n in zip(sites, earlier, strict=True) for p in s.paths()[n:]}
         assert not asked & done, "a committed download was repeated"
         kills += crawl.returncode != 0

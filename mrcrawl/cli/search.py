@@ -23,10 +23,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="QUERY",
         help='words, "a phrase", this OR that, -not, title:, site:, format:, lang:, after:, '
-        "before:, date:. Put a query with a minus or a phrase in single quotes.",
+        "before:, date:. Put a query with a phrase in single quotes.",
     )
     parser.add_argument("--limit", type=int, default=10, metavar="N", help="most hits; 10")
     parser.add_argument("--json", action="store_true", help="print each hit as a line of JSON")
+    # argparse has no public way to let -green and -html be words and not flags.
+    as_flag = parser._parse_optional
+    parser._parse_optional = lambda word: (  # type: ignore[method-assign, assignment]
+        as_flag(word) if word == "-h" or word.startswith("--") else None
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 from mrcrawl.errors import UsageError
 from mrcrawl.parse.published import parse_date
 from mrcrawl.search.tokens import phrase_tokens, pieces
+from mrcrawl.topics.stopwords import FUNCTION_WORDS
 from mrcrawl.urls.normalize import normalize
 from mrcrawl.words import words
 
@@ -31,15 +32,26 @@ _OPERATORS: Final = {
 }
 _PLAINLY_A_VALUE: Final = r"[\w*:/-]+\.\w|\d{4}|(?:pdf|docx?|xlsx?|pptx?|html)\b"
 """Only this may follow an operator after a space: "Language: a history" is three words."""
+_NOT: Final = r"(?-i:(?<= )NOT +(?![A-Z]{2}))"
+"""Among other capitals it is a word: IS NOT NULL."""
 _PART: Final = re.compile(
-    rf"(?P<minus>(?<!\S)-(?=[\w\"]))?(?:(?P<operator>{'|'.join(_OPERATORS)}):"
+    rf"(?P<minus>(?<!\S)(?:[-–−]|{_NOT})(?=[\w\"]))?(?:(?P<operator>{'|'.join(_OPERATORS)}):"
     rf"(?: +(?={_PLAINLY_A_VALUE}))?)?"
     r'(?:"(?P<quoted>[^"]*)"?|(?P<bare>[^\s"]+))',
     re.IGNORECASE,
 )
+_BRACKETS: Final = re.compile(r"(?<!\S)\(++|(?<!\))\)++(?!\S)")
+_COMMA: Final = re.compile(r"(?<!\d),|,(?!\d)|[;。]")
 _QUOTES: Final = str.maketrans(dict.fromkeys("“”„«»「」『』", '"'))
 _YEAR_OR_MONTH: Final = re.compile(r"([12][0-9]{3})(?:[-/.年](0?[1-9]|1[0-2])月?|年)?")
-_FORMAT_NAMES: Final = {"txt": "text", "htm": "html", "rss": "feed"}
+_FORMAT_NAMES: Final = {
+    "txt": "text",
+    "htm": "html",
+    "rss": "feed",
+    "word": "doc docx",
+    "excel": "xls xlsx",
+    "powerpoint": "ppt pptx",
+}
 
 
 class Term(NamedTuple):
@@ -76,19 +88,21 @@ def parse_query(typed: str) -> Query:
         raise UsageError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most.")
     text = unicodedata.normalize("NFKC", typed.encode(errors="replace").decode())
     query, joined = Query(), False
-    parts = list(_PART.finditer(text.translate(_QUOTES)))
+    parts = list(_PART.finditer(_BRACKETS.sub(" ", text.translate(_QUOTES))))
     for part in parts:
         value = part["bare"] or part["quoted"]
         operator = _OPERATORS.get((part["operator"] or "").casefold())
-        if part[0] in ("OR", "AND") and part is not parts[0] and part is not parts[-1]:
-            joined = part[0] == "OR"
+        if part[0] in ("OR", "|", "AND") and part is not parts[0] and part is not parts[-1]:
+            joined = part[0] != "AND"
             continue
         if operator in ("after", "before", "date"):
             _limit_days(query, operator, value, part["minus"])
         elif operator and operator != "title":
-            query.filters[(part["minus"] or "") + operator] += _values(operator, value)
+            query.filters[f"-{operator}" if part["minus"] else operator] += _values(operator, value)
         else:
-            texts = _cut(value) if part["bare"] and not part["minus"] else [value]
+            texts = _COMMA.split(value) if part["bare"] else [value]
+            if part["bare"] and not part["minus"]:
+                texts = [word for text in texts for word in _cut(text)]
             terms = [Term(text, bool(operator)) for text in texts if phrase_tokens(text)]
             if part["minus"]:
                 query.unwanted += terms
@@ -113,7 +127,7 @@ def _cut(typed: str) -> Iterator[str]:
             if len(word) == 1:
                 name += word
             else:
-                yield from (name, word)
+                yield from ("" if name in FUNCTION_WORDS else name, word)
                 name = ""
         yield name
 
@@ -124,7 +138,7 @@ def _values(operator: str, typed: str) -> list[str]:
     names = [name.lstrip(".") for name in re.split("[,|、]", typed.lower()) if name]
     if operator == "language":
         return [re.split("[-_]", name)[0] for name in names]
-    return [_FORMAT_NAMES.get(name, name) for name in names]
+    return [each for name in names for each in _FORMAT_NAMES.get(name, name).split(" ")]
 
 
 def _site(typed: str) -> str:

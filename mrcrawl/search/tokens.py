@@ -6,6 +6,7 @@ too, which lets a phrase such as 48万 end one sign into a run.
 """
 
 import re
+import unicodedata
 from functools import cache
 from itertools import groupby
 from operator import add
@@ -23,12 +24,21 @@ _SIGNS: Final = (
 UNSPACED: Final = re.compile(f"[{_SIGNS}]")
 _RUN: Final = re.compile(f"([{_SIGNS}]++(?: *+\n? *+[{_SIGNS}]++)*+)")
 """PDF files wrap lines inside words, and headings are spaced out: 招 标 公 告."""
+_ACCENTED: Final = re.compile("[\u0300-\u036f\u03ac-\u03af\u03ca-\u03ce\u0451\u1f00-\u1fff]")
+"""What Tantivy does not fold: loose accents, such as the dot left of İ, Greek ones, and ё."""
 
 
 def pieces(text: str) -> list[str]:
     """Folded text, cut so that the odd pieces are runs of a script without spaces."""
-    folded = fold(text)
+    folded = _unaccented(fold(text))
     return _RUN.split(folded) if not folded.isascii() and UNSPACED.search(folded) else [folded]
+
+
+def _unaccented(text: str) -> str:
+    def base(sign: re.Match[str]) -> str:
+        return unicodedata.normalize("NFD", sign[0])[0] if sign[0].isalpha() else ""
+
+    return text if text.isascii() else _ACCENTED.sub(base, text)
 
 
 def tokens(text: str) -> list[str]:
@@ -73,4 +83,4 @@ def analyzer() -> TextAnalyzer:
 
 def stems(found: list[str]) -> list[str]:
     """One stem for each token."""
-    return analyzer().analyze(" ".join(found))
+    return analyzer().analyze(_unaccented(" ".join(found)))

@@ -20,6 +20,7 @@ PAGES = {
     "/code": page("Run pg_dump for lot DEMO-2025-01.", title="Code"),
     "/apart": page("The dump of pg is a demo from 2025.", title="Apart"),
     "/tender": page("预算金额为48万元。采购绿茶，招 标 公 告见附件。", title="温室改造"),
+    "/cities": page("İstanbul, Αθήνα, Орёл: 1,250 miles.", title="Cities"),
     "/bird": page("A red kite."),
     "/toy": page("A kite, red."),
     "/stops": page("这是一招。标准未定。", title="其他"),
@@ -79,6 +80,18 @@ def marked(text):
         ("zebra OR pg_dump", "/long /code"),
         ("zebra AND cafe", "/long"),
         ("zebra tea", ""),
+        ("zebra | pg_dump", "/long /code"),
+        ("green tea NOT black", "/tea"),
+        ("black NOT GREEN", "/guide/black"),
+        ("green tea –black", "/tea"),
+        ("shade,green;likes", "/tea"),
+        ("shade -green,zebra", "/ferns"),
+        ("1,250", "/cities"),
+        ("250,1", ""),
+        ("ferns (site:127.0.0.2 OR site:127.0.0.3)", "/"),
+        ("ferns NOT site:127.0.0.2", "/ferns /tea"),
+        ("format:Word", "/file?id=1"),
+        ("长江大桥的维修", "/file?id=1"),
         ("study crossing", "/long"),
         ("demo-2025-01", "/code"),
         ("title:fern", "/ferns"),
@@ -125,6 +138,22 @@ def test_any_stretch_of_a_chinese_sentence_in_a_doc_is_found_and_marked(searcher
             for query in (word, f'"{word}"'):
                 (hit,) = searcher.search(f"{query} format:doc").hits
                 assert word in "".join(marked(hit.title) + marked(hit.snippet))
+
+
+@pytest.mark.parametrize(
+    ("query", "word"), [("istanbul", "İstanbul"), ("ΑΘΗΝΑ", "Αθήνα"), ("орел", "Орёл")]
+)
+def test_accents_do_not_count_in_other_alphabets(searcher, query, word):
+    (hit,) = searcher.search(query).hits
+    assert marked(hit.snippet) == [word]
+
+
+@pytest.mark.parametrize(
+    "typed", [["green", "tea", "-black"], ["-html -black green tea"], ["-hot", "green", "-black"]]
+)
+def test_a_word_with_a_minus_is_no_flag(crawled, capsys, typed):
+    assert main(["search", str(crawled), *typed, "--json", "--limit", "5"]) == 0
+    assert [hit["title"] for hit in json_lines(capsys.readouterr().out)] == ["Tea"]
 
 
 def test_a_title_counts_for_more_than_the_text(searcher):

@@ -13,7 +13,7 @@ from mrcrawl.errors import CrawlError, JobError, WorkerLostError
 from mrcrawl.runners.runner import Runner, Submission
 from mrcrawl.runners.running import stop_abandoned
 from mrcrawl.settings import Settings
-from mrcrawl.store.commit import Commit, Receipt
+from mrcrawl.store.commit import Commit, Receipt, born
 from mrcrawl.store.log import store_log
 from mrcrawl.store.storage import Storage
 from mrcrawl.store.writer import Writer
@@ -73,6 +73,9 @@ class Session:
                 receipt.absorb(Receipt.model_validate_json(line))
         log.debug("%s took %.2f s: %s", name, time.monotonic() - started, dict(receipt.events))
         self.draft.apply(receipt)
+        for path in (path for _, _, replaced, _ in receipt.merged for path in replaced):
+            if born(path) == self.draft.number:  # No commit has named it, and now none will.
+                self.storage.delete(path)
         return receipt
 
     def _submit(self, name: str, plan: Plan, inputs: list[bytes], small: bool) -> list[bytes]:

@@ -65,7 +65,7 @@ def read_responses(storage: Storage, places: Sequence[Placed], limit: int) -> It
 
 
 def _response(record: io.BufferedIOBase, limit: int) -> Stored:
-    fields = b"".join(takewhile(bytes.strip, record))
+    fields = b"".join(takewhile(b"\r\n".__ne__, record))
     headers, head_size = _read_head(record)
     body = _Payload(record, int(fields.rpartition(b"Content-Length:")[2]) - head_size)
     encoding = headers.get("content-encoding", b"").replace(b"\n", b",").decode("latin-1")

@@ -25,7 +25,7 @@ class Found(NamedTuple):
     turned_to: bool = False
     """It is the next page of a list, and the page before it had news."""
     again: bool = False
-    """A chain of redirects has come back to its start, which may have been to set a cookie."""
+    """A chain of redirects has come back here, which may have been to set a cookie."""
     modified_at: Time | None = None
 
 

@@ -12,6 +12,7 @@ from mrcrawl.runners.options import ClusterSettings
 from mrcrawl.topics.options import TopicSettings
 from mrcrawl.values import (
     Duration,
+    EachHostOnce,
     File,
     Folded,
     HeaderText,
@@ -145,7 +146,7 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     """An HTTP proxy for all requests, in place of http_proxy and https_proxy."""
     ca_bundle: File | None = None
     """A PEM file of certificate authorities to trust beside the usual ones."""
-    hosts: dict[HostName, HostSettings] = Field(default_factory=dict)
+    hosts: Annotated[dict[HostName, HostSettings], EachHostOnce] = Field(default_factory=dict)
     """Settings for named hosts."""
 
     parse_timeout: Duration = Field(default=60.0, gt=0)

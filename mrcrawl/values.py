@@ -73,6 +73,16 @@ def _host_name(name: str) -> str:
     return host_of(url)
 
 
+def _each_host_once(hosts: Any) -> Any:
+    names: dict[str, str] = {}
+    for name in map(str, hosts if isinstance(hosts, dict) else ()):
+        if (other := names.setdefault(_host_name(name), name)) != name:
+            raise ValueError(
+                f"{other} and {name} are one host, whatever the port or scheme. Name it once."
+            )
+    return hosts
+
+
 def _one_line(text: str) -> str:
     if re.search(r"[\0-\x1f\x7f]", text):
         raise ValueError("a header cannot hold a line break or control character")
@@ -84,6 +94,7 @@ Pattern = Annotated[str, AfterValidator(_compiles)]
 Listed: Final = BeforeValidator(_listed)
 Patterns = Annotated[tuple[Pattern, ...], Listed]
 HostName = Annotated[str, AfterValidator(_host_name)]
+EachHostOnce: Final = BeforeValidator(_each_host_once)
 HeaderText = Annotated[str, AfterValidator(_one_line)]
 File = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 """A relative path starts at the settings file's folder, or else at the current one."""

@@ -117,9 +117,12 @@ class Access:
             proxy = self._proxies.get(origin.partition(":")[0]) or self._proxies.get("all")
         return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
-    def headers(self, host: str) -> dict[str, str]:
+    def headers(self, host: str, exposed: bool = False) -> dict[str, str]:
         """The headers for a named host, as Latin-1 spellings of their UTF-8 bytes."""
         named = self._secrets.headers.get(host, {})
+        if exposed:
+            written = self._settings.for_host(host).headers
+            named = {k: v for k, v in named.items() if isinstance(written.get(k), str)}
         return {name: value.encode().decode("latin-1") for name, value in named.items()}
 
     def cookies(self, host: str) -> list[Cookie]:

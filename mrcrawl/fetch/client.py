@@ -21,7 +21,14 @@ from urllib3.util.request import ACCEPT_ENCODING
 
 from mrcrawl.fetch import network
 from mrcrawl.fetch.access import Access
-from mrcrawl.fetch.transport import MAX_HEAD_BYTES, Adapter, Exchange, HeadTooLongError, current
+from mrcrawl.fetch.transport import (
+    MAX_HEAD_BYTES,
+    AbortedError,
+    Adapter,
+    Exchange,
+    HeadTooLongError,
+    current,
+)
 from mrcrawl.urls.normalize import origin_of, target_of
 
 _MEMORY_BYTES: Final = 256 * 2**10
@@ -37,6 +44,8 @@ class Request(NamedTuple):
     body: bytes | None = None
     secret: Mapping[str, str] = {}
     """Further headers, which stay out of the WARC."""
+    exposed: bool = False
+    """It goes without TLS to a host that was seeded with it, so the host's secrets stay behind."""
 
 
 @dataclass(slots=True)
@@ -107,12 +116,16 @@ class Client:
             if "set-cookie" in raw.headers:
                 extract_cookies_to_jar(self.jar, prepared, raw)
                 self.cookies_changed = True
-        except (OSError, ValueError, urllib3.exceptions.HTTPError, HeadTooLongError) as error:
+        except (AbortedError, network.RefusedAddressError):
+            raise
+        except Exception as error:  # Whatever an odd answer makes the libraries raise.
             raise _explain(error, timeout, answered=False) from None
         limit = max_bytes if raw.status < 300 else _ERROR_PAGE_BYTES
         try:
             return _receive(request, raw, exchange, limit)
-        except urllib3.exceptions.HTTPError as error:
+        except (AbortedError, OSError):  # Our own disk: urllib3 wraps the network's errors.
+            raise
+        except Exception as error:
             raise _explain(error, timeout, answered=True) from None
         finally:
             raw.close()
@@ -132,7 +145,7 @@ class Client:
         prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
         prepared.headers = requests.structures.CaseInsensitiveDict(headers)
         # A client serves one host, so what is added here can follow no redirect to another.
-        named = {**self._access.headers(self._host), **request.secret}
+        named = {**self._access.headers(self._host, request.exposed), **request.secret}
         cookie = get_cookie_header(self.jar, prepared) if len(self.jar) else None
         prepared.headers.update(named)
         if cookie:

@@ -1,5 +1,6 @@
 """Cookie jars that outlive a round, and cookies saved from a browser."""
 
+import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -29,24 +30,32 @@ def _covers(domain: str, host: str) -> bool:
     return domain.lstrip(".") == host or (domain.startswith(".") and host.endswith(domain))
 
 
-def make_jar(host: str, given: Iterable[Cookie], kept: Iterable[Cookies]) -> RequestsCookieJar:
+def _mark(given: list[Cookie]) -> str:
+    return hashlib.sha256(json.dumps(given).encode()).hexdigest()
+
+
+def make_jar(host: str, given: list[Cookie], kept: Iterable[Cookies]) -> RequestsCookieJar:
     """A host's own cookies, and those that other hosts of its domain have set for it."""
     jar = RequestsCookieJar()
     cookies: list[Cookie] = []
+    renewed = False
     for row in sorted(kept, key=lambda row: row.host == host):
-        stored = (Cookie(*fields) for fields in json.loads(row.jar))
+        saved = json.loads(row.jar)
+        stored = (Cookie(*fields) for fields in saved["cookies"])
         cookies += (c for c in stored if row.host == host or _covers(c.domain, host))
-    for cookie in [*cookies, *given]:
+        renewed = row.host == host and saved["given"] == _mark(given)
+    # What the server has put in place of the user's cookies holds until their file changes.
+    for cookie in [*given, *cookies] if renewed else [*cookies, *given]:
         jar.set_cookie(create_cookie(**cookie._asdict()))
     return jar
 
 
-def keep_jar(host: str, jar: RequestsCookieJar, given: Iterable[Cookie]) -> Cookies:
+def keep_jar(host: str, jar: RequestsCookieJar, given: list[Cookie]) -> Cookies:
     """The user's own cookies are left out: they are read afresh, and are for this host alone."""
     users = set(given)
     cookies = [Cookie(c.name, c.value, c.domain, c.path, c.secure, c.expires) for c in jar]
     kept = [cookie for cookie in cookies if cookie not in users][-_MOST_COOKIES:]
-    return Cookies(host, domain_of(host), json.dumps(kept))
+    return Cookies(host, domain_of(host), json.dumps({"given": _mark(given), "cookies": kept}))
 
 
 def read_cookies_txt(text: str, host: str, path: Path) -> list[Cookie]:

@@ -74,6 +74,12 @@ def after_request(host: Host, started: float, ended: float) -> Host:
     return host._replace(answered_at=ended, last_seconds=seconds, seconds=average)
 
 
+def after_retry_after(host: Host, response: Response, now: float) -> Host:
+    """The header counts on any answer, such as a redirect or a rate limiter's 403."""
+    wait = retry_after(response, now)
+    return host._replace(hold_until=now + wait) if wait else host
+
+
 def after_success(host: Host) -> Host:
     if not (host.backoff or host.errors or host.silences or host.last_error):
         return host
@@ -88,8 +94,8 @@ def after_failure(
     now = host.answered_at or 0.0
     host = host._replace(errors=host.errors + first_try, last_error=reason)
     usual = max(pause(host._replace(backoff=0.0), settings), 0.25)
-    if response and (wait := retry_after(response, now)) is not None:
-        return host._replace(hold_until=now + wait)
+    if response and retry_after(response, now):
+        return host  # It has said how long to stay away.
     if response and response.status in _BUSY:
         backoff = max(2 * usual, 1.0, host.backoff * (2 if first_try else 1))
         if host.backoff and backoff > max(_LONGEST_BACKOFF, 2 * usual):

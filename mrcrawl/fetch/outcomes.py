@@ -16,14 +16,14 @@ def is_transient(status: int) -> bool:
     return status in (408, 425, 429) or status >= 500
 
 
-def redirect_target(response: Response) -> str | None:
+def redirect_target(response: Response, exact: bool = False) -> str | None:
     if response.status not in _REDIRECTS:
         return None
     for line in response.head[1:]:
         if line[:9].lower() == b"location:":
             # Browsers escape raw bytes as they are, in whatever encoding the server meant.
             location = quote_from_bytes(line[9:].strip(), _ASCII)
-            return resolve(response.request.url, location) if location else None
+            return resolve(response.request.url, location, exact=exact) if location else None
     return None
 
 
@@ -37,6 +37,9 @@ def judge(info: URLInfo, response: Response) -> tuple[Outcome, str | None, str |
     if status < 300:
         return Outcome.OK, None, None
     if target := redirect_target(response):
+        if target == info.url and info.attempts:
+            # Cookies did not help, so it insists on a session id or on its own escapes.
+            target = redirect_target(response, exact=True)
         if target == info.url:
             # It may only have wanted to set a cookie, so it gets the usual tries.
             return Outcome.TRANSIENT, "redirect loop: it redirects to itself", None

@@ -22,6 +22,9 @@ KEEP_SECONDS: Final = 24 * 3600.0
 _MOST_REDIRECTS: Final = 5
 _MOST_SITEMAPS: Final = 1000
 _AGENT: Final = re.compile(r"(?i)(?<![^\r\n])([ \t]*user-agent[ \t]*:[ \t]*)(\*|[\w-]+)[^\r\n]*")
+_ALLOWED_INDEX: Final = re.compile(
+    r"(?i)(?<![^\r\n])[ \t]*allow[ \t]*:[ \t]*\S*/index\.html(?![^\s#])"
+)
 
 
 def current(robots: Robots, run: str, stale_before: float) -> Robots:
@@ -80,7 +83,8 @@ def after_failure(robots: Robots, reason: str, now: float, final: bool = False) 
 
 @lru_cache(maxsize=512)
 def rules_of(text: str) -> Protego:
-    return Protego.parse(_AGENT.sub(_agent_line, text))
+    # Protego would take an Allow for a folder's index.html to allow the folder too.
+    return Protego.parse(_ALLOWED_INDEX.sub(r"\g<0>*", _AGENT.sub(_agent_line, text)))
 
 
 def _agent_line(match: re.Match[str]) -> str:

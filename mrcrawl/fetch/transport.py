@@ -136,6 +136,13 @@ class _Response(http.client.HTTPResponse):
         unbounded = self.length is None and not self.chunked
         self.will_close = unbounded or self._check_close()  # type: ignore[attr-defined]
 
+    def _read_next_chunk_size(self) -> int:
+        """http.client takes a negative size, and then fails or reads without a limit."""
+        size: int = super()._read_next_chunk_size()  # type: ignore[misc]
+        if size < 0:
+            raise http.client.HTTPException("a chunk has a negative size")
+        return size
+
 
 class _Connection(HTTPConnection):
     response_class = _Response

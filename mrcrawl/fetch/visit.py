@@ -70,6 +70,8 @@ class Visit:
         self.changed_robots: set[str] = set()
         self.asking: str | None = None
         """The host that a request is out to."""
+        self._seed: str | None = None
+        """Of the URL whose turn it is."""
         self.requests = 0
         self.ready_at = 0.0
         self.seconds = 0.0
@@ -101,6 +103,7 @@ class Visit:
                 self.errands.popleft()
             return
         info = self.urls[0]
+        self._seed = info.seed
         rules = self.robots[origin_of(info.url)]
         if manners.pages_left(self.hosts[info.host], self._settings) == 0:
             self.urls.popleft()
@@ -298,6 +301,8 @@ class Visit:
             kept = download.cookies.get(domain_of(name), []) if known else []
             jar = make_jar(name, access.cookies(name), kept)
             self.clients[name] = Client(name, access, jar, download.abort)
+        if name in self._settings.hosts and (seed := self._seed) and host_of(seed) == name:
+            request = request._replace(exposed=(seed[:5], request.url[:5]) == ("https", "http:"))
         # A name that has led to a public address may not turn private, not even a seed's.
         allowed = (trusted and not host.public) or self._settings.for_host(name).allow_private
         started, self.asking = time.time(), name
@@ -311,6 +316,8 @@ class Visit:
             raise
         if response.address and not response.private and not host.public:
             host = host._replace(public=True)
+        if "Retry-After" in response.headers:
+            host = manners.after_retry_after(host, response, time.time())
         self._answered(host, started)
         download.received += response.size
         return response

@@ -18,6 +18,7 @@ from mrcrawl.version import VERSION
 
 _GZIP: Final = 31
 _BLOCK_BYTES: Final = 2**20
+_PACKED_BYTES: Final = 2**16
 _PROFILES: Final = "http://netpreserve.org/warc/1.1/revisit/"
 _SECRET_HEADERS: Final = (b"set-cookie:", b"set-cookie2:", b"authentication-info:")
 
@@ -202,7 +203,11 @@ def decode(body: IO[bytes], content_encoding: str | None, limit: int) -> tuple[b
 def _gunzip(body: IO[bytes], limit: int) -> tuple[bytes, bool]:
     """urllib3 would not tell a stream that breaks off from one that ends."""
     unpacker, plain, packed = isal_zlib.decompressobj(_GZIP), io.BytesIO(), 0
-    while not unpacker.eof and plain.tell() <= limit and (data := body.read(_BLOCK_BYTES)):
+    while plain.tell() <= limit and (data := unpacker.unused_data or body.read(_PACKED_BYTES)):
+        if unpacker.eof:
+            if not b"\x1f\x8b".startswith(data[:2]):
+                break  # Padding or a stray line, not a further member.
+            unpacker = isal_zlib.decompressobj(_GZIP)
         packed += len(data)
         plain.write(unpacker.decompress(data, limit + 1 - plain.tell()))
     cut = plain.tell() > limit or (packed > 0 and not unpacker.eof)

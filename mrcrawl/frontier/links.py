@@ -72,6 +72,7 @@ def _follow(task: Task, bucket: int, links: pa.Table, scope: Scope, fresh: bool)
     listed = among(kind, [LinkKind.SITEMAP, LinkKind.LISTED])
     depth = pc.add(source["depth"], costs_depth.cast(pa.int64()))
     start = pc.coalesce(source["redirected_from"], links["source"])
+    again = _leads_back(task, links, source, start) if fresh else pc.and_(redirect, False)
     found = pa.table(
         {
             "url": target,
@@ -92,13 +93,29 @@ def _follow(task: Task, bucket: int, links: pa.Table, scope: Scope, fresh: bool)
                 pc.if_else(links["off_topic"], pc.add(source["detour"], 1), 0),
                 source["detour"],
             ),
-            "again": pc.and_(pc.and_(redirect, pc.equal(target, start)), fresh),
+            "again": again,
             "modified_at": links["modified_at"],
         }
     )
     found = with_columns(found, needed=pc.or_(found["needed"], pc.and_(redirect, source["needed"])))
     found = combine(conform(Found, found), task.settings)
     return _on_site(with_columns(found, host=hosts_of(found["url"])), scope)
+
+
+def _leads_back(task: Task, links: pa.Table, source: pa.Table, start: pa.Array) -> pa.Array:
+    """Which links are redirects to an earlier URL of their own chain."""
+    redirect, target = pc.equal(links["kind"], LinkKind.REDIRECT), links["target"]
+    back = pc.equal(target, start)
+    later = target.filter(pc.and_(redirect, pc.is_valid(source["redirected_from"])))
+    if len(later):
+        groups = task.by_bucket(pa.table({"url": later, "host": hosts_of(later)}))
+        columns = ["url", "redirected_from", "hops"]
+        rows = [task.snapshot.read(tables.URLS, n, columns, group["url"]) for n, group in groups]
+        known = matching(pa.concat_tables(rows), "url", target)
+        earlier = pc.less_equal(known["hops"], source["hops"])
+        passed = pc.and_(pc.equal(known["redirected_from"], start), earlier)
+        back = pc.or_(back, passed.fill_null(False))
+    return pc.and_(redirect, back)
 
 
 def _turn_pages(task: Task, scope: Scope, links: pa.Table, source: pa.Table) -> pa.Array:

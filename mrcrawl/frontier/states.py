@@ -27,6 +27,7 @@ NEXT_STATE: Final[dict[str, dict[Outcome, State]]] = {
 
 _RETRY_SECONDS: Final = (2.0, 6.0)
 """Waits before the second and third try, at the default delay."""
+_LOOP: Final = "redirect loop through "
 _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
     "etag last_modified digest record_id record_at warc_file warc_offset warc_length "
     "format parse_error text_digest duplicate_of".split()
@@ -40,6 +41,8 @@ def after_fetch(
     reason = fetch.reason
     if outcome == TRANSIENT and attempts >= TRIES:
         outcome, reason = PERMANENT, f"{reason} ({attempts} tries)"
+    if outcome == MOVED and info.reason == _LOOP + str(fetch.location):
+        reason = info.reason
     state = NEXT_STATE[info.state][outcome]
     if outcome not in _ANSWERED:
         return _after_failure(
@@ -130,7 +133,7 @@ def after_link(info: URLInfo, found: Found, pass_started_at: float, additive: bo
     if found.again and info.state == REDIRECTED:
         if info.attempts < TRIES:
             info = info._replace(due_at=0.0)
-        info = info._replace(reason=f"redirect loop through {info.redirect_to}")
+        info = info._replace(reason=_LOOP + str(info.redirect_to))
     seen_at = info.fetched_at or pass_started_at
     news = found.turned_to or seen_at < (found.modified_at or 0.0)
     if news and info.due_at is None and seen_at < pass_started_at:

@@ -16,8 +16,11 @@ _ESCAPE: Final = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED: Final = re.compile(r"[\w~-]", re.ASCII)
 
 
-def resolve(base: str, href: str, charset: str = "utf-8") -> str | None:
-    """The normal form of a link on the page `base`, or None if it is no http(s) URL."""
+def resolve(base: str, href: str, charset: str = "utf-8", exact: bool = False) -> str | None:
+    """The normal form of a link on the page `base`, or None if it is no http(s) URL.
+
+    `exact` keeps session ids and escapes as they are.
+    """
     href = href.partition("#")[0]
     if not href.isascii() and "?" in href and not charset.startswith("utf"):
         href = _encode_query(href, charset)
@@ -27,7 +30,7 @@ def resolve(base: str, href: str, charset: str = "utf-8") -> str | None:
         return None
     if not url.startswith(("http://", "https://")):
         return None
-    return _tidy(url) if _UNTIDY.search(url) else url
+    return _tidy(url, exact) if _UNTIDY.search(url) else url
 
 
 def normalize(url: str) -> str | None:
@@ -45,15 +48,18 @@ def _encode_query(href: str, charset: str) -> str:
     return path + "?" + re.sub(r"[^\0-\x7f]+", escape, query)
 
 
-def _tidy(url: str) -> str:
+def _tidy(url: str, exact: bool) -> str:
     """Drop what does not name the resource: credentials, session ids, needless path escapes."""
     scheme, _, authority, rest = url.split("/", 3)
+    origin = f"{scheme}//{authority.rpartition('@')[2]}"
+    if exact:
+        return f"{origin}/{rest}"
     path, mark, query = rest.partition("?")
     path = _SESSION_IN_PATH.sub("", _ESCAPE.sub(_tidy_escape, path))
     if _SESSION_IN_QUERY.search(query):
         query = "&".join(p for p in query.split("&") if not _SESSION_IN_QUERY.fullmatch(p))
         mark = "?" if query else ""
-    tidy = f"{scheme}//{authority.rpartition('@')[2]}/{path}{mark}{query}"
+    tidy = f"{origin}/{path}{mark}{query}"
     # A session id may have hidden a dot segment.
     return str(ada_url.normalize_url(tidy)) if ";" in rest else tidy
 

@@ -57,6 +57,8 @@ def _reason(store: Store, info: URLInfo) -> str:
     if info.state == State.WAITING:
         held = held_hosts(store, store.bucket_of(info.host))
         return held.get(info.host) or info.reason or "queued; run the crawl again to go on"
+    if info.state == State.REDIRECTED:
+        return f"{info.reason}{_end_of_chain(store, info)}"
     if info.reason:
         return info.reason
     how = "a seed" if info.seeded else f"in scope, at depth {info.depth}"
@@ -66,6 +68,22 @@ def _reason(store: Store, info: URLInfo) -> str:
     if info.parse_error:
         notes.append(f"not fully read: {info.parse_error}")
     return "; ".join(notes)
+
+
+def _end_of_chain(store: Store, info: URLInfo) -> str:
+    """What became of the page that a redirect stands for, if it was not stored."""
+    seen = {info.url}
+    while url := info.redirect_to:
+        if url in seen:
+            return "; the redirects form a loop"
+        seen.add(url)
+        if (target := store.info(url)) is None:
+            rule = load_scope(store, store.settings).rejection(url, host_of(url))
+            return f"; {url} is {rule}" if rule else ""
+        info = target
+    if info.state == State.DONE:
+        return ""
+    return f"; {info.url} is {info.state}: {_reason(store, info)}"
 
 
 def _path(store: Store, last: URLInfo) -> list[str]:

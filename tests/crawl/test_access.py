@@ -147,6 +147,27 @@ def test_credentials_reach_their_host_only_and_stay_out_of_the_store(
     assert not (store / "private" / "secrets.json").exists()
 
 
+def test_secrets_for_an_https_seed_never_go_without_tls(new_site, authority, bundle, store):
+    secure = new_site(tls=tls_for(authority))
+    plain = new_site(secure.host)
+    secure.serve("/", redirect(plain.url()))
+    access = {"username": "reader", "headers": {"Accept-Language": "zh"}}
+    crawl(store, secure.url(), ca_bundle=bundle, hosts={secure.host: access})
+    assert all(request.headers["Authorization"] for request in secure.requests)
+    sent = [(r.headers["Authorization"], r.headers["Accept-Language"]) for r in plain.requests]
+    assert sent == [(None, "zh")] * 2
+
+
+def test_renewed_cookie_holds_until_the_users_file_changes(site, store, tmp_path):
+    site.serve("/", page("", "/next"), headers={"Set-Cookie": "login=renewed; Path=/"})
+    file = tmp_path / "cookies.txt"
+    for value in ("first", "second"):
+        file.write_text(f"{site.host}\tFALSE\t/\tFALSE\t0\tlogin\t{value}\n")
+        crawl(store, site.url(), hosts={site.host: {"cookies": file}})
+    sent = [r.headers["Cookie"] for r in site.requests if r.path != "/robots.txt"]
+    assert sent[:3] == ["login=first", "login=renewed", "login=second"]
+
+
 def test_cookie_for_a_domain_reaches_its_other_hosts(new_site, names, store):
     hosts = ["www.example.org", "files.example.org"]
     home, files = (new_site(f"127.0.0.{n + 1}", name=h) for n, h in enumerate(hosts))
@@ -165,6 +186,7 @@ def test_cookie_for_a_domain_reaches_its_other_hosts(new_site, names, store):
         ({"proxy": "http://u:plain@127.0.0.1"}, "is a secret"),
         ({"hosts": {"h.test": {"username": "u", "password": {"env": "UNSET_"}}}}, "is not set"),
         ({"hosts": {"h.test": {"headers": {"X-A": "a\r\nX-B: b"}}}}, "line break"),
+        ({"hosts": {"h.test:81": {"username": "a"}, "h.test:82": {}}}, "are one host"),
         ({"ca_bundle": __file__}, "no PEM certificate"),
         ({"hosts": {"h.test": {"cookies": __file__}}}, "line 1: not a line of cookies.txt"),
     ],

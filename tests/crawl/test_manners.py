@@ -207,3 +207,16 @@ def test_user_agent_names_the_contact(site, store):
     crawl(store, site.url(), contact="https://example.org/关于")
     agents = {request.headers["User-Agent"].partition(" ")[2] for request in site.requests}
     assert agents == {"(+https://example.org/%E5%85%B3%E4%BA%8E)"}
+
+
+def test_retry_after_counts_on_any_answer(site, store):
+    for path, status in {"/robots.txt": 404, "/a": 200, "/b": 403, "/c": 200}.items():
+        site.serve(path, "Text", status, {"Retry-After": "0.2"})
+    crawl(store, *map(site.url, ["/a", "/b", "/c"]))
+    assert shortest_pause(site) >= 0.2
+
+
+def test_allowed_index_page_does_not_open_its_folder():
+    text = "User-agent: *\nDisallow: /a/\nAllow: /a/index.html # only this\n"
+    assert robots.allows(text, "http://h.test/a/index.html")
+    assert not robots.allows(text, "http://h.test/a/")

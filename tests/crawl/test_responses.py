@@ -1,6 +1,8 @@
 """Odd and oversized responses."""
 
 import gzip
+import io
+import random
 import subprocess
 import sys
 
@@ -9,6 +11,8 @@ from sites import Reply, crawl, page, redirect, rows
 from warcio.archiveiterator import ArchiveIterator
 
 from mrcrawl.fetch import robots
+from mrcrawl.fetch.warc import decode
+from mrcrawl.views.explain import explain
 
 HTML = b"Content-Type: text/html\r\n\r\n<title>Found</title>Text"
 
@@ -154,3 +158,38 @@ def test_warc_passes_warcio_check_and_holds_the_bytes(site, store):
     for path, body in {"/large": large, "/zipped": b"Zipped", "/chunked": b"abc"}.items():
         assert found["response", site.url(path)] == body == done.body(done.page(site.url(path)))
         assert {("request", site.url(path)), ("revisit", site.url(path))} <= found.keys()
+
+
+def test_negative_chunk_size_costs_one_row(site, store, monkeypatch):
+    monkeypatch.setattr("mrcrawl.frontier.states._RETRY_SECONDS", (0, 0))
+    broken = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n-5\r\nhello\r\n"
+    site.serve("/bad", Reply(broken, raw=True))
+    site.serve("/", "Good")
+    urls = rows(crawl(store, site.url("/bad"), site.url()), "urls")
+    assert "negative size" in urls[site.url("/bad")]["reason"]
+    assert urls[site.url()]["state"] == "done"
+
+
+@pytest.mark.parametrize("tail", [b"", b"\r\n", b"\0" * 9])
+def test_gzip_body_is_read_through_all_its_members(tail):
+    parts = [b"one", random.Random(1).randbytes(200_000), b"", b"two"]
+    packed = b"".join(map(gzip.compress, parts)) + tail
+    assert decode(io.BytesIO(packed), "gzip", 10**6) == (b"".join(parts), False)
+    assert decode(io.BytesIO(packed), "gzip", 10) == (b"".join(parts)[:10], True)
+
+
+def test_redirects_that_come_back(site, store, monkeypatch):
+    monkeypatch.setattr("mrcrawl.frontier.states._RETRY_SECONDS", (0, 0))
+    site.serve("/", redirect("/home"))
+    site.serve("/home", lambda asked: "In" if asked.headers["Cookie"] else redirect("/gate"))
+    site.serve("/gate", redirect("/home", **{"Set-Cookie": "seen=1"}))
+    site.serve("/ping", redirect("/pong"))
+    site.serve("/pong", redirect("/ping"))
+    insisted = {"/%E4%B8%AD": "/%e4%b8%ad", "/shop": "/shop;jsessionid=A1"}
+    for normal, exact in insisted.items():
+        site.serve(normal, redirect(exact))
+        site.serve(exact, exact)
+    done = crawl(store, *map(site.url, ["/", "/ping", *insisted]))
+    assert {row["text"] for row in rows(done, "pages").values()} == {"In", *insisted.values()}
+    assert done.info(site.url("/ping")).reason.startswith("redirect loop")
+    assert "form a loop" in explain(done, site.url("/pong")).reason

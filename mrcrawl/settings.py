@@ -63,7 +63,7 @@ class HostSettings(Section):
     """Replaces `max_host_pages`."""
     max_total_bytes: ByteSize | None = None
     """Replaces `max_host_bytes`."""
-    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], HeaderText | Secret] = Field(
+    headers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], HeaderText | Secret] = Field(
         default_factory=dict
     )
     """Further request headers."""

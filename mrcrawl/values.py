@@ -3,12 +3,13 @@
 import difflib
 import re
 from pathlib import Path
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, get_args
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ByteSize,
     ConfigDict,
     Field,
     ValidationError,
@@ -29,6 +30,7 @@ _UNITS: Final = {
     }.items()
     for name in names.split()
 }
+_NUMBERS: Final = (int, float, ByteSize)
 _AMOUNT: Final = r"(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*"
 
 
@@ -116,13 +118,17 @@ class Section(BaseModel):
         if not isinstance(given, dict):
             return given
         values: dict[str, Any] = {}
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        known = list(fields)
         for key, value in given.items():
             name = str(key).strip().lower().replace("-", "_").replace(" ", "_")
             if name not in known:
                 raise ValueError(_unknown(key, name, value, known))
             if name in values:
                 raise ValueError(f"{name} is set twice")
+            kind = fields[name].annotation
+            if isinstance(value, bool) and any(k in _NUMBERS for k in (kind, *get_args(kind))):
+                raise ValueError(f"{name}: write a number, not true or false, or leave it out")
             values[name] = value
         return values
 
@@ -131,6 +137,10 @@ def _unknown(key: str, name: str, value: Any, known: list[str]) -> str:
     near = difflib.get_close_matches(name, known, n=1) or [
         other for other in known if other in name.split("_") or name in other.split("_")
     ]
+    if name in ("seed", "seeds", "urls", "start_urls", "output", "store"):
+        return f"unknown setting {key}. Seeds and the store go in the command: SEED... -o STORE."
+    if isinstance(value, dict) and "old_tls" in known and not near:
+        return f'unknown section [{key}]. Put a host name in quotes: [hosts."example.org"].'
     if isinstance(value, dict) and value and value.keys() <= set(known):
         return f"unknown section [{key}]. Write {', '.join(value)} above the first section."
     advice = f"Did you mean {near[0]}?" if near else f"The settings here are {', '.join(known)}."

@@ -94,6 +94,7 @@ def test_csv_opens_in_excel_without_a_formula(crawled, tmp_path, capsys):
         ("crawl http://a.test/ -o s --config none.toml", "cannot read the settings"),
         ("crawl -o s", "no seeds"),
         ("crawl missing.txt -o s", "missing.txt"),
+        ("inject http://a.test/ --output=", "name is empty"),
         ("status s", "There is no store"),
     ],
 )

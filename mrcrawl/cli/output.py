@@ -26,6 +26,8 @@ def write_output(rows: pa.RecordBatchReader, arguments: argparse.Namespace) -> N
     ending = path.suffix[1:].lower() if path else ""
     if not arguments.format and ending in ("xls", "tsv", "ods"):
         raise UsageError(f"{path}: .{ending} cannot be written. Use .xlsx or .csv.")
+    if path and path.is_dir():
+        raise UsageError(f"{path} is a folder. Name a file, such as {path / 'table.xlsx'}.")
     format = arguments.format or (ending if ending in FORMATS else "jsonl")
     if path is None:
         if format in ("xlsx", "parquet") and sys.stdout.isatty():

@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 import requests
 from pydantic import BaseModel
+from urllib3.util import parse_url
 
 from mrcrawl.errors import UsageError
 from mrcrawl.fetch.cookies import Cookie, read_cookies_txt
@@ -39,11 +40,7 @@ def gather_secrets(settings: Settings) -> Secrets:
     """Read all that the settings name, so that a missing one stops the run before it starts."""
     secrets = Secrets(proxy=_reveal("proxy", settings.proxy) if settings.proxy else None)
     for proxy in [secrets.proxy] if secrets.proxy else _proxy_variables().values():
-        if "://" in proxy and not proxy.lower().startswith(("http://", "https://")):
-            scheme = proxy.partition("://")[0]
-            raise UsageError(
-                f"The proxy is {scheme}://; only HTTP and HTTPS proxies are supported."
-            )
+        _check_proxy(proxy)
     bundle = settings.ca_bundle or os.environ.get("REQUESTS_CA_BUNDLE")
     if bundle:
         # Comments between the certificates may be in any script, which OpenSSL refuses.
@@ -64,6 +61,23 @@ def gather_secrets(settings: Settings) -> Secrets:
             text = _read(f"{place}.cookies", named.cookies)
             secrets.cookies[host] = read_cookies_txt(text, host, named.cookies)
     return secrets
+
+
+def _check_proxy(proxy: str) -> None:
+    """The HTTP library's own complaint would put the password in each URL's reason."""
+    try:
+        parts = parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    except ValueError:
+        parts = None
+    if not parts or not parts.host or "@" in f"{parts.path}{parts.query}{parts.fragment}":
+        raise UsageError(
+            "The proxy is no address like http://user:password@host:3128. "
+            "In a password, write %2F for /, %3F for ? and %23 for #."
+        )
+    if parts.scheme not in ("http", "https"):
+        raise UsageError(
+            f"The proxy is {parts.scheme}://; only HTTP and HTTPS proxies are supported."
+        )
 
 
 def _proxy_variables() -> dict[str, str]:

@@ -268,10 +268,12 @@ class Visit:
         self._pace(
             host._replace(silences=0, pass_pages=pages, pass_bytes=host.pass_bytes + response.size)
         )
+        # A body that was cut keeps no validators, or a higher max_bytes would only get a 304.
+        headers = {} if response.truncated else response.headers
         fetch = Fetch(
             info.url, name, self._download.pass_number, fetched_at, outcome, reason,
             response.status, host.last_seconds, response.size, location,
-            response.headers.get("ETag"), response.headers.get("Last-Modified"), response.private,
+            headers.get("ETag"), headers.get("Last-Modified"), response.private,
             original.digest if original else response.digest, *place,
         )  # fmt: skip
         self.tried.append((info, fetch))

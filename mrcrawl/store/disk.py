@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from mrcrawl.errors import StoreBusyError
+from mrcrawl.errors import StoreBusyError, UsageError
 from mrcrawl.store.storage import Entry, Lease, Storage
 
 
@@ -23,6 +23,10 @@ class DiskStorage(Storage):
     def __init__(self, location: str) -> None:
         self.root = Path(location.removeprefix("file://")).expanduser().absolute()
         self.uri = str(self.root)
+        if not location.strip():
+            raise UsageError("The store's name is empty. Name a folder.")
+        if self.root.is_file():
+            raise UsageError(f"{location} is a file, and a store is a folder.")
 
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
         with self.open(path) as file:

@@ -64,6 +64,14 @@ def _tidy(url: str, exact: bool) -> str:
     return str(ada_url.normalize_url(tidy)) if ";" in rest else tidy
 
 
+def has_session_id(url: str) -> bool:
+    """Whether normalising drops one from the URL."""
+    path, _, query = url.partition("#")[0].partition("?")
+    return bool(_SESSION_IN_PATH.search(path)) or any(
+        map(_SESSION_IN_QUERY.fullmatch, query.split("&"))
+    )
+
+
 def _tidy_escape(match: re.Match[str]) -> str:
     character = chr(int(match[0][1:], 16))
     after_stray_percent = "%" in match.string[max(match.start() - 2, 0) : match.start()]

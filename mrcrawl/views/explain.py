@@ -11,7 +11,7 @@ from mrcrawl.frontier.roots import load_scope
 from mrcrawl.reader import Store
 from mrcrawl.records import Fetch, PageLink, State, URLInfo
 from mrcrawl.store.tables import FETCHES, LINKS
-from mrcrawl.urls.normalize import host_of, normalize
+from mrcrawl.urls.normalize import has_session_id, host_of, normalize
 from mrcrawl.views.urls import held_hosts
 
 
@@ -35,6 +35,8 @@ def explain(store: Store, typed: str) -> Explanation:
         raise UsageError(f"{typed!r} is no http or https URL.")
     if info := next(filter(None, map(store.info, spellings)), None):
         reason = _reason(store, info)
+        if has_session_id(typed) and not has_session_id(info.url):
+            reason += "; its session id was dropped, since each visit would get another"
         return Explanation(
             info.url, info.state, reason, _path(store, info), _tries(store, info), info
         )

@@ -187,11 +187,15 @@ def test_cookie_for_a_domain_reaches_its_other_hosts(new_site, names, store):
         ({"hosts": {"h.test": {"username": "u", "password": {"env": "UNSET_"}}}}, "is not set"),
         ({"hosts": {"h.test": {"headers": {"X-A": "a\r\nX-B: b"}}}}, "line break"),
         ({"hosts": {"h.test:81": {"username": "a"}, "h.test:82": {}}}, "are one host"),
+        ({"proxy": {"env": "ODD_LOGIN"}}, "%2F for /"),
         ({"ca_bundle": __file__}, "no PEM certificate"),
         ({"hosts": {"h.test": {"cookies": __file__}}}, "line 1: not a line of cookies.txt"),
     ],
 )
-def test_unusable_access_settings_stop_the_run_before_it_starts(settings, message, site, store):
+def test_unusable_access_settings_stop_the_run_before_it_starts(
+    settings, message, site, store, monkeypatch
+):
+    monkeypatch.setenv("ODD_LOGIN", "http://u:plain/word@127.0.0.1:1")
     with pytest.raises(UsageError, match=message) as raised:
         crawl(store, site.url(), **settings)
     assert "plain" not in str(raised.value)

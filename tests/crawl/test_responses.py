@@ -192,4 +192,12 @@ def test_redirects_that_come_back(site, store, monkeypatch):
     done = crawl(store, *map(site.url, ["/", "/ping", *insisted]))
     assert {row["text"] for row in rows(done, "pages").values()} == {"In", *insisted.values()}
     assert done.info(site.url("/ping")).reason.startswith("redirect loop")
+    assert "session id was dropped" in explain(done, site.url("/home;jsessionid=1")).reason
     assert "form a loop" in explain(done, site.url("/pong")).reason
+
+
+def test_cut_body_is_fetched_whole_under_a_higher_limit(site, store):
+    whole = Reply("word " * 100, headers={"ETag": '"1"'})
+    site.serve("/", lambda asked: Reply("", 304) if asked.headers["If-None-Match"] else whole)
+    assert crawl(store, site.url(), max_bytes=50).page(site.url()).truncated
+    assert not crawl(store, max_bytes=5000).page(site.url()).truncated

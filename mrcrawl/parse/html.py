@@ -6,6 +6,7 @@ from typing import Final
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 from w3lib.encoding import html_to_unicode
 
+from mrcrawl.parse.counters import without_bare_counters
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft, within_tag_limit
 from mrcrawl.parse.html_links import PageLinks
@@ -26,8 +27,9 @@ _JSON_LD_DATE: Final = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 
 
 def read_html(body: Body, draft: Draft) -> None:
+    source = _source(body, draft)
     try:
-        root = LexborHTMLParser(_source(body, draft), options=LexborDocumentOptions.WO_EVENTS).root
+        root = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS).root
     except SelectolaxError as error:  # Any bytes are HTML, so only an allocation can fail.
         raise MemoryError from error
     assert root is not None
@@ -37,7 +39,7 @@ def read_html(body: Body, draft: Draft) -> None:
     text, main_text, boilerplate = split_main_text(layout, draft.title, links.read_anchors())
     links.add_anchors(boilerplate)
     links.add_others(root)
-    draft.write_page(_visible(text), _visible(main_text))
+    draft.write_page(_visible(text), _visible(without_bare_counters(main_text, source)))
     if not draft.published and (weak := meta.get("dc.date") or meta.get("date")):
         draft.published = stated_date(main_text) or parse_date(weak)
 

@@ -37,6 +37,7 @@ Found = defaultdict[str | None, list[LexborNode]]
 
 class Layout:
     def __init__(self, root: LexborNode) -> None:
+        self.root = root
         self.lines: list[str] = []
         """A paragraph or table row each. A line is empty if it has only links without text."""
         self.anchors: list[LexborNode] = []

@@ -1,13 +1,14 @@
 """Tells a page's own text from its menus, sidebars and footers. When unsure, it keeps a line."""
 
 import re
+from functools import cached_property
 from itertools import accumulate, compress
 from operator import mul, not_
 from typing import Final
 
 from mrcrawl.parse.layout import Layout
 from mrcrawl.parse.published import stated_date
-from mrcrawl.parse.regions import FOOTER, MAIN, MENU
+from mrcrawl.parse.regions import FOOTER, MAIN, MENU, has_place_for_content
 
 # What may stand between the links of a menu or list: separators and dates.
 _FILLER: Final = re.compile(r"(?:\W|(?:\d{4}[-/.年])?\d\d?[-/月]\d\d?日?(?!\d))*+")
@@ -48,7 +49,7 @@ def split_main_text(layout: Layout, title: str, files: set[int]) -> tuple[str, s
     page.restore(title)
     text = "\n".join(filter(None, layout.lines))
     main_text = "\n".join(filter(None, compress(layout.lines, page.kept)))
-    if not main_text or all(page.kept):
+    if all(page.kept) or not (main_text or page.has_own_place):
         return text, text, set()
     outside = {a for line, anchors in layout.linked.items() if not page.kept[line] for a in anchors}
     return text, main_text, outside
@@ -58,6 +59,7 @@ class _Page:
     """Parallel lists with an item for each line. Only lines with links cost any Python."""
 
     def __init__(self, layout: Layout, files: set[int]) -> None:
+        self._root = layout.root
         self.plain = layout.lines
         self.regions = layout.regions
         self.kept = [True] * len(self.plain)
@@ -81,6 +83,11 @@ class _Page:
                 self.kept[number] = False
         self.link_only.sort()
         self.runs = self._runs()
+
+    @cached_property
+    def has_own_place(self) -> bool:
+        """Then a sidebar is one even if it is all there is to read, as in a script's shell."""
+        return has_place_for_content(self._root)
 
     def drop(self, start: int, end: int) -> None:
         self.kept[start:end] = [False] * (end - start)
@@ -107,6 +114,8 @@ class _Page:
                 unwanted = not dominant or own < 400
             elif kind == MENU:
                 unwanted = (not dominant or own < 40) and whole < 0.8 * size[-1]
+                if not unwanted and own < 400 and not self._reads_as_text(start, end):
+                    unwanted = self.has_own_place
             else:
                 # A list page's own list may have any name, so a large one stays.
                 unwanted = own * 2 < whole and own < 80 and whole * 2 < size[-1]
@@ -116,6 +125,11 @@ class _Page:
                     unwanted |= not re.search(r"\d", "".join(self.plain[start:end]))
             if unwanted:
                 self.drop(start, end)
+
+    def _reads_as_text(self, start: int, end: int) -> bool:
+        """Headlines are short, and are no sentences."""
+        lines = zip(self.plain[start:end], self.prose[start:end], strict=True)
+        return any(own > (25 if "。" in line else 80) for line, own in lines)
 
     def _is_the_list(self, start: int, end: int, prose: int) -> bool:
         anchors = [a for number in range(start, end) for a in self.links.get(number, ())]

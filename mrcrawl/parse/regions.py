@@ -32,6 +32,7 @@ _FOOTER_NAME: Final = re.compile(r"foot(?!note|ball|print)|copyright|banquan")
 _MENU_NAME: Final = re.compile(
     r"(?<!u)nav(?![aye])|side_?-?bar|crumb|daohang|top_?-?bar|cookie-?_?(?:bar|banner|consent|notice)"
     r"|(?:^|\s)(?:site|top)[_-]?header"
+    r"|(?:^|\s)(?:a?sider?|(?:left|right)[_-]?bar|side[_-](?:box|news|list)|ads?|advertisement)(?:\s|$)"
 )
 _SUSPECT_NAME: Final = re.compile(
     r"menu|head|side|top|bottom|banner|links|related|share|hot|recommend|location|position|widget"
@@ -39,6 +40,45 @@ _SUSPECT_NAME: Final = re.compile(
 _ARTICLE_NAME: Final = re.compile(
     r"article|content|detail|notice|post|entry|card|panel|table|news|has[_-]|with[_-]|no[_-]"
 )
+_HOLDER_NAME: Final = re.compile(
+    r"(?<!\S)(?:[_-]{0,2}(?:app|root|next|nuxt|main|content|detail|article|notice))+(?!\S)", re.I
+)
+_MOST_BOXES: Final = 300
+
+
+def has_place_for_content(root: LexborNode) -> bool:
+    """Whether the page's own text has a place outside the menus, however little that holds."""
+    if headings := root.css("h1")[:3]:
+        if any(MENU in _kinds_around(heading) for heading in headings):
+            return False
+        if root.css_first("aside, .sidebar, #sidebar"):
+            return True
+    boxes = root.css("main, article, div[id], div[class], section[id], body script")
+    return any(
+        _is_holder(box) and _kinds_around(box) <= {MAIN, None} for box in boxes[:_MOST_BOXES]
+    )
+
+
+def _is_holder(box: LexborNode) -> bool:
+    if box.tag == "script":
+        return "document.write" in box.text()
+    if box.first_child is None and box.attrs.get("id"):
+        return True
+    if not _HOLDER_NAME.search(f"{box.tag} {box.attrs.get('class')} {box.attrs.get('id')}"):
+        return False
+    return not box.css_first("a[href]") and not any(
+        region_kind(node) == MENU for node in box.css("div, ul, nav, aside")[:_MOST_BOXES]
+    )
+
+
+def _kinds_around(node: LexborNode) -> set[str | None]:
+    kinds: set[str | None] = set()
+    for _ in range(20):
+        if node.tag == "body" or node.parent is None:
+            break
+        kinds.add(region_kind(node))
+        node = node.parent
+    return kinds
 
 
 def region_kind(box: LexborNode) -> str | None:

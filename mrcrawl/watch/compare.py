@@ -18,12 +18,17 @@ _LONG_LINE: Final = 5000
 _CLAUSE: Final = re.compile(r"(?<=。)|(?<=[.}],)|(?<=\. )")
 _SIDE_HEADING: Final = re.compile(
     r"\W*(?:(?:最新|热门|热点|相关|推荐|随机|其他|近期)(?:公告|信息|文章|新闻|动态|资讯|阅读|推荐"
-    r"|链接|项目|招标)"
+    r"|链接|项目|招标)|今日(?:要闻|热点|头条)|大家都在看"
     r"|(?:点击|阅读|热点|热门)排行榜?|猜你喜欢|友情链接|今日推荐"
     r"|(?:related|latest|recent|popular|trending|featured|other|more|random|most (?:read|viewed))"
     r"(?: (?:news|posts|articles|notices|tenders|stories|links|pages|opportunities))?"
     r"|see also|you may also like|(?:tip|quote) of the day)\W*(?:更多|more)?\W*",
     re.I,
+)
+_SECTION_HEADING: Final = re.compile(r"\W*(?:(?:相关|其他)(?:信息|项目)|other|more)\W*", re.I)
+"""A notice's own sections have these headings too."""
+_AMOUNT_OR_DAY: Final = re.compile(
+    r"\d ?(?:[万亿]?元|eur\b|usd\b|gbp\b)|[$€£¥￥] ?\d|\w\d\d?月\d\d?日", re.I
 )
 _SENTENCE: Final = re.compile(r"[。;]|[a-z\d]{2}\.(?: |$)")
 _LABELLED: Final = re.compile(r"[^:\t]{2,30}(?:(?<!\d):|\t(?!\W*[\d/.-]+\W*$))")
@@ -157,13 +162,17 @@ def _is_fact(line: Line) -> bool:
 
 def _without_side_lists(lines: list[str], title: str) -> list[str]:
     """Drop the headlines under a heading such as "Latest news", if an article is left."""
-    kept, under_heading = [], False
+    kept, heading = [], ""
     for line in lines:
         if len(line) < _LABEL_CHARACTERS and _SIDE_HEADING.fullmatch(line):
-            under_heading = True
-        elif under_heading and (line in title or _is_of_an_article(line)):
-            under_heading = False
-        if not under_heading:
+            heading = line
+        elif heading and (
+            line in title
+            or _is_of_an_article(line)
+            or (_SECTION_HEADING.fullmatch(heading) and _AMOUNT_OR_DAY.search(line))
+        ):
+            heading = ""
+        if not heading:
             kept.append(line)
     return kept if len(kept) == len(lines) or any(map(_is_of_an_article, kept)) else lines
 

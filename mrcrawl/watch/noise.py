@@ -51,9 +51,10 @@ _CLOCK: Final = (
 _UPDATED: Final = re.compile(r"更新|updated|modified|refreshed|as of", re.I)
 
 FACT: Final = re.compile(
-    r"截止|截至|开标|开启|递交|报名|期限|有效期|预算|金额|限价|[报总单标]价|保证金"
+    r"截止|截至|开标|开启|递交|报名|期限|有效期|预算|金额|限价|[报总单标制同交售]价|保证金"
+    r"|[估概]算|总投资|投资额"
     r"|\b(?:deadline|clos(?:es?|ing)|due|open(?:s|ing)|expir\w+|submi\w+|until|budget|amount"
-    r"|value|price|cost)\b",
+    r"|value|price|cost|fees?|award(?=:)|(?:bid|tender|award|start|end) date)\b",
     re.I,
 )
 """Words that announce a deadline or an amount."""
@@ -73,7 +74,7 @@ _COUNTED: Final = (
     r"|(?:users|guests|people|visitors) online"
 )
 _COUNTER_LABEL: Final = (
-    rf"(?:{_SEEN})(?:总?(?:次数|次數|人数|人次|量|数|數|率)|统计)|人气|热度"
+    rf"(?:{_SEEN})(?:总?(?:次数|次數|人数|人次|量|数|數|率)|统计)|人气|热度|关注度|👁\ufe0f?"
     rf"|(?:{_SEEN}|次数)(?= ?[:(\[\t]|$)"
     rf"|\b(?:(?:view|hit|visit|visitor|read|click|download)s?[ _]?(?:count(?:er)?|number|no\.|#)"
     rf"|(?:{_COUNTED}|viewed|online(?: now| users)?|[pu]v)\b(?: today)?)"
@@ -85,6 +86,7 @@ _COUNTERS: Final = (
     rf"|第 ?[\d,]+ ?[位个名](?:访问者|访客|来访|浏览者|读者)"
     rf"|(?<![\d,.:/-]){_COUNT} ?(?:[次人]+已?(?:{_SEEN})|(?:{_COUNTED}|view|visitor|comment)\b"
     r"(?! ?:| (?!today|so far|since)(?-i:[a-z])))"
+    r"|(?<![\d,.])\d[\d,]* (?:people|users) (?:(?:have )?(?:viewed|read)|are viewing) this\b"
     rf"|\b(?:viewed|read|visited|accessed|downloaded|seen) {_COUNT} times?"
     r"|\byou are (?:our |the )?(?:visitor [\d,]+|[\d,]+(?:st|nd|rd|th) visitor)"
 )
@@ -96,7 +98,7 @@ _ELAPSED: Final = (
     rf"(?i)(?:(?<!\w)|(?<=[布新表]于)){_SPAN}前(?!\w)|{_SPAN} (?:ago|left|remaining|to go)\b|刚刚"
     rf"|\bjust now\b"
     r"|(?:剩余时间|倒计时|还剩余?|距离?\w{0,10}还有|(?<!\w)剩余|\btime (?:left|remaining)"
-    r"|\bclos(?:es|ing) in"
+    r"|(?<!\w)距离?\w{0,4}(?:截止|开标)(?=:)|\bclos(?:es|ing) in"
     rf"|\buptime):?(?:{_SPAN}| ?\d+:\d\d:\d\d)"
 )
 _RENDERING: Final = (
@@ -112,6 +114,7 @@ _TOKENS: Final = (
     r"|visitor)[ _-]?id"
     r"|\bsession|your ip(?: address)?(?: is)?|验证码|令牌|随机[码数]"
     r"|(?:会话|请求)(?:id|编号|标识)?|您的ip(?:地址)?)"
+    rf"(?![\s:=\"]*{_DATE})"
     r"(?:\"? ?[:=] ?\"?[\w+/=.-]{4,}| (?=[a-z]*\d)[a-z\d+/=._-]{6,}))"
     r"|(?<![A-Za-z\d])(?:[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}"
     r"|(?=(?:\d*+[a-f]){2})(?=[a-f]*+\d)[\da-f]{16,}+"

@@ -34,6 +34,14 @@ NOISE = """
 <dl><dt>浏览次数</dt><dd>{3|4}</dd></dl>
 <table><tr><td>浏览次数</td><td>{3|4}</td><td>预算</td><td>100</td></tr></table>
 <table><tr><th>文件</th><th>点击</th></tr><tr><td>图纸</td><td>{3|4}</td></tr></table>
+<span id=hits>{61|62}</span>
+<span>2025-01-01</span><span class="post views"><i class="icon"></i>{41|42}</span>
+2025-01-01 <i class="fa fa-eye"></i> {51|52}
+👁 {9|10}
+{9|10} people viewed this
+关注度：{9|10}
+距截止：{3|2}天
+<div id="side"><p>{简报发布|大会召开}</p></div>
 Views: {99|100}
 Hits: {99|100}
 Page views {99|100}
@@ -123,6 +131,13 @@ Status: {open|cancelled}
 <div class="sidebar"><dl><dt>预算金额</dt><dd>{100|120}万元</dd></dl></div>
 <h3>相关公告</h3><p>甲项目</p><p>预算金额：{100|120}万元</p>
 <h3>相关要求</h3><p>{一|二}级资质</p>
+<h3>相关信息</h3><p>本期投入{500|600}万元</p>
+<h3>其他信息</h3><p>答疑会改为3月{5|6}日举行</p>
+<div class="side"><p>合同估算价：{5|6}万元</p></div>
+<aside><dl><dt>Bid date</dt><dd>{5|6} May 2025</dd></dl></aside>
+<p>Session: {2025-06-05|2025-06-09}</p>
+<div class="views-field views-field-total">{50|60}</div>
+<p>预算</p><div class="counter">{50|60}</div>
 {|<p>本项目暂停。</p>}
 {|<a href="/a.pdf">附件：更正.pdf</a>}
 """.strip().splitlines()
@@ -159,6 +174,37 @@ def test_an_amendment_is_a_change(case):
         old, new = versions(template)
         assert has_changed(old, new), template
         assert difference(old, new)
+
+
+@pytest.mark.parametrize(
+    "shell",
+    [
+        '<div id="app"></div>',
+        '<div id="box"></div><script>load()</script>',
+        '<div class="main-content">Loading…</div>',
+        "<body><script>document.write(notice)</script>",
+        "<h1>公告</h1>",
+    ],
+)
+def test_a_page_with_nothing_of_its_own_does_not_change_with_its_sidebar(shell):
+    links = "".join(f'<li><a href="/{n}">第{{{n}|1{n}}}中学设备采购公告</a>' for n in range(5))
+    for side in (f"<aside>{links}</aside>", '<div class="sidebar">{简报发布|大会召开}</div>'):
+        assert not has_changed(*versions(side + shell))
+        assert not has_changed(*versions(shell + side))
+        assert has_changed(*versions(f"{shell}{side}{{|<p>已取消</p>}}"))
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "<h1>道路工程招标公告</h1><p>{不|}接受联合体</p>",
+        "<p>本项目{不|}接受联合体投标，特此公告，请各单位知悉，并按招标文件的要求及时办理有关手续。</p>",
+    ],
+)
+def test_a_notice_in_a_menu_that_was_left_open_still_counts(notice):
+    menu = '<div id="clock"></div><div class="nav"><a href="/">首页</a>'
+    rest = f"<p>{'请各有关单位相互转告' * 4}</p>"
+    assert has_changed(*versions(f"{menu}{notice}{rest}</div><p>{'技术支持 某某公司 ' * 3}</p>"))
 
 
 def test_no_mixture_of_noise_hides_an_amendment_or_makes_one():

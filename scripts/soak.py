@@ -60,8 +60,12 @@ def disturbed(chance, command, store, sites, most):
         done = fetched(store)
         earlier = [len(site.paths()) for site in sites]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as crawl:
+            # Most kills wait for the first request, so that they do not all hit the start-up.
+            patient = chance.random() < 0.8
+            while patient and crawl.poll() is None and earlier == [len(s.paths()) for s in sites]:
+                time.sleep(0.01)
             with contextlib.suppress(subprocess.TimeoutExpired):
-                crawl.wait(chance.uniform(0.1, 3.0) if kills < most else None)
+                crawl.wait(chance.uniform(0, 2.0) if kills < most else None)
             if crawl.poll() is None:
                 kill_one(chance, crawl)
         assert crawl.returncode in (0, -signal.SIGKILL), crawl.returncode

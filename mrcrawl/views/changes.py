@@ -31,6 +31,10 @@ _KNOWN: Final = (
     "url host state reason parent anchor redirect_to redirected_from paged listing format "
     "duplicate_of visits"
 ).split()
+_TOKEN: Final = (
+    r"(?i)([?&])(?:\w*token|_?csrf|nonce|sid|sign(?:ature)?|expires|_?t|_|ts|time(?:stamp)?|r"
+    r"|rnd|rand(?:om)?)=[^&]{6,}"
+)
 _OF_PAGE: Final = ["record_id", "title", "published", "format", "filename", "fields"]
 
 
@@ -118,6 +122,7 @@ class _Bucket:
         known = matching(self._known, "url", log["url"])
         taken = {name: known[name] for name in ("parent", "anchor", "duplicate_of", "paged")}
         log = with_columns(log, **taken)
+        log = log.filter(pc.invert(among(log["url"], _restamped(log["url"], self._known))))
         if not self._lists:
             log = log.filter(~pc.field("paged") | (pc.field("pass_number") == 1))
         columns = list(dict.fromkeys([*_OF_PAGE, "url", *(SEARCHED if self._query else ())]))
@@ -215,6 +220,20 @@ class _Bucket:
         rows = with_columns(rows, reported=among(rows["url"], self._changed))
         rows = rows.select(["host", "anchor", "reported"]).sort_by("host")
         return {host: rows.slice(start, size) for host, start, size in runs(rows["host"])}
+
+
+def _restamped(urls: pa.ChunkedArray, known: pa.Table) -> pa.ChunkedArray:
+    """Those of some new URLs that were known, with the same text and anchor, but for a token."""
+    rows = known.filter(pc.match_substring_regex(known["url"], _TOKEN))
+    bare = pc.replace_substring_regex(rows["url"], _TOKEN, r"\1")
+    # With nothing else in the address, the token may be what names the file.
+    parent = pc.if_else(pc.match_substring_regex(bare, r"=|\d[^/]*$"), "", rows["parent"])
+    text = pc.coalesce(rows["duplicate_of"], rows["url"])
+    keys = pc.binary_join_element_wise(
+        bare, text, rows["anchor"], parent, "\n", null_handling="replace"
+    )
+    is_new = among(rows["url"], urls)
+    return rows["url"].filter(pc.and_(is_new, among(keys, keys.filter(pc.invert(is_new)))))
 
 
 def _with_identity(known: pa.Table) -> pa.Table:

@@ -249,3 +249,16 @@ def test_a_site_that_moves_to_another_origin_keeps_its_history(new_site, store):
     before.site.serve("*", lambda request: redirect(new.url(request.path), 301))
     after.budgets[2] = 120
     assert events(crawl(store)) == {"/n/2.html": "changed"}
+
+
+def test_a_link_with_a_fresh_token_is_new_only_if_its_text_is(site, store):
+    def serve(stamp, amended):
+        links = {f"/get?id={n}&token={stamp}": text for n, text in enumerate(["A", amended])}
+        site.serve("/", "".join(f'<p><a href="{link}">附件</a></p>' for link in links))
+        files = {link: archive(text) for link, text in links.items()}
+        site.serve("*", lambda request: files.get(request.path, Reply("Expired", 403)))
+
+    serve("0123abcd", "Price 500")
+    crawl(store, site.url())
+    serve("4567cdef", "Price 600")
+    assert events(crawl(store)) == {"/get?id=1&token=4567cdef": "new"}

@@ -42,9 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(words)
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough.
+        # The reader, such as `head`, has had enough. A crawl that ends this way has not finished.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return 1 if words[0] == "crawl" else 0
     except (CrawlError, OSError) as error:
         print(f"mrcrawl: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1

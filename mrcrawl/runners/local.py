@@ -91,7 +91,8 @@ class InlineRunner(Runner):
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
         super().__init__(storage, settings, lease)
         # The next run on the same store clears whatever a killed one left here.
-        if isinstance(storage, DiskStorage):
+        # mrjob expands wildcards and variables in its paths, so those stay out of them.
+        if isinstance(storage, DiskStorage) and not set(storage.uri) & set("*?[$"):
             self._scratch = storage.root / "tmp" / "local"
         else:
             name = hashlib.sha256(storage.uri.encode()).hexdigest()[:16]

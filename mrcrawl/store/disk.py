@@ -1,5 +1,6 @@
 """A store on a local or mounted disk."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -60,6 +61,13 @@ class DiskStorage(Storage):
         try:
             (self.root / path).parent.mkdir(parents=True, exist_ok=True)
             os.link(self.root / draft, self.root / path)
+        except OSError as error:
+            if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP):
+                raise
+            # exFAT and some network shares have no hard links. The lease still keeps writers apart.
+            if self.exists(path):
+                raise FileExistsError(path) from None
+            (self.root / draft).rename(self.root / path)
         finally:
             self.delete(draft)
 

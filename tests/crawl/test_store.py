@@ -1,5 +1,6 @@
 """The store's tables, commits and sweeping."""
 
+import errno
 import json
 import random
 import shutil
@@ -133,3 +134,23 @@ def test_unreadable_commit_is_named_and_nothing_is_swept(text, message, site, st
     with pytest.raises(CrawlError, match=message):
         crawl(store)
     assert sorted(store.rglob("*.*")) == files
+
+
+@pytest.mark.parametrize("name", ["copy [1]", "$HOME 100%20 中文*"])
+def test_store_may_have_any_name(name, site, tmp_path):
+    site.serve("/", "Found")
+    assert crawl(tmp_path / name, site.url()).page(site.url()).text == "Found"
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_disk_without_hard_links_still_publishes_once(store, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr("os.link", refuse)
+    storage = DiskStorage(str(store))
+    storage.publish("commits/1", b"first")
+    with pytest.raises(FileExistsError):
+        storage.publish("commits/1", b"second")
+    assert storage.read("commits/1") == b"first"
+    assert not list(storage.list("drafts"))

@@ -125,3 +125,12 @@ def test_terminal_gets_a_live_line(site, store):
     assert process.returncode == 0
     assert b"\x1b[" in shown
     assert b"1 pages, 0 queued, 0 failed" in shown
+
+
+def test_repeated_topics_add_up_and_none_takes_them_back(site, store):
+    site.serve("/", page())
+    crawl(store, site.url())
+    assert main(["reparse", str(store), "--topic", "solar", "--topic", "energy"]) == 0
+    assert len(Store(store).commit.topic) == 2
+    assert main(["reparse", str(store), "--topic", "none"]) == 0
+    assert not Store(store).commit.topic

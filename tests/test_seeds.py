@@ -395,3 +395,9 @@ def xls(rows):
 def test_an_xls_workbook(read):
     data = xls([["序号", "网址", "优先级"], [1, A, 2.5], [2, "b.cn"]])
     assert read(data, "s.xls") == ([Seed(A, 2.5), Seed(B)], [])
+
+
+@pytest.mark.parametrize("typed", ["http://münchen.de/", "münchen.de", "http://a.de/über/"])
+def test_accents_in_windows_1252_are_read_or_reported(typed, read):
+    seeds, reports = read(f"{A}\n{typed}\n".encode("cp1252"))
+    assert (seeds, reports) == read(f"{A}\n{typed}\n") or (seeds, len(reports)) == (urls(A), 1)

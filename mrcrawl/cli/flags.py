@@ -28,7 +28,7 @@ def add_settings(parser: argparse.ArgumentParser, only: Collection[str] | None =
         options: dict[str, Any] = {"metavar": name.rpartition("_")[2].upper()}
         if kind is bool:
             options = {"action": argparse.BooleanOptionalAction}
-        elif get_origin(kind) is tuple:
+        elif get_origin(kind) is tuple or name == "topic":
             options["action"] = "append"
             about += " May be repeated."
         elif get_origin(kind) is Literal:
@@ -43,6 +43,9 @@ def add_settings(parser: argparse.ArgumentParser, only: Collection[str] | None =
 
 
 def given_settings(arguments: argparse.Namespace) -> Settings:
-    """`none` takes back a limit that the store remembers."""
+    """`none` takes back a value that the store remembers."""
     given = {k: v for k, v in vars(arguments).items() if k in Settings.model_fields}
-    return Settings(**{name: None if value == "none" else value for name, value in given.items()})
+    for name, value in given.items():
+        if value in ("none", ["none"]):
+            given[name] = None if name == "topic" or value == "none" else []
+    return Settings(**given)

@@ -51,10 +51,10 @@ def summary(store: Store, location: str) -> Iterator[str]:
 
     steps = []
     if not facts["running"] and (facts["queued"] or facts["seeds_in_inbox"]):
-        steps.append((f"crawl -o {place}", f"go on; {facts['queued']:,} URLs are queued"))
+        steps.append((f"crawl -o {place}", f"go on with {facts['queued']:,} queued"))
     if facts["too_deep"]:
         deeper = f"crawl -o {place} --depth {store.settings.depth + 1}"
-        steps.append((deeper, f"go deeper; {facts['too_deep']:,} URLs wait"))
+        steps.append((deeper, f"go deeper, to {facts['too_deep']:,} more"))
     if found:
         steps.append((f"explain {place} {shlex.quote(found[0]['example'])}", "see what happened"))
     if unwell:

@@ -96,6 +96,9 @@ def link_scores(task: Task, bucket: int, links: pa.Table, source: pa.Table) -> A
     # A seed starts with one unit of cash, and as many more as its priority.
     seed = pc.equal(source["url"], source["seed"]).fill_null(False)
     cash = pc.max_element_wise(pc.add(source["score"], seed.cast(pa.float64())), 0.0)
+    if task.commit.rescore:
+        # A page that was fetched in another order has gathered no cash.
+        cash = pc.if_else(pc.equal(cash, 0), 1 / max(task.commit.pages, 1), cash)
     if order == "opic":
         return pc.multiply(cash, links["share"])
     ranks = task.snapshot.read(RANKS, bucket, keys=pc.unique(links["source"]))

@@ -12,6 +12,7 @@ from mrcrawl.seeds.addresses import (
     AddressError,
     Span,
     find_spans,
+    garbled_address,
     has_scheme,
     read_address,
     shown,
@@ -188,6 +189,9 @@ def _addresses(cells: list[str], columns: Iterable[int]) -> tuple[list[_Found], 
         if is_comment(text):
             continue
         text = _TRAILING_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
+        if garbled := garbled_address(text):
+            errors.append(f"{shown(garbled)!r} has garbled letters. Save the seeds as UTF-8.")
+            continue
         for span in find_spans(text):
             try:
                 url = read_address(span.text)

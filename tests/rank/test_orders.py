@@ -112,3 +112,13 @@ def test_the_seeds_of_many_sites_share_the_first_round(new_site, store):
     for site in sites:
         serve(site, {})
     assert crawl(store, *(site.url() for site in sites), order="opic", rounds=1).commit.pages == 12
+
+
+def test_a_breadth_first_store_can_switch_to_opic(site, store):
+    site.serve("/", page("", "/a", "/b"))
+    site.serve("/a", page("", "/a1", "/a2", "/a3", "/z"))
+    site.serve("/b", page("", "/z"))
+    site.serve("*", page())
+    crawl(store, site.url(), depth=1)
+    crawl(store, order="opic", depth=2, max_pages=1)
+    assert site.paths()[3:] == ["/z"]

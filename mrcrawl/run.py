@@ -18,8 +18,10 @@ from mrcrawl.store.commit import Pass
 
 log = logging.getLogger("mrcrawl")
 
-_BUSY_TO_IDLE: Final = 20
+_BUSY_TO_IDLE: Final = 30
 """Hosts wait between downloads, so the longer that takes, the longer the next download may be."""
+_LONGEST: Final = 1.6
+"""As a multiple of the usual round. New links wait for the next one, so it cannot grow far."""
 
 
 class Run:
@@ -138,7 +140,7 @@ class Run:
         rounds.merge(session)
         if not self._settings.round_seconds:
             worthwhile = max(_BUSY_TO_IDLE * (time.monotonic() - idle_since), session.round_seconds)
-            self._seconds = min(worthwhile, 2 * session.round_seconds)
+            self._seconds = min(worthwhile, _LONGEST * session.round_seconds)
         events = downloaded.events + parsed.events
         progress.events += events
         progress.rounds += 1

@@ -163,7 +163,7 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     threads: int = Field(default=400, ge=1, le=4096)
     """Most requests at once in one download task."""
     round_seconds: Duration | None = Field(default=None, gt=0)
-    """How long a round downloads. By default 10 to 20 s locally, and longer on a cluster."""
+    """How long a round downloads. By default 10 to 16 s locally, and longer on a cluster."""
     buckets: int = Field(default=16, ge=1, le=1024)
     """Parts of each table, fixed when the store is made. Allow one for each 500,000 URLs."""
     min_free_disk: ByteSize = ByteSize(100 * 2**20)

@@ -23,6 +23,7 @@ from mrcrawl.urls.normalize import domain_of, origin_of
 SHORTEST_ROUND: Final = 0.3
 """As a part of a full round. It is also how soon a host must be ready to take part."""
 _NEVER: Final = 1e11
+_LIKE_A_LIST: Final = r"//[^/]*/.*(?:list|index|page|\bmore\b|\bnext\b|下一?页|更多)"
 
 
 def politeness_key(host: str, settings: Settings) -> str:
@@ -167,6 +168,8 @@ def write_lists(task: Task, candidates: pa.Table) -> None:
     numbers = _balance(loads, task.plan.options["lists"])
     clock = Clock(seconds, seconds if len(loads) > 1 else settings.timeout)
     urls = _full_rows(task, chosen)
+    if settings.fetch_order == "bfs":
+        urls = _lists_first(urls)
     for number in set(numbers.values()):
         names = {name for name in hosts if numbers[politeness_key(name, settings)] == number}
         mine = [row for row in rules.values() if robots.asked_of(row) in names]
@@ -217,6 +220,15 @@ def _balance(loads: Counter[str], lists: int) -> dict[str, int]:
         total, numbers[key] = totals[0]
         heapq.heapreplace(totals, (total + load, numbers[key]))
     return numbers
+
+
+def _lists_first(urls: pa.Table) -> pa.Table:
+    """A list that the clock leaves over would leave its host with nothing to do for a round."""
+    names = pc.binary_join_element_wise(urls["url"], urls["anchor"].fill_null(""), " ")
+    likely = pc.match_substring_regex(names, _LIKE_A_LIST, ignore_case=True)
+    keys = with_columns(urls.select(["depth", "score"]), likely=pc.or_(likely, urls["listing"]))
+    order = [("depth", "ascending"), ("score", "descending"), ("likely", "descending")]
+    return urls.take(pc.sort_indices(keys, order))
 
 
 def _full_rows(task: Task, chosen: pa.Table) -> pa.Table:

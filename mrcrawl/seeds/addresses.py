@@ -159,7 +159,7 @@ def _narrow(match: re.Match[str]) -> str:
 
 
 def garbled_address(text: str) -> str | None:
-    """A word like `m黱chen.de`: one rare Chinese sign in a Latin word was an accent and a letter."""
+    """A word like `m黱chen.de`, whose one rare Chinese sign was an accent and a letter."""
     for word in () if text.isascii() else text.split():
         signs = _LONE_HAN.findall(word) if "." in word else ()
         if any(not sign.encode("gb2312", "ignore") for sign in signs):

@@ -220,3 +220,9 @@ def test_allowed_index_page_does_not_open_its_folder():
     text = "User-agent: *\nDisallow: /a/\nAllow: /a/index.html # only this\n"
     assert robots.allows(text, "http://h.test/a/index.html")
     assert not robots.allows(text, "http://h.test/a/")
+
+
+def test_next_list_page_goes_before_the_notices_beside_it(site, store):
+    site.serve("/", page("", "/a", "/b", "/list/2", "/z"))
+    crawl(store, site.url())
+    assert site.paths()[:2] == ["/", "/list/2"]

@@ -21,7 +21,11 @@ class Schedule:
     def __init__(self, visits: Sequence[Visit], deadline: float, spent: Callable[[], bool]) -> None:
         self._deadline, self._spent = deadline, spent
         self._order = itertools.count()
-        self._waiting = [(v.ready_at, next(self._order), v) for v in visits if self.fits(v)]
+        # Starting hundreds of visits takes a while, and the longest has the least time to spare.
+        now, longest = time.time(), sorted(visits, key=lambda visit: -len(visit.urls))
+        self._waiting = [
+            (max(v.ready_at, now), next(self._order), v) for v in longest if self.fits(v)
+        ]
         heapq.heapify(self._waiting)
         self._lock = threading.Lock()
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 import time
 import uuid
 from contextlib import suppress
@@ -30,7 +29,7 @@ def open_searcher(store: Snapshot) -> tantivy.Searcher:
     if index_state(commit) == "missing" or not commit.filled(INDEX):
         return tantivy.Index(schema()).searcher()
     segments: list[Any] = []
-    with tempfile.TemporaryDirectory(prefix="mrcrawl-search-") as folder:
+    with shards.scratch_folder() as folder:
         try:
             for bucket in commit.filled(INDEX):
                 files = shards.by_name(commit.files(INDEX, bucket))

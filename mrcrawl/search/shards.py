@@ -1,7 +1,9 @@
 """A shard is one bucket's Tantivy index. Its files lie in the store under names of their own."""
 
 import shutil
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
@@ -39,3 +41,15 @@ def damaged(storage: Storage, cause: object) -> CrawlError:
         f"The search index of {storage.uri} cannot be read ({cause}). "
         "`mrcrawl index STORE --rebuild` builds it afresh."
     )
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """A Tantivy thread may still make a lock file in it, so it is renamed before it is removed."""
+    with tempfile.TemporaryDirectory(prefix="mrcrawl-index-") as parent:
+        folder = Path(parent, "open")
+        folder.mkdir()
+        try:
+            yield str(folder)
+        finally:
+            folder.rename(folder.with_name("closed"))

@@ -2,7 +2,6 @@
 
 import json
 import math
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -47,7 +46,7 @@ class Context(NamedTuple):
 def update_shard(task: Task, bucket: int, anchors: Iterable[pa.Table]) -> None:
     """Index the pages that differ from the manifest, and drop those that are gone."""
     current = _current(task, bucket, anchors)
-    with tempfile.TemporaryDirectory(prefix="mrcrawl-index-") as folder:
+    with shards.scratch_folder() as folder:
         with closing(_Shard(task, bucket, Path(folder))) as shard:
             for url in shard.manifest.keys() - current.keys():
                 shard.drop(url)

@@ -1,7 +1,6 @@
 """`mrcrawl parse`: read files as the crawler reads what it downloads."""
 
 import argparse
-import json
 import mimetypes
 import sys
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_settings, given_settings
 from mrcrawl.config import Remembered, read_settings
 from mrcrawl.errors import UsageError
+from mrcrawl.export.writers import json_lines
 from mrcrawl.pages.options import PARSE_FLAGS, parse_options
 from mrcrawl.parse import supervisor
 from mrcrawl.parse.document import Body, Document
@@ -22,8 +22,6 @@ from mrcrawl.urls.normalize import normalize
 
 _NO_SITE: Final = "http://file.invalid/"
 """The address of a file with no --url. Its relative links are shown without this part."""
-# JSON allows these raw, but many programs end a line at them.
-_LINE_ENDS: Final = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         (document,) = supervisor.parse_all([body], parse_options(settings))
         document = trial.finish(body, document)
         if arguments.json:
-            _print(json.dumps(_record(name, document), ensure_ascii=False).translate(_LINE_ENDS))
+            _print(json_lines([_record(name, document)]).removesuffix("\n"))
             continue
         if len(arguments.files) > 1:
             _print(f"==> {name} ({document.format}) <==")

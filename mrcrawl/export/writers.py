@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO, Final
 
 import pyarrow as pa
@@ -28,15 +28,19 @@ def write_table(reader: pa.RecordBatchReader, format: str, output: BinaryIO) -> 
     return count
 
 
+def json_lines(records: Iterable[dict[str, Any]]) -> str:
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    text = "".join(encode(record) + "\n" for record in records)
+    for character, escape in _LINE_BREAKS.items():
+        text = text.replace(character, escape)
+    return text
+
+
 def _write_jsonl(reader: pa.RecordBatchReader, output: BinaryIO) -> int:
     names = reader.schema.names
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     count = 0
     for rows in row_batches(reader):
-        text = "".join(encode(dict(zip(names, row, strict=True))) + "\n" for row in rows)
-        for character, escape in _LINE_BREAKS.items():
-            text = text.replace(character, escape)
-        output.write(text.encode())
+        output.write(json_lines(dict(zip(names, row, strict=True)) for row in rows).encode())
         count += len(rows)
     return count
 

@@ -166,6 +166,11 @@ class Client:
             exchange.address = addresses[0]
 
 
+def digest_label(sha1: bytes) -> str:
+    """A digest as WARC files and the tables spell it."""
+    return f"sha1:{b32encode(sha1).decode()}"
+
+
 def _receive(request: Request, raw: Any, exchange: Exchange, limit: int) -> Response:
     body: IO[bytes] = SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115 (the response owns it)
     digest, size, truncated = hashlib.sha1(usedforsecurity=False), 0, False
@@ -180,7 +185,7 @@ def _receive(request: Request, raw: Any, exchange: Exchange, limit: int) -> Resp
         body.close()
         raise
     body.seek(0)
-    label = f"sha1:{b32encode(digest.digest()).decode()}"
+    label = digest_label(digest.digest())
     return Response(
         request, raw.status, raw.headers, exchange.head, body, size, label, truncated,
         exchange.address,

@@ -3,14 +3,13 @@
 import hashlib
 import io
 import re
-from base64 import b32encode
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final
 
 from requests.structures import CaseInsensitiveDict
 
-from mrcrawl.fetch.client import Request, Response
+from mrcrawl.fetch.client import Request, Response, digest_label
 from mrcrawl.fetch.warc import decode
 from mrcrawl.records import State, URLInfo
 from mrcrawl.rules.hooks import HookError, Hooks, IncomingResponse, OutgoingRequest
@@ -98,5 +97,5 @@ def converted(response: Response, status: int, headers: dict[str, str], data: by
         head=[f"{line}\r\n".encode("latin-1") for line in lines],
         body=io.BytesIO(data),
         size=len(data),
-        digest=f"sha1:{b32encode(sha1).decode()}",
+        digest=digest_label(sha1),
     )

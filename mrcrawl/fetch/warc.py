@@ -5,14 +5,13 @@ import io
 import os
 import threading
 import time
-from base64 import b32encode
 from collections.abc import Iterator, Mapping
 from typing import IO, Final, NamedTuple
 
 import urllib3
 from isal import isal_zlib
 
-from mrcrawl.fetch.client import Response
+from mrcrawl.fetch.client import Response, digest_label
 from mrcrawl.urls.normalize import target_of
 from mrcrawl.version import VERSION
 
@@ -145,7 +144,7 @@ def _header(
     start = (
         f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <{record_id}>\r\nWARC-Date: {date}\r\n"
     )
-    digest = b"WARC-Block-Digest: sha1:%s\r\n" % b32encode(sha1) if sha1 else b""
+    digest = f"WARC-Block-Digest: {digest_label(sha1)}\r\n".encode() if sha1 else b""
     return start.encode() + _lines(fields) + digest + b"Content-Length: %d\r\n\r\n" % length
 
 

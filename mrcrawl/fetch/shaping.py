@@ -77,8 +77,11 @@ def _checked(headers: Mapping[str, object], point: str) -> dict[str, str]:
 
 
 def plain_body(response: Response, limit: int) -> bytes:
+    """If the body is cut in decoding, the response is marked, and so is what is made from it."""
     response.body.seek(0)
-    return decode(response.body, response.headers.get("Content-Encoding"), limit)[0]
+    data, cut = decode(response.body, response.headers.get("Content-Encoding"), limit)
+    response.truncated |= cut
+    return data
 
 
 def plain_headers(response: Response) -> dict[str, str]:

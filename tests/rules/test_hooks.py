@@ -109,3 +109,10 @@ def test_wrong_file_stops_the_crawl_before_it_starts(source, message, site, stor
     with pytest.raises(UsageError, match=message):
         crawl(store, site.url(), hooks=written(tmp_path, source))
     assert not store.exists()
+
+
+def test_body_that_a_hook_changes_is_still_marked_as_cut(site, store, tmp_path):
+    site.serve("/", gzip.compress(b"word " * 9000), headers={"Content-Encoding": "gzip"})
+    hooks = written(tmp_path, "def after_response(r): r.body = r.body.upper()")
+    found = crawl(store, site.url(), hooks=hooks, max_bytes=5000).page(site.url())
+    assert (found.text[:4], found.truncated) == ("WORD", True)

@@ -43,12 +43,9 @@ class PageLinks:
 
     def target(self, href: str) -> tuple[str | None, bool]:
         """The address in normal form, and whether it looks like a file's."""
-        href = href.partition("#")[0].strip()
-        # Most addresses depend on the folder alone, which a site's pages share.
-        needs_page = href[:1] in ("", "?") or (":" in href[:6] and "://" not in href[:9])
-        if len(href) > 500:
-            return _target.__wrapped__(self.base, href, self.charset)
-        return _target(self.base if needs_page else self.folder, href, self.charset)
+        href = href.partition("#")[0]
+        known = len(href) < 500 and _in_folder(self.folder, href, self.charset)
+        return known or _target(self.base, href.strip(), self.charset)
 
     def add(self, href: str | None, anchor: str = "", kind: LinkKind = LinkKind.LINK) -> None:
         if href and href[0] != "#" and (target := self.target(href)[0]):
@@ -64,15 +61,14 @@ class PageLinks:
         """Resolve the anchors, and return the numbers of those that lead to attachments."""
         files = set()
         texts = self.layout.anchor_texts
-        for number, node in enumerate(self.layout.anchors):
-            get = node.attributes.get
-            href, handler, text = get("href"), get("onclick"), texts[number]
+        for number, (node, attributes) in enumerate(self.layout.anchors):
+            href, handler, text = attributes.get("href"), attributes.get("onclick"), texts[number]
             if not text or text[-1] in ".…":
                 text = _fuller(text, node)
             elif len(text) > MAX_ANCHOR_CHARACTERS or not text.isprintable():
                 text = one_line(text, MAX_ANCHOR_CHARACTERS)
             target, is_file = self.target(href) if href and href[0] != "#" else (None, False)
-            nofollow = "nofollow" in rel.lower() if (rel := get("rel")) else False
+            nofollow = "nofollow" in rel.lower() if (rel := attributes.get("rel")) else False
             if target:
                 self.anchors.append((number, target, text, nofollow))
             elif href and href.lstrip()[:11].lower() == "javascript:":
@@ -87,8 +83,15 @@ class PageLinks:
         return files
 
     def add_anchors(self, boilerplate: set[int]) -> None:
-        add, make = self.draft.add, tuple.__new__
+        links, add, make = self.draft.links, self.draft.add, tuple.__new__
         for number, target, text, nofollow in self.anchors:
+            known = links.get(target)
+            if (
+                known
+                and len(known.anchor) >= len(text)
+                and not (known.boilerplate or known.nofollow)
+            ):
+                continue  # An index repeats its targets, and a merge would change nothing.
             add(make(Link, (target, text, nofollow, _ORDINARY, number in boilerplate, None)))
 
     def add_others(self, root: LexborNode) -> None:
@@ -150,6 +153,13 @@ class PageLinks:
 
 
 @lru_cache(maxsize=16384)
+def _in_folder(folder: str, href: str, charset: str) -> tuple[str | None, bool] | None:
+    """Most addresses depend on the folder alone, which a site's pages share. None for the rest."""
+    href = href.strip()
+    needs_page = href[:1] in ("", "?") or (":" in href[:6] and "://" not in href[:9])
+    return None if needs_page else _target(folder, href, charset)
+
+
 def _target(base: str, href: str, charset: str) -> tuple[str | None, bool]:
     if "{{" in href or "${" in href or "<%" in href:  # A template that a script would fill.
         return None, False

@@ -5,6 +5,7 @@ It keeps its own stack, because templates leave thousands of elements open.
 """
 
 from collections import defaultdict
+from itertools import pairwise
 from typing import Any, Final
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -40,7 +41,8 @@ class Layout:
         self.root = root
         self.lines: list[str] = []
         """A paragraph or table row each. A line is empty if it has only links without text."""
-        self.anchors: list[LexborNode] = []
+        self.anchors: list[tuple[LexborNode, dict[str, str | None]]] = []
+        """With their attributes."""
         self.anchor_texts: list[str] = []
         self.linked: dict[int, list[int]] = {}
         """The numbers of the anchors on each line that has any."""
@@ -79,7 +81,9 @@ class Layout:
                 else:
                     if pieces or pending:
                         end_line()
-                    if role == _BOX:
+                    if role == _BLOCK:
+                        pass
+                    elif role == _BOX:
                         state = region_kind(node), len(lines)
                     elif role == _CELL:
                         cells.append(len(lines))
@@ -96,7 +100,7 @@ class Layout:
             if role is None or role == _NOTED:
                 continue
             if role == _ANCHOR:
-                self._end_anchor(*state)
+                self._end_anchor(state[0], state[1], state[2])
                 continue
             if pieces or pending:
                 end_line()
@@ -123,11 +127,11 @@ class Layout:
         self.lines.append(line)
 
     def _end_anchor(self, node: LexborNode, first_line: int, first_piece: int) -> None:
-        attributes = node.attrs
+        attributes = node.attributes
         if "href" not in attributes and "onclick" not in attributes:
             return
         number = len(self.anchors)
-        self.anchors.append(node)
+        self.anchors.append((node, attributes))
         if first_line == len(self.lines):
             self.anchor_texts.append(collapse("".join(self._pieces[first_piece:])))
             self._pending.append(number)
@@ -148,8 +152,13 @@ class Layout:
         """Make one line of the row's lines, unless its cells are the columns of the page."""
         lines, first = self.lines, starts[0]
         count = len(lines) - first
-        bounds = zip(starts, [*starts[1:], len(lines)], strict=True)
-        cells = ["\n".join(lines[start:end]) for start, end in bounds] if count < 100 else []
+        if len(starts) == count < 100 and starts == [
+            *range(first, len(lines))
+        ]:  # A line for each cell.
+            cells = lines[first:]
+        else:
+            bounds = pairwise([*starts, len(lines)])
+            cells = ["\n".join(lines[start:end]) for start, end in bounds] if count < 100 else []
         row = "\t".join(cells).strip("\t")
         if "\n" in row:
             linked = sum(map(self.linked.__contains__, range(first, len(lines))))

@@ -72,8 +72,9 @@ class _Page:
         text_of = layout.anchor_texts.__getitem__
         for number, anchors in layout.linked.items():
             line = self.plain[number]
-            texts = self.links[number] = list(map(text_of, anchors))
-            own = self.prose[number] = max(len(line) - len("".join(texts)), 0)
+            texts = [text_of(anchors[0])] if len(anchors) == 1 else list(map(text_of, anchors))
+            own = len(line) - len("".join(texts))
+            self.links[number], self.prose[number] = texts, own if own > 0 else 0
             if files and not files.isdisjoint(anchors):
                 self.attachments.append(number)
             elif own < 2 or (own < 14 + 4 * len(texts) and _is_filler(line, texts)):

@@ -4,14 +4,16 @@ import re
 from enum import StrEnum
 from typing import Final, NamedTuple
 
+# These two are for text in lower case, and apart, since either makes a search much quicker.
 _FILE: Final = re.compile(
     r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|7z|wps|et|ofd|od[tsp]|rtf|csv|txt|dwg)(?![a-z\d])"
-    r"|(?:down(?:load)?|attach(?:ment)?|getfile)[\w.]{0,20}(?:\?|/[\da-f-]+$)|[?&](?:file|attach)_?id=",
-    re.IGNORECASE,
 )
-_DOWNLOAD: Final = re.compile(
-    r"(?:下载|(?:招标|采购|磋商|谈判)文件|清单)\W*$|^download\b(?!s)", re.I
+_SERVED: Final = re.compile(
+    r"(?:down(?:load)?|attach(?:ment)?|getfile)[\w.]{0,20}(?:\?|/[\da-f-]+$)"
+    r"|[?&](?:file|attach)_?id="
 )
+_DOWNLOAD: Final = re.compile(r"(?:下载|招标文件|采购文件|磋商文件|谈判文件|清单)\W*$")
+_DOWNLOAD_FIRST: Final = re.compile(r"download\b", re.I)
 
 
 class LinkKind(StrEnum):
@@ -42,8 +44,15 @@ class Link(NamedTuple):
 
 
 def looks_like_file(url: str, anchor: str) -> bool:
-    return bool(_FILE.search(url) or names_file(anchor) or _DOWNLOAD.search(anchor))
+    if _is_file(url.lower()) or names_file(anchor):
+        return True
+    return bool(_DOWNLOAD.search(anchor) or _DOWNLOAD_FIRST.match(anchor))
 
 
 def names_file(anchor: str) -> bool:
-    return "附件" in anchor or ("." in anchor and _FILE.search(anchor) is not None)
+    return "附件" in anchor or ("." in anchor and _is_file(anchor.lower()))
+
+
+def _is_file(name: str) -> bool:
+    may_be_served = "down" in name or "attach" in name or "file" in name
+    return bool(_FILE.search(name) or (may_be_served and _SERVED.search(name)))

@@ -8,14 +8,15 @@ from mrcrawl.arrow import Batches, to_table
 from mrcrawl.job import CrawlJob, Keyed
 from mrcrawl.messages import TextChange
 from mrcrawl.pages.copies import regroup
-from mrcrawl.pages.reading import Reading, slice_of
+from mrcrawl.pages.reading import Reading
+from mrcrawl.pages.slices import Slice, slice_of
 from mrcrawl.store.tables import COPIES, PARSED, TEXTS
 
 
 class Job(CrawlJob):
-    def mapper(self, _: None, slices: list[tuple[int, float, float]]) -> Keyed:
+    def mapper(self, _: None, slices: list[Slice]) -> Keyed:
         reading = Reading(self.task)
-        reading.read([answer for part in slices for answer in slice_of(self.task, *part)])
+        reading.read([answer for part in slices for answer in slice_of(self.task.snapshot, *part)])
         self.task.deltas.write(PARSED, slices[0][0], reading.parsed)
         yield from self.task.by_bucket(to_table(TextChange, reading.changes), "digest")
 

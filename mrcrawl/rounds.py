@@ -1,9 +1,9 @@
 """The jobs of a round, each planned from what the one before has left in the coming commit."""
 
-from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from mrcrawl.frontier.order import round_size
+from mrcrawl.pages.slices import plan_slices
 from mrcrawl.session import Session
 from mrcrawl.store import inbox, tables
 from mrcrawl.store.commit import Receipt
@@ -73,21 +73,8 @@ def parse(session: Session, downloaded: Receipt) -> Receipt:
     weights = {number: downloaded.work[number] for number in draft.filled(tables.ANSWERS)}
     count = sum(file.rows for number in weights for file in draft.files(tables.ANSWERS, number))
     tasks = min(max(session.runner.tasks, count // _ANSWERS_PER_TASK), count)
-    slices = [list(_slices(weights, task / tasks, (task + 1) / tasks)) for task in range(tasks)]
-    small = sum(weights.values()) < 2**22
-    return session.run("parse", [part for part in slices if part], apart=True, small=small)
-
-
-def _slices(
-    weights: dict[int, int], start: float, end: float
-) -> Iterator[tuple[int, float, float]]:
-    """The parts of each list that fall within a part of all lists laid end to end."""
-    total, before = sum(weights.values()), 0
-    for number, weight in weights.items():
-        low, high = ((edge * total - before) / weight for edge in (start, end))
-        if low < 1 and high > 0:
-            yield number, low, high
-        before += weight
+    slices = plan_slices(weights, tasks, session.runner.least_work) if count else []
+    return session.run("parse", slices, apart=True, small=sum(weights.values()) < 2**22)
 
 
 def merge(session: Session, new_pass: bool = False) -> None:

@@ -61,7 +61,7 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
         task.storage.delete(path)
 
     tried = [pair for visit in visits for pair in visit.tried]
-    answers = _answers(tried)
+    answers = _answers(task, tried)
     task.deltas.write(tables.ANSWERS, number, answers)
     task.receipt.work[number] += sum(answer.work for answer in answers)
     for row in _changed_cookies(visits, access):
@@ -129,8 +129,8 @@ def _final_hosts(visit: Visit) -> Iterator[Host]:
         yield host._replace(answered_at=time.time()) if name == visit.asking else host
 
 
-def _answers(tried: list[tuple[URLInfo, Fetch]]) -> list[Answer]:
-    """In the order of the WARC file, so that a parse task reads one stretch of it."""
+def _answers(task: Task, tried: list[tuple[URLInfo, Fetch]]) -> list[Answer]:
+    """In the order of buckets, so that a parse task writes few files."""
     final = [(info, fetch) for info, fetch in tried if fetch.outcome in _FINAL]
     return [
         Answer(
@@ -139,7 +139,7 @@ def _answers(tried: list[tuple[URLInfo, Fetch]]) -> list[Answer]:
             info.depth, info.parent, info.anchor, info.text_digest,
             info.record_id if info.format else None, fetch.size + _WORK_OF_ANY_PAGE,
         )
-        for info, fetch in sorted(final, key=lambda pair: pair[1].warc_offset or 0)
+        for info, fetch in sorted(final, key=lambda pair: task.snapshot.bucket_of(pair[0].host))
         if fetch.outcome != Outcome.NOT_FOUND or info.fetched_at
     ]  # fmt: skip
 

@@ -22,7 +22,7 @@ class Schedule:
         self._deadline, self._spent = deadline, spent
         self._order = itertools.count()
         # Starting hundreds of visits takes a while, and the longest has the least time to spare.
-        now, longest = time.time(), sorted(visits, key=lambda visit: -len(visit.urls))
+        now, longest = time.time(), sorted(visits, key=Visit.expected_seconds, reverse=True)
         self._waiting = [
             (max(v.ready_at, now), next(self._order), v) for v in longest if self.fits(v)
         ]

@@ -81,6 +81,10 @@ class Visit:
     def finished(self) -> bool:
         return not (self.urls or self.errands)
 
+    def expected_seconds(self) -> float:
+        paces = (manners.pause(host, self._settings) + host.seconds for host in self.hosts.values())
+        return len(self.urls) * max(paces)
+
     def begin(self, recovered_at: float) -> None:
         for name, host in self.hosts.items():
             ready_at = manners.ready_at(host, self._settings, recovered_at)

@@ -221,14 +221,3 @@ def _says_nofollow(stored: Stored) -> bool:
             if ours and {"nofollow", "none"} & set(directive.split()):
                 return True
     return False
-
-
-def slice_of(task: Task, number: int, start: float, end: float) -> list[Answer]:
-    """The answers of a fetch list that begin within a part of its total work."""
-    answers: list[Answer] = task.snapshot.rows(tables.ANSWERS, number)
-    total, done, chosen = sum(answer.work for answer in answers), 0, []
-    for answer in answers:
-        if start <= (done + answer.work / 2) / total < end:
-            chosen.append(answer)
-        done += answer.work
-    return chosen

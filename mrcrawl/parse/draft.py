@@ -114,6 +114,8 @@ class Draft:
 
 def collapse(text: str) -> str:
     """With one space for each stretch of white space."""
+    if text.isprintable() and "  " not in text:  # No white space but single plain spaces.
+        return text.strip()
     if len(text) < 100_000:
         return " ".join(text.split())
     # A list of millions of words would take twenty times the memory of the text.

@@ -129,6 +129,8 @@ class InlineRunner(Runner):
 
 
 class LocalRunner(InlineRunner):
+    least_work = 4 * 2**20
+
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
         super().__init__(storage, settings, lease)
         self._pool = Pool(settings.tasks or _cores())

@@ -1,5 +1,6 @@
 """What the driver asks of a runner."""
 
+import math
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -42,6 +43,8 @@ class Runner(ABC):
     """How long a round downloads by default: long enough to be worth the cost of its jobs."""
     urls_per_task: ClassVar[int]
     """The most URLs in one fetch list, which bounds the work that follows a download."""
+    least_work: ClassVar[float] = math.inf
+    """Bytes to parse that are worth a further task, where a task costs little to start."""
     finishes_round: ClassVar[bool]
     """Whether Ctrl-C ends the download and commits the round, instead of dropping the round."""
 

@@ -50,15 +50,15 @@ def is_list(url: str, document: Document) -> bool:
     own: list[Link] = []
     others: list[Link] = []
     for link in document.links:
-        if link.kind == LinkKind.PAGER:
-            return True
         if link.kind == LinkKind.LINK:
             (others if link.boilerplate else own).append(link)
+        elif link.kind == LinkKind.PAGER:
+            return True
     if not own and len(text) < 300 and (_EMPTY.search(text) or (at_index and not _is_notice(text))):
         return True
     # Beside a long introduction a list looks like a sidebar, and with short titles like a menu.
     hidden = (at_index and sum(len(link.anchor.encode()) > 20 for link in others[:200]) > 2) or (
-        len(text.encode()) < 100
+        len(text[:100].encode()) < 100
         and any(not _leads_out(link, url) and not _is_index(link.target) for link in others[:200])
     )
     if hidden and not document.published and not _is_notice(text):

@@ -5,13 +5,14 @@ from functools import lru_cache
 from typing import Final
 from urllib.parse import unquote
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element, Node
 
 from mrcrawl.parse import scripts
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, Draft, one_line
 from mrcrawl.parse.layout import Layout
 from mrcrawl.parse.plain import css_addresses
 from mrcrawl.parse.refresh import refresh_link
+from mrcrawl.parse.tree import is_inside
 from mrcrawl.urls.links import Link, LinkKind, looks_like_file, names_file
 from mrcrawl.urls.normalize import resolve
 
@@ -34,9 +35,7 @@ class PageLinks:
         self.charset = draft.charset or "utf-8"
         if self.charset == "gbk":
             self.charset = "gb18030"
-        declared = next(
-            filter(None, (node.attrs.get("href") for node in layout.found["base"])), None
-        )
+        declared = next(filter(None, (node.attr("href") for node in layout.found["base"])), None)
         self.base = (declared and resolve(draft.url, declared)) or draft.url
         path = self.base.partition("?")[0]
         self.folder = path[: path.rfind("/") + 1]
@@ -51,24 +50,23 @@ class PageLinks:
         if href and href[0] != "#" and (target := self.target(href)[0]):
             self.draft.add(Link(target, one_line(anchor, MAX_ANCHOR_CHARACTERS), kind=kind.value))
 
-    def add_refresh(self, node: LexborNode, content: str) -> None:
+    def add_refresh(self, node: Element, content: str) -> None:
         if link := refresh_link(self.base, content, self.charset, self.draft.url):
             # A browser that runs scripts stays on the page.
-            stays = node.parent is not None and node.parent.tag == "noscript"
-            self.draft.add(Link(link.target) if stays else link)
+            self.draft.add(Link(link.target) if is_inside(node, 1, "noscript") else link)
 
     def read_anchors(self) -> set[int]:
         """Resolve the anchors, and return the numbers of those that lead to attachments."""
         files = set()
         texts = self.layout.anchor_texts
-        for number, (node, attributes) in enumerate(self.layout.anchors):
-            href, handler, text = attributes.get("href"), attributes.get("onclick"), texts[number]
+        for number, node in enumerate(self.layout.anchors):
+            href, handler, text = node.attr("href"), node.attr("onclick"), texts[number]
             if not text or text[-1] in ".…":
                 text = _fuller(text, node)
             elif len(text) > MAX_ANCHOR_CHARACTERS or not text.isprintable():
                 text = one_line(text, MAX_ANCHOR_CHARACTERS)
             target, is_file = self.target(href) if href and href[0] != "#" else (None, False)
-            nofollow = "nofollow" in rel.lower() if (rel := attributes.get("rel")) else False
+            nofollow = "nofollow" in rel.lower() if (rel := node.attr("rel")) else False
             if target:
                 self.anchors.append((number, target, text, nofollow))
             elif href and href.lstrip()[:11].lower() == "javascript:":
@@ -94,32 +92,30 @@ class PageLinks:
                 continue  # An index repeats its targets, and a merge would change nothing.
             add(make(Link, (target, text, nofollow, _ORDINARY, number in boilerplate, None)))
 
-    def add_others(self, root: LexborNode) -> None:
+    def add_others(self, handlers: list[tuple[str, str]], assets: list[str | None]) -> None:
         """Every link that is not an anchor in the text."""
         found = self.layout.found
         for node in found["frame"] + found["iframe"] + found["embed"] + found["object"]:
             self._add_frame(node)
         for menu in found["select"]:
-            for node in menu.css("option[value]"):
-                if scripts.is_address(value := (node.attrs.get("value") or "").strip()):
-                    self.add(value, node.text())
+            for node in menu.select("option[value]"):
+                if scripts.is_address(value := (node.attr("value") or "").strip()):
+                    self.add(value, node.text)
         for node in found["link"]:
-            get = node.attributes.get
+            get = node.attr
             if get("rel") == "next" or get("type") in _FEED_TYPES:
                 target = self.target(href)[0] if (href := get("href")) else None
                 if target and target not in self.draft.links:
                     self.draft.add(Link(target, boilerplate=True))
-        for node in root.css("[onclick]"):
-            if node.tag not in ("a", "area"):
-                for href in scripts.handler_addresses(node.attrs.get("onclick") or ""):
-                    self.add(href, _fuller(node.text()[:2000].strip(), node))
+        for address, anchor in handlers:
+            self.add(address, anchor)
         if found["script"]:
-            self._add_scripted([node.text() for node in found["script"]])
-        if self.draft.options.assets:
-            self._add_assets(root)
+            self._add_scripted([node.text for node in found["script"]])
+        for href in assets:
+            self.add(href, kind=LinkKind.ASSET)
 
-    def _add_frame(self, node: LexborNode) -> None:
-        get = node.attributes.get
+    def _add_frame(self, node: Element) -> None:
+        get = node.attr
         source = get("src") or get("data") or get("data-src") or ""
         if not _MEDIA.search(source):
             self.add(source, get("title") or "")
@@ -136,20 +132,30 @@ class PageLinks:
             for href, anchor in scripts.script_links(code):
                 self.add(href, anchor)
 
-    def _add_assets(self, root: LexborNode) -> None:
-        hrefs: list[str | None] = []
-        for node in root.css("img, source, script, video, audio, track, embed, input[type=image]"):
-            get = node.attributes.get
-            hrefs += get("src"), get("data-src"), get("data-original"), get("poster")
-            hrefs += _SRCSET.findall(get("srcset") or "")
-        for node in root.css("link[href][rel]"):
-            if _ASSET_RELATIONS.intersection((node.attrs.get("rel") or "").lower().split()):
-                hrefs.append(node.attrs.get("href"))
-        hrefs += (node.attrs.get("background") for node in root.css("[background]"))
-        for node in root.css("style, [style*=url i]"):
-            hrefs += css_addresses(node.attrs.get("style") or node.text())
-        for href in hrefs:
-            self.add(href, kind=LinkKind.ASSET)
+
+def handler_links(root: Node) -> list[tuple[str, str]]:
+    """The addresses that a click on something other than an anchor leads to, with its text."""
+    return [
+        (href, _fuller(node.text[:2000].strip(), node))
+        for node in root.select("[onclick]")
+        if node.tag not in ("a", "area")
+        for href in scripts.handler_addresses(node.attr("onclick") or "")
+    ]
+
+
+def asset_addresses(root: Node) -> list[str | None]:
+    hrefs: list[str | None] = []
+    for node in root.select("img, source, script, video, audio, track, embed, input[type=image]"):
+        get = node.attr
+        hrefs += get("src"), get("data-src"), get("data-original"), get("poster")
+        hrefs += _SRCSET.findall(get("srcset") or "")
+    for node in root.select("link[href][rel]"):
+        if _ASSET_RELATIONS.intersection((node.attr("rel") or "").lower().split()):
+            hrefs.append(node.attr("href"))
+    hrefs += (node.attr("background") for node in root.select("[background]"))
+    for node in root.select("style, [style*=url i]"):
+        hrefs += css_addresses(node.attr("style") or node.text)
+    return hrefs
 
 
 @lru_cache(maxsize=16384)
@@ -166,10 +172,10 @@ def _target(base: str, href: str, charset: str) -> tuple[str | None, bool]:
     return resolve(base, href, charset), looks_like_file(href, "")
 
 
-def _fuller(text: str, node: LexborNode) -> str:
+def _fuller(text: str, node: Element) -> str:
     """Lists cut long titles short and give them whole in an attribute; icons have only those."""
-    get = node.attributes.get
+    get = node.attr
     full = get("title") or get("aria-label") or get("alt") or get("value")
-    if not full and not text and (image := node.css_first("img")):
-        full = image.attrs.get("alt") or image.attrs.get("title")
+    if not full and not text and (image := node.select_one("img")):
+        full = image.attr("alt") or image.attr("title")
     return one_line(max(text, full or "", key=lambda t: len(t.rstrip(".…"))), MAX_ANCHOR_CHARACTERS)

@@ -1,17 +1,18 @@
 """Lays a page out as lines of text, noting on the way where its links and named parts are.
 
 This one walk is most of what a crawl of web pages costs in Python, so it is written for speed.
-It keeps its own stack, because templates leave thousands of elements open.
 """
 
 from collections import defaultdict
 from itertools import pairwise
-from typing import Any, Final
+from typing import Final
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from turbohtml import Element, Text
+from turbohtml.clean import collapse_whitespace_node
 
 from mrcrawl.parse.draft import collapse, table_row
 from mrcrawl.parse.regions import region_kind
+from mrcrawl.parse.tree import INLINE
 
 _BLOCK, _BOX, _ANCHOR, _CELL, _ROW, _PREFORMATTED, _NOTED, _UNSEEN = range(8)
 _TAGS: Final = {
@@ -25,24 +26,22 @@ _TAGS: Final = {
     _NOTED: "meta link base time frame embed object",
     _UNSEEN: "script style title iframe select noembed noframes datalist rt rp",
 }
-_ROLES: Final = {
-    LexborHTMLParser("").create_node(tag).tag_id: role
-    for role, tags in _TAGS.items()
-    for tag in tags.split()
-}
+_ROLES: Final = {tag: role for role, tags in _TAGS.items() for tag in tags.split()}
+_INLINE: Final = ",".join(INLINE)
 _MAX_ANCHOR_LINES: Final = 6
 """An anchor around more than this has been left open, and what it holds is not link text."""
 
-Found = defaultdict[str | None, list[LexborNode]]
+Found = defaultdict[str, list[Element]]
 
 
 class Layout:
-    def __init__(self, root: LexborNode) -> None:
+    """It takes the inline elements out of the tree."""
+
+    def __init__(self, root: Element) -> None:
         self.root = root
         self.lines: list[str] = []
         """A paragraph or table row each. A line is empty if it has only links without text."""
-        self.anchors: list[tuple[LexborNode, dict[str, str | None]]] = []
-        """With their attributes."""
+        self.anchors: list[Element] = []
         self.anchor_texts: list[str] = []
         self.linked: dict[int, list[int]] = {}
         """The numbers of the anchors on each line that has any."""
@@ -53,67 +52,56 @@ class Layout:
         self._pieces: list[str] = []
         self._pending: list[int] = []
         self._preformatted = 0
-        self._walk(root)
+        self._cells: list[int] = []
+        """Where each cell of the current row starts."""
+        # Done in C, this halves the nodes to walk, and leaves most lines tidy.
+        root.strip_tags(_INLINE).normalize()
+        collapse_whitespace_node(root)
+        self._block(root)
 
-    def _walk(self, node: LexborNode | None) -> None:
+    def _walk(self, parent: Element) -> None:
         lines, pieces, pending = self.lines, self._pieces, self._pending
-        role_of, end_line = _ROLES.get, self._end_line
-        cells: list[int] = []
-        stack: list[tuple[LexborNode | None, int | None, Any]] = []
-        state: Any = None
-        while True:
-            while node is not None:
-                if (text := node.text_content) is not None:
-                    if pieces or not text.isspace() or self._preformatted:
-                        pieces.append(text)
-                    node = node.next
-                    continue
-                role = role_of(node.tag_id)
-                if role is None:
-                    pass
-                elif role == _ANCHOR:
-                    state = node, len(lines), len(pieces)
-                elif role >= _NOTED:
-                    self.found[node.tag].append(node)
-                    if role == _UNSEEN:
-                        node = node.next
-                        continue
+        for node in parent:
+            if type(node) is Text:
+                text = node.data
+                if pieces or not text.isspace() or self._preformatted:
+                    pieces.append(text)
+                continue
+            if type(node) is not Element:
+                continue
+            role = _ROLES.get(node.tag)
+            if role is None:
+                self._walk(node)
+            elif role == _ANCHOR:
+                self._anchor(node)
+            elif role >= _NOTED:
+                self.found[node.tag].append(node)
+                if role == _NOTED:
+                    self._walk(node)
+            else:
+                if pieces or pending:
+                    self._end_line()
+                if role == _BLOCK:
+                    self._block(node)
+                elif role == _CELL:
+                    self._cells.append(len(lines))
+                    self._block(node)
+                elif role == _BOX:
+                    first = len(lines)
+                    self._block(node)
+                    if kind := region_kind(node):
+                        self.regions.append((kind, first, len(lines)))
+                elif role == _ROW:
+                    self._row(node)
                 else:
-                    if pieces or pending:
-                        end_line()
-                    if role == _BLOCK:
-                        pass
-                    elif role == _BOX:
-                        state = region_kind(node), len(lines)
-                    elif role == _CELL:
-                        cells.append(len(lines))
-                    elif role == _ROW:
-                        state, cells = (cells, len(self.regions)), []
-                    elif role == _PREFORMATTED:
-                        self._preformatted += 1
-                stack.append((node.next, role, state))
-                node = node.first_child
-            if not stack:
-                end_line()
-                return
-            node, role, state = stack.pop()
-            if role is None or role == _NOTED:
-                continue
-            if role == _ANCHOR:
-                self._end_anchor(state[0], state[1], state[2])
-                continue
-            if pieces or pending:
-                end_line()
-            if role == _BOX:
-                if state[0]:
-                    self.regions.append((state[0], state[1], len(lines)))
-            elif role == _ROW:
-                # A row with a menu or footer in it is the page's layout, not a table of facts.
-                if len(cells) > 1 and len(self.regions) == state[1]:
-                    self._end_row(cells)
-                cells = state[0]
-            elif role == _PREFORMATTED:
-                self._preformatted -= 1
+                    self._preformatted += 1
+                    self._block(node)
+                    self._preformatted -= 1
+
+    def _block(self, node: Element) -> None:
+        self._walk(node)
+        if self._pieces or self._pending:
+            self._end_line()
 
     def _end_line(self) -> None:
         line = "".join(self._pieces)
@@ -126,12 +114,13 @@ class Layout:
             return
         self.lines.append(line)
 
-    def _end_anchor(self, node: LexborNode, first_line: int, first_piece: int) -> None:
-        attributes = node.attributes
-        if "href" not in attributes and "onclick" not in attributes:
+    def _anchor(self, node: Element) -> None:
+        first_line, first_piece = len(self.lines), len(self._pieces)
+        self._walk(node)
+        if node.attr("href") is None and node.attr("onclick") is None:
             return
         number = len(self.anchors)
-        self.anchors.append((node, attributes))
+        self.anchors.append(node)
         if first_line == len(self.lines):
             self.anchor_texts.append(collapse("".join(self._pieces[first_piece:])))
             self._pending.append(number)
@@ -147,6 +136,14 @@ class Layout:
             self.linked.setdefault(line, []).append(number)
         if self._pieces or not held:
             self._pending.append(number)
+
+    def _row(self, node: Element) -> None:
+        outer, self._cells, regions = self._cells, [], len(self.regions)
+        self._block(node)
+        # A row with a menu or footer in it is the page's layout, not a table of facts.
+        if len(self._cells) > 1 and len(self.regions) == regions:
+            self._end_row(self._cells)
+        self._cells = outer
 
     def _end_row(self, starts: list[int]) -> None:
         """Make one line of the row's lines, unless its cells are the columns of the page."""

@@ -4,7 +4,9 @@ import re
 from functools import lru_cache
 from typing import Final
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
+
+from mrcrawl.parse.tree import is_inside
 
 MAIN: Final = "main"
 MENU: Final = "menu"
@@ -46,44 +48,44 @@ _HOLDER_NAME: Final = re.compile(
 _MOST_BOXES: Final = 300
 
 
-def has_place_for_content(root: LexborNode) -> bool:
+def has_place_for_content(root: Element) -> bool:
     """Whether the page's own text has a place outside the menus, however little that holds."""
-    if headings := root.css("h1")[:3]:
+    if headings := root.select("h1")[:3]:
         if any(MENU in _kinds_around(heading) for heading in headings):
             return False
-        if root.css_first("aside, .sidebar, #sidebar"):
+        if root.select_one("aside, .sidebar, #sidebar"):
             return True
-    boxes = root.css("main, article, div[id], div[class], section[id], body script")
+    boxes = root.select("main, article, div[id], div[class], section[id], body script")
     return any(
         _is_holder(box) and _kinds_around(box) <= {MAIN, None} for box in boxes[:_MOST_BOXES]
     )
 
 
-def _is_holder(box: LexborNode) -> bool:
+def _is_holder(box: Element) -> bool:
     if box.tag == "script":
-        return "document.write" in box.text()
-    if box.first_child is None and box.attrs.get("id"):
+        return "document.write" in box.text
+    if not len(box) and box.attr("id"):
         return True
-    if not _HOLDER_NAME.search(f"{box.tag} {box.attrs.get('class')} {box.attrs.get('id')}"):
+    if not _HOLDER_NAME.search(f"{box.tag} {box.attr('class')} {box.attr('id')}"):
         return False
-    return not box.css_first("a[href]") and not any(
-        region_kind(node) == MENU for node in box.css("div, ul, nav, aside")[:_MOST_BOXES]
+    return not box.select_one("a[href]") and not any(
+        region_kind(node) == MENU for node in box.select("div, ul, nav, aside")[:_MOST_BOXES]
     )
 
 
-def _kinds_around(node: LexborNode) -> set[str | None]:
+def _kinds_around(node: Element) -> set[str | None]:
     kinds: set[str | None] = set()
     for _ in range(20):
-        if node.tag == "body" or node.parent is None:
+        if node.tag == "body" or not isinstance(node.parent, Element):
             break
         kinds.add(region_kind(node))
         node = node.parent
     return kinds
 
 
-def region_kind(box: LexborNode) -> str | None:
-    tag, get = box.tag, box.attributes.get
-    kind = _kind(tag, get("role"), get("class"), get("id"))
+def region_kind(box: Element) -> str | None:
+    tag = box.tag
+    kind = _kind(tag, box.attr("role"), box.attr("class"), box.attr("id"))
     return _kind_in_place(box, kind) if kind and tag in ("header", "footer", "aside") else kind
 
 
@@ -100,15 +102,10 @@ def _kind(tag: str, role: str | None, classes: str | None, id: str | None) -> st
     return SUSPECT if kind or _SUSPECT_NAME.search(name) else None
 
 
-def _kind_in_place(box: LexborNode, kind: str) -> str:
+def _kind_in_place(box: Element, kind: str) -> str:
     """An article's own header, footer and asides belong to it; the page's do not."""
-    parent = box.parent
     if box.tag == "header":
-        return MENU if parent and parent.tag == "body" and box.css_first("a[href]") else kind
-    for _ in range(6):
-        if parent is None:
-            break
-        if parent.tag in ("article", "blockquote", "section"):
-            return SUSPECT
-        parent = parent.parent
-    return SUSPECT if "footnote" in (box.attributes.get("class") or "") else kind
+        return MENU if is_inside(box, 1, "body") and box.select_one("a[href]") else kind
+    if is_inside(box, 6, "article", "blockquote", "section"):
+        return SUSPECT
+    return SUSPECT if "footnote" in (box.attr("class") or "") else kind

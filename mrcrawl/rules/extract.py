@@ -9,11 +9,12 @@ from functools import cached_property
 from typing import Any, Final
 
 from lxml import etree
-from selectolax.lexbor import LexborHTMLParser
+from turbohtml import Node
 from w3lib.encoding import html_to_unicode
 
 from mrcrawl.parse.document import Body, Document, FieldPlan, ItemPlan, PagePlan
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, MAX_LINKS, one_line
+from mrcrawl.parse.tree import tree_of
 from mrcrawl.rules.labels import value_by_label
 from mrcrawl.rules.templates import fill_url
 from mrcrawl.urls.links import Link, LinkKind
@@ -36,14 +37,14 @@ class _Page:
         return html_to_unicode(self.body.content_type, self.body.data, url=self.body.url)[1]
 
     @cached_property
-    def tree(self) -> LexborHTMLParser:
-        return LexborHTMLParser(self.source)
+    def tree(self) -> Node:
+        return tree_of(self.source)
 
     @cached_property
     def xml(self) -> Any:
         """The tree as a browser builds it, so that a path copied from one fits."""
         parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
-        return etree.fromstring((self.tree.html or "<html>").encode(), parser)
+        return etree.fromstring(self.tree.html.encode(), parser)
 
 
 def follow_plan(body: Body, document: Document, plan: PagePlan) -> Document:
@@ -76,8 +77,8 @@ def _field(page: _Page, field: FieldPlan) -> str | None:
 def _places(page: _Page, field: FieldPlan) -> Iterator[str]:
     document = page.document
     if field.css and document.format == "html":
-        for node in page.tree.css(field.css):
-            yield (node.attrs.get(field.attribute) or "") if field.attribute else node.text()
+        for node in page.tree.select(field.css):
+            yield (node.attr(field.attribute) or "") if field.attribute else node.text
     if field.xpath and document.format == "html":
         found = page.xml.xpath(field.xpath)
         for item in found if isinstance(found, list) else [found]:
@@ -124,7 +125,7 @@ def _title(item: Any, path: str | None) -> str:
         markup = _text(item, path.strip("{}")) if path else ""
     except _RuleError:
         return ""
-    return one_line(LexborHTMLParser(markup).text(), MAX_ANCHOR_CHARACTERS)
+    return one_line(tree_of(markup).text, MAX_ANCHOR_CHARACTERS)
 
 
 def _text(item: Any, path: str) -> str:

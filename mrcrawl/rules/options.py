@@ -24,11 +24,11 @@ TAKEN: Final = {
 
 
 def _css(selector: str) -> str:
-    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+    from turbohtml import Element
 
     try:
-        LexborHTMLParser("").css(selector)
-    except SelectolaxError:
+        Element("html").select(selector)
+    except (ValueError, RecursionError):
         raise ValueError(f"{selector!r} is no CSS selector") from None
     return selector
 

@@ -5,7 +5,7 @@ import threading
 from urllib.parse import quote
 
 import pytest
-from selectolax.lexbor import LexborHTMLParser
+import turbohtml
 from sites import LoopbackSite, Reply, crawl, page, redirect, rows
 
 from mrcrawl import Crawler, Settings, Store
@@ -56,15 +56,15 @@ def client(watched):
 def read(client, address, status=200):
     response = client.get(address)
     assert response.status_code == status
-    return LexborHTMLParser(response.text)
+    return turbohtml.parse(response.text)
 
 
 def texts(tree, selector):
-    return [" ".join(node.text().split()) for node in tree.css(selector)]
+    return [" ".join(node.text.split()) for node in tree.select(selector)]
 
 
 def post(client, action, **fields):
-    key = read(client, "/").css_first("[name=key]").attributes["value"]
+    key = read(client, "/").select_one("[name=key]").attrs["value"]
     return client.post(action, data={"key": key, **fields}, follow_redirects=True)
 
 
@@ -73,7 +73,7 @@ def test_the_overview_counts_and_charts_the_pages(client):
     assert texts(tree, "#pages") == ["64"]
     assert texts(tree, "#formats a") == ["html 63", "text 1"]
     assert texts(tree, ".chart rect title")[-1] == "64 pages"
-    assert len(tree.css("#latest li")) == 6
+    assert len(tree.select("#latest li")) == 6
 
 
 def test_hosts_that_are_unwell_come_first(client):
@@ -89,9 +89,9 @@ def test_failures_have_their_causes(client):
 
 def test_a_long_list_comes_in_pages(client):
     first = read(client, "/urls?host=127.0.0.1&kind=done")
-    second = read(client, "/urls" + first.css_first("[rel=next]").attributes["href"])
+    second = read(client, "/urls" + first.select_one("[rel=next]").attrs["href"])
     assert len({*texts(first, ".rows a"), *texts(second, ".rows a")}) == 64
-    assert not second.css("[rel=next]")
+    assert not second.select("[rel=next]")
 
 
 def test_changes_show_the_difference(client):
@@ -108,7 +108,7 @@ def test_a_url_has_its_versions_and_originals(client, watched):
     tree = read(client, f"/url?u={quote(watched[1].url('/road'))}")
     assert "150 pounds" in texts(tree, "pre.text")[0]
     assert "depth 1" in texts(tree, "#reason")[0]
-    *_, older, download = (link.attributes["href"] for link in tree.css("#versions a"))
+    *_, older, download = (link.attrs["href"] for link in tree.select("#versions a"))
     assert "120 pounds" in texts(read(client, f"/url{older}"), "pre.text")[0]
     response = client.get(download)
     assert response.text == page("The budget is 120 pounds.", title="Road tender")
@@ -118,7 +118,7 @@ def test_a_url_has_its_versions_and_originals(client, watched):
 
 def test_a_file_name_stays_in_its_header(client, watched):
     tree = read(client, f"/url?u={quote(watched[1].url('/file'))}")
-    response = client.get(tree.css_first("a.primary").attributes["href"])
+    response = client.get(tree.select_one("a.primary").attrs["href"])
     assert response.data == b"Plain words"
     assert "filename*=UTF-8''%E6%8B%9B" in response.headers["Content-Disposition"]
 
@@ -129,8 +129,8 @@ def test_crawled_and_typed_markup_stays_text(client, watched):
     addresses += [f"/search?q={typed}", f"/urls?host={typed}", f"/changes?since={typed}"]
     for address in addresses:
         tree = read(client, address)
-        assert (len(tree.css("script")), len(tree.css("img, [onerror]"))) == (1, 1)
-        assert MARKUP in tree.text()
+        assert (len(tree.select("script")), len(tree.select("img, [onerror]"))) == (1, 1)
+        assert MARKUP in tree.text
 
 
 def test_no_address_is_a_crash(client):
@@ -170,7 +170,7 @@ def test_only_loopback_names_are_answered(client):
 def test_an_action_needs_the_key_and_our_origin(watched):
     console = Console(str(watched[0]))
     client = console.app.test_client()
-    key = read(client, "/").css_first("[name=key]").attributes["value"]
+    key = read(client, "/").select_one("[name=key]").attrs["value"]
     assert client.get("/crawl").status_code == 405
     assert client.post("/crawl").status_code == 403
     for origin in ("http://other.example", "http://localhost:81", "null"):

@@ -122,6 +122,20 @@ def test_title_is_the_pages_own():
     assert read("<body><svg><title>Icon</title></svg><h1>The\n heading</h1>").title == "The heading"
 
 
+@pytest.mark.parametrize(
+    "left_open", ["<div>", "<font size=2>", "<DIV class='row'><span><b>", "<ul><li>", "<x-row>"]
+)
+@pytest.mark.parametrize("count", [300, 509, 5000])
+def test_elements_left_open_change_nothing_that_follows(left_open, count):
+    content = f"{NOTICE}<script>var hidden = 1</script><pre>a\n  b</pre>"
+    plain, deep = page(content), page(left_open * count + content)
+    assert (deep.text, deep.links, deep.parse_error) == (plain.text, plain.links, None)
+
+
+def test_inline_elements_part_no_words():
+    assert page("<p>un<b>bro<i>k</i></b>en <span> </span><em> word</em>").text == "unbroken word"
+
+
 @pytest.mark.parametrize(("limit", "name"), [("MAX_HTML_BYTES", "MiB"), ("MAX_TAGS", "tags")])
 def test_a_page_past_a_limit_keeps_its_start(monkeypatch, limit, name):
     monkeypatch.setattr(html, limit, 5000)

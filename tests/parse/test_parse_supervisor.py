@@ -144,7 +144,7 @@ def test_mutated_files_never_hang_or_crash_a_reader():
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("supervisor, filenames, refresh", {"lxml", "selectolax", "w3lib", "pypdfium2"}),
+        ("supervisor, filenames, refresh", {"lxml", "turbohtml", "w3lib", "pypdfium2"}),
         ("worker, html", {"pyarrow", "pydantic", "lxml", "pypdfium2", "openpyxl", "docx"}),
     ],
 )

@@ -147,14 +147,14 @@ class Client:
         # A client serves one host, so what is added here can follow no redirect to another.
         named = {**self._access.headers(self._host, request.exposed), **request.secret}
         cookie = get_cookie_header(self.jar, prepared) if len(self.jar) else None
-        prepared.headers.update(named)
+        if named:
+            prepared.headers.update(named)
+            replaced = {name.lower() for name in named}
+            headers = {k: v for k, v in headers.items() if k.lower() not in replaced}
         if cookie:
             pairs = f"{cookie}; {prepared.headers.get('Cookie', '')}".split("; ")
             by_name = {pair.partition("=")[0]: pair for pair in pairs if pair}
             prepared.headers["Cookie"] = "; ".join(by_name.values())
-        if named:
-            replaced = {name.lower() for name in named}
-            headers = {k: v for k, v in headers.items() if k.lower() not in replaced}
         return request._replace(headers=headers), prepared
 
     def _guard_proxied(self, exchange: Exchange) -> None:
@@ -181,6 +181,8 @@ def _receive(request: Request, raw: Any, exchange: Exchange, limit: int) -> Resp
             body.write(data)
             digest.update(data)
             size += len(data)
+            if raw.length_remaining == 0:
+                break
     except BaseException:
         body.close()
         raise

@@ -2,9 +2,11 @@
 
 import heapq
 import itertools
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Final
 
 from mrcrawl.fetch.transport import AbortedError
@@ -55,6 +57,10 @@ class DownloadThread(threading.Thread):
         self.error: BaseException | None = None
 
     def run(self) -> None:
+        # On Linux, a thread that wakes then lets the running one finish, which saves many switches.
+        with suppress(AttributeError, OSError):
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         visit = None
         try:
             while visit := self._schedule.swap(visit):

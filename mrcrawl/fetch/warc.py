@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import random
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -20,6 +21,8 @@ _BLOCK_BYTES: Final = 2**20
 _PACKED_BYTES: Final = 2**16
 _PROFILES: Final = "http://netpreserve.org/warc/1.1/revisit/"
 _SECRET_HEADERS: Final = (b"set-cookie:", b"set-cookie2:", b"authentication-info:")
+_chance: Final = random.Random()
+os.register_at_fork(after_in_child=_chance.seed)
 
 
 class Place(NamedTuple):
@@ -121,7 +124,8 @@ class WarcWriter:
 
 
 def _new_id() -> str:
-    digits = os.urandom(16).hex()
+    """Not `uuid4`, whose system call would hand the interpreter to another thread."""
+    digits = _chance.randbytes(16).hex()
     return f"urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
 
 

@@ -57,20 +57,18 @@ class Layout:
         # Done in C, this halves the nodes to walk, and leaves most lines tidy.
         root.strip_tags(_INLINE).normalize()
         collapse_whitespace_node(root)
-        self._block(root)
+        self._walk(root, True)
 
-    def _walk(self, parent: Element) -> None:
-        lines, pieces, pending = self.lines, self._pieces, self._pending
+    def _walk(self, parent: Element, is_block: bool = False) -> None:
+        pieces = self._pieces
         for node in parent:
             if type(node) is Text:
                 text = node.data
                 if pieces or not text.isspace() or self._preformatted:
                     pieces.append(text)
-                continue
-            if type(node) is not Element:
-                continue
-            role = _ROLES.get(node.tag)
-            if role is None:
+            elif type(node) is not Element:
+                pass
+            elif (role := _ROLES.get(node.tag)) is None:
                 self._walk(node)
             elif role == _ANCHOR:
                 self._anchor(node)
@@ -79,28 +77,25 @@ class Layout:
                 if role == _NOTED:
                     self._walk(node)
             else:
-                if pieces or pending:
+                if pieces or self._pending:
                     self._end_line()
                 if role == _BLOCK:
-                    self._block(node)
+                    self._walk(node, True)
                 elif role == _CELL:
-                    self._cells.append(len(lines))
-                    self._block(node)
+                    self._cells.append(len(self.lines))
+                    self._walk(node, True)
                 elif role == _BOX:
-                    first = len(lines)
-                    self._block(node)
+                    first = len(self.lines)
+                    self._walk(node, True)
                     if kind := region_kind(node):
-                        self.regions.append((kind, first, len(lines)))
+                        self.regions.append((kind, first, len(self.lines)))
                 elif role == _ROW:
                     self._row(node)
                 else:
                     self._preformatted += 1
-                    self._block(node)
+                    self._walk(node, True)
                     self._preformatted -= 1
-
-    def _block(self, node: Element) -> None:
-        self._walk(node)
-        if self._pieces or self._pending:
+        if is_block and (pieces or self._pending):
             self._end_line()
 
     def _end_line(self) -> None:
@@ -108,8 +103,7 @@ class Layout:
         self._pieces.clear()
         line = line.rstrip().lstrip("\n") if self._preformatted else collapse(line)
         if self._pending:
-            self.linked[len(self.lines)] = self._pending.copy()
-            self._pending.clear()
+            self.linked[len(self.lines)], self._pending = self._pending, []
         elif not line:
             return
         self.lines.append(line)
@@ -139,7 +133,7 @@ class Layout:
 
     def _row(self, node: Element) -> None:
         outer, self._cells, regions = self._cells, [], len(self.regions)
-        self._block(node)
+        self._walk(node, True)
         # A row with a menu or footer in it is the page's layout, not a table of facts.
         if len(self._cells) > 1 and len(self.regions) == regions:
             self._end_row(self._cells)
@@ -149,13 +143,12 @@ class Layout:
         """Make one line of the row's lines, unless its cells are the columns of the page."""
         lines, first = self.lines, starts[0]
         count = len(lines) - first
-        if len(starts) == count < 100 and starts == [
-            *range(first, len(lines))
-        ]:  # A line for each cell.
+        if count >= 100:
+            return
+        if starts == [*range(first, len(lines))]:  # A line for each cell.
             cells = lines[first:]
         else:
-            bounds = pairwise([*starts, len(lines)])
-            cells = ["\n".join(lines[start:end]) for start, end in bounds] if count < 100 else []
+            cells = ["\n".join(lines[a:b]) for a, b in pairwise([*starts, len(lines)])]
         row = "\t".join(cells).strip("\t")
         if "\n" in row:
             linked = sum(map(self.linked.__contains__, range(first, len(lines))))
@@ -163,7 +156,7 @@ class Layout:
             if "\n" in row or linked > len(cells) + 1:
                 self._label_first_line(starts)
                 return
-        if cells and count:
+        if count:
             anchors = [a for n in range(first, len(lines)) for a in self.linked.pop(n, ())]
             lines[first:] = [row]
             if anchors:

@@ -45,7 +45,8 @@ class DiskStorage(Storage):
         target.parent.mkdir(parents=True, exist_ok=True)
         flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
         try:
-            with os.fdopen(os.open(target, flags, 0o600 if private else 0o666), "wb") as file:
+            descriptor = os.open(target, flags, 0o600 if private else 0o666)
+            with os.fdopen(descriptor, "wb", buffering=2**17) as file:
                 yield file
                 if not path.startswith("tmp/"):
                     # After a power cut, no commit may name a file that is not on the disk.

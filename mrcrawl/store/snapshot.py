@@ -39,6 +39,16 @@ class Snapshot:
         if keys is not None and not len(keys := strings(keys)):
             return
         files = self.commit.files(table, bucket) if files is None else files
+        yield from _joined(self._current(table, files, columns, keys, tombstones))
+
+    def _current(
+        self,
+        table: Table,
+        files: Sequence[FileRef],
+        columns: Sequence[str] | None,
+        keys: Any,
+        tombstones: bool,
+    ) -> Iterator[pa.Table]:
         wanted = list(columns or table.record._fields)
         needed = list(dict.fromkeys([*wanted, *filter(None, [table.key, table.tombstone])]))
         newer: list[pa.Array] = []
@@ -117,6 +127,21 @@ class _SmallFiles:
 
 
 _small_files: Final = _SmallFiles()
+
+
+def _joined(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Work on a piece costs about the same for one row as for a thousand, so join small ones."""
+    held: list[pa.Table] = []
+    size = 0
+    for piece in pieces:
+        held.append(piece)
+        size += piece.get_total_buffer_size()
+        del piece
+        if size >= _CHUNK_BYTES // 16:
+            held, size = [pa.concat_tables(held)], 0
+            yield held.pop()
+    if held:
+        yield pa.concat_tables(held)
 
 
 def _groups_with(parquet: pq.ParquetFile, table: Table, keys: Any) -> list[int]:

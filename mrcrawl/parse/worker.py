@@ -1,6 +1,7 @@
 """The supervised child: reads batches of bodies and answers with documents."""
 
 import gc
+import importlib
 import logging
 import os
 import pickle
@@ -26,6 +27,7 @@ def serve(connection: Connection) -> None:
     # Libraries remark on every oddity of a file; what matters goes into parse_error.
     logging.disable()
     warnings.simplefilter("ignore")
+    importlib.import_module("mrcrawl.parse.html")  # While the first download is still running.
     gc.freeze()
     gc.set_threshold(20_000)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

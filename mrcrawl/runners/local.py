@@ -85,7 +85,7 @@ def _run_task(
 
 class InlineRunner(Runner):
     round_seconds = 10.0
-    urls_per_task = 5000
+    urls_per_task = 6000
     finishes_round = True
 
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:

@@ -40,7 +40,8 @@ _EMPTY: Final = re.compile(
 _PAGER: Final = re.compile(
     r"\W*(?:下一?页|[尾末]页|next page|older (?:posts|entries)|more)\W*", re.I
 )
-_LABELLED_FACT: Final = re.compile(rf"({FACT.pattern})[^\n\d]{{0,20}}\n?[^\n\d]{{0,12}}\d", re.I)
+_LABELLED_FACT: Final = re.compile(rf"({FACT.pattern})[^\n\d]{{0,20}}\n?[^\n\d]{{0,12}}\d")
+"""For text in lower case, which is quicker to search than with IGNORECASE."""
 
 
 def is_list(url: str, document: Document) -> bool:
@@ -139,5 +140,5 @@ def _leads_out(link: Link, url: str) -> bool:
 
 def _is_notice(text: str, entries: int = 0) -> bool:
     """It states a deadline or an amount, and not once for each entry."""
-    labels = [fact.lower() for fact in _LABELLED_FACT.findall(text, 0, 4000)]
+    labels = _LABELLED_FACT.findall(text[:4000].lower())
     return bool(labels) and not 1 < entries <= 2 * (max(map(labels.count, labels)) - 1)

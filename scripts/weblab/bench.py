@@ -14,6 +14,7 @@ import socket
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import weblab
 from webs import WEBS, Site, Web
@@ -39,11 +40,16 @@ def is_clean(result):
 
 
 def manuals(scrapy, _):
-    ours = on_web("manuals", weblab.MRCRAWL)
-    peer = on_web("manuals", ["sh", "-c", TWO_PEERS, scrapy, str(PEER)])
-    ratio = ours["pages_per_second"] / max(peer["pages_per_second"], 1)
-    met = is_clean(ours) and not peer["missed"] and ratio >= 3.5 and ours["peak_mib"] < 1024
-    return {"met": met, "ratio": round(ratio, 2), "mrcrawl": ours, "scrapy": peer}
+    """A shared machine's speed drifts, so the two take turns, and their medians count."""
+    ours, peers = [], []
+    for _ in range(3):
+        ours.append(on_web("manuals", weblab.MRCRAWL))
+        peers.append(on_web("manuals", ["sh", "-c", TWO_PEERS, scrapy, str(PEER)]))
+    ours_rate, peer_rate = (median(r["pages_per_second"] for r in runs) for runs in (ours, peers))
+    ratio = ours_rate / max(peer_rate, 1)
+    met = all(is_clean(run) and run["peak_mib"] < 1024 for run in ours)
+    met &= not any(run["missed"] for run in peers) and ratio >= 3.5
+    return {"met": met, "ratio": round(ratio, 2), "mrcrawl": ours, "scrapy": peers}
 
 
 def tenders(scrapy, _):

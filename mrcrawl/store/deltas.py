@@ -21,19 +21,21 @@ _FULL_FILE_BYTES: Final = 64 * 2**20
 _GROUP_BYTES: Final = 8 * 2**20
 _GROUP_ROWS: Final = 2048
 """Small row groups of sorted keys let a look-up skip most of a large file."""
+_LONG_TEXT: Final = frozenset({"text", "main_text"})
 
 
 class _File:
     def __init__(self, stream: IO[bytes], table: Table, path: str) -> None:
+        schema = schema_of(table.record)
         self.stream, self.table, self.path, self.rows = stream, table, path, 0
         self.waiting: list[pa.Table] = []
         self.waiting_bytes = 0
         self.writer = pq.ParquetWriter(
             stream,
-            schema_of(table.record),
+            schema,
             compression="zstd",
             write_statistics=[table.key] if table.key else False,
-            use_dictionary=False,  # Zstandard alone packs these tables as well, and sooner.
+            use_dictionary=[name for name in schema.names if name not in _LONG_TEXT],
             store_schema=False,
         )
 

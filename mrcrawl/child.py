@@ -69,9 +69,9 @@ def _die_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    # Ctrl-C and `timeout` signal the whole process group; the parent decides how to stop.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # A terminal and `timeout` signal the whole process group; the parent decides how to stop.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
     _die_with_parent()
     try:
         pkgutil.resolve_name(sys.argv[1])(Connection(int(sys.argv[2])))

@@ -131,6 +131,19 @@ def test_interrupt_keeps_what_was_downloaded(runner, number, tree, store):
     assert Counter(tree.paths()) == Counter([*PATHS, "/b/"])
 
 
+def test_a_closed_terminal_keeps_what_was_downloaded(tree, store):
+    arrived, (terminal, line) = hold(tree, "/b/"), os.openpty()
+    command = [*MRCRAWL, "crawl", tree.url(), "-o", store, "--delay=0", "--timeout=600"]
+    with subprocess.Popen(command, stderr=line, start_new_session=True) as process:
+        os.close(line)
+        assert arrived.wait(120)
+        os.close(terminal)
+        os.killpg(process.pid, signal.SIGHUP)
+    assert {found.url for found in Store(store).pages()} == {tree.url("/"), tree.url("/a/")}
+    assert not strays(store)
+    assert not members(process.pid)
+
+
 def test_while_a_crawl_runs(tree, store):
     """Readers see the last whole round, a second writer is refused, and seeds wait their turn."""
     arrived = hold(tree, "/b/")

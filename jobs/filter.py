@@ -17,7 +17,7 @@ from mrcrawl.urls.scope import Scope
 class Job(CrawlJob):
     @cached_property
     def scope(self) -> Scope:
-        return load_scope(self.task.snapshot, self.task.settings, rules=self.task.rules)
+        return load_scope(self.task.snapshot, self.task.settings, self.task.rules)
 
     def mapper(self, _: None, bucket: int) -> Keyed:
         for found in links_to_follow(self.task, bucket, self.scope):

@@ -61,7 +61,7 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     """One value stands for a list of one, and an empty one for none."""
     if isinstance(value, str | dict | Path):
         value = [value]
@@ -93,7 +93,7 @@ def _one_line(text: str) -> str:
 
 Duration = Annotated[float, Field(ge=0, le=10 * 365 * 86400), BeforeValidator(seconds)]
 Pattern = Annotated[str, AfterValidator(_compiles)]
-Listed: Final = BeforeValidator(_listed)
+Listed: Final = BeforeValidator(listed)
 Patterns = Annotated[tuple[Pattern, ...], Listed]
 HostName = Annotated[str, AfterValidator(_host_name)]
 EachHostOnce: Final = BeforeValidator(_each_host_once)

@@ -44,7 +44,7 @@ def merge(task: Task, bucket: int, events: Batches, found: pa.Table) -> None:
     added = with_columns(added, found_at=pa.repeat(moment(time.time()), added.num_rows))
 
     seeds = found.filter(found["seeded"])
-    scope = load_scope(snapshot, task.settings, _add_roots(task, bucket, seeds), task.rules)
+    scope = load_scope(snapshot, task.settings, task.rules, _add_roots(task, bucket, seeds))
     after = admit(task, pa.concat_tables([changed, added]), scope)
     if task.commit.review or any(task.plan.options.values()):
         pairs = list(_review(task, bucket, scope, before["url"]))

@@ -13,10 +13,7 @@ from mrcrawl.urls.scope import Scope
 
 
 def load_scope(
-    snapshot: Snapshot,
-    settings: Settings,
-    more: Iterable[Root] = (),
-    rules: SiteRules | None = None,
+    snapshot: Snapshot, settings: Settings, rules: SiteRules, more: Iterable[Root] = ()
 ) -> Scope:
     hosts, prefixes = {root.host for root in more}, {root.prefix for root in more}
     for bucket in snapshot.commit.filled(ROOTS):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from mrcrawl.topics.syntax import read_topic
-from mrcrawl.values import File, Section, _listed
+from mrcrawl.values import File, Section, listed
 
 
 def _as_text(topic: Any) -> Any:
@@ -25,7 +25,7 @@ def _readable(topic: str | None) -> str | None:
 
 
 def _examples(paths: Any) -> Any:
-    return [] if paths in (None, ["none"]) else _listed(paths)
+    return [] if paths in (None, ["none"]) else listed(paths)
 
 
 class TopicSettings(Section):

@@ -35,14 +35,14 @@ class Scope:
         settings: Settings,
         hosts: Iterable[str],
         prefixes: Iterable[str],
-        rules: SiteRules | None = None,
+        rules: SiteRules,
     ) -> None:
         """Take the hosts of the roots, and their prefixes if the scope is `prefix`."""
         self._settings = settings
         self.hosts, self._prefixes = frozenset(hosts), frozenset(prefixes)
         self._domains = set(map(domain_of, self.hosts)) if settings.scope == "domain" else set()
         self._include = [re.compile(pattern) for pattern in settings.include]
-        self._rules = rules or SiteRules(settings)
+        self._rules = rules
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
 
     def covers(self, host: str) -> bool:

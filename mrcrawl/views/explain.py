@@ -10,6 +10,7 @@ from mrcrawl.frontier.merge import TOO_DEEP
 from mrcrawl.frontier.roots import load_scope
 from mrcrawl.reader import Store
 from mrcrawl.records import Fetch, PageLink, State, URLInfo
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.store.tables import FETCHES, LINKS
 from mrcrawl.urls.normalize import has_session_id, host_of, normalize
 from mrcrawl.views.urls import held_hosts
@@ -42,7 +43,7 @@ def explain(store: Store, typed: str) -> Explanation:
         )
     link = _link_to(store, urls)
     url = str(link.target) if link else urls[0]
-    rule = load_scope(store, store.settings).rejection(url, host_of(url))
+    rule = _rejection(store, url)
     if link is None:
         reason = "no stored page links to it" + (f"; also, {rule}" if rule else "")
         return Explanation(url, "unknown", reason, [], [], None)
@@ -80,7 +81,7 @@ def _end_of_chain(store: Store, info: URLInfo) -> str:
             return "; the redirects form a loop"
         seen.add(url)
         if (target := store.info(url)) is None:
-            rule = load_scope(store, store.settings).rejection(url, host_of(url))
+            rule = _rejection(store, url)
             return f"; {url} is {rule}" if rule else ""
         info = target
     if info.state == State.DONE:
@@ -116,3 +117,7 @@ def _link_to(store: Store, urls: list[str]) -> PageLink | None:
                 if best.follow:
                     return best
     return best
+
+
+def _rejection(store: Store, url: str) -> str | None:
+    return load_scope(store, store.settings, SiteRules(store.settings)).rejection(url, host_of(url))

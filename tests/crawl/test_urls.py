@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.urls.normalize import domain_of, normalize
 from mrcrawl.urls.scope import Scope
@@ -77,9 +78,13 @@ def test_traps_give_their_reason(target, reason):
     assert reason in found if reason else found is None
 
 
+def rejection(url, **given):
+    settings = Settings(**given)
+    return Scope(settings, ["h"], [], SiteRules(settings)).rejection(normalize(url), "h")
+
+
 def test_patterns_match_chinese_as_a_browser_shows_it():
-    scope = Scope(Settings(exclude="草稿"), ["h"], [])
-    assert scope.rejection(normalize("http://h/草稿/1"), "h") == "excluded by the pattern 草稿"
+    assert rejection("http://h/草稿/1", exclude="草稿") == "excluded by the pattern 草稿"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +92,7 @@ def test_patterns_match_chinese_as_a_browser_shows_it():
     [("/a.JPG", False), ("/a.css?v=2", False), ("/get?file=a.jpg", True), ("/a.jsp", True)],
 )
 def test_images_and_styles_are_left_alone(target, fetched):
-    assert (Scope(Settings(), ["h"], []).rejection(f"http://h{target}", "h") is None) == fetched
+    assert (rejection(f"http://h{target}") is None) == fetched
 
 
 def test_registered_domains():

@@ -29,7 +29,7 @@ _JSON_LD_DATE: Final = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 
 def read_html(body: Body, draft: Draft) -> None:
     source = _source(body, draft)
-    tree = tree_of(source)
+    tree = tree_of(source, draft.report)
     root = tree.root
     assert root is not None
     # The layout takes out inline elements, so what they say is read first.

@@ -123,13 +123,31 @@ def test_title_is_the_pages_own():
 
 
 @pytest.mark.parametrize(
-    "left_open", ["<div>", "<font size=2>", "<DIV class='row'><span><b>", "<ul><li>", "<x-row>"]
+    ("start", "end"),
+    [
+        ("<div>", ""),
+        ("<font size=2>", ""),
+        ("<DIV class='row'><span><b>", ""),
+        ("<ul><li>", ""),
+        ("<x-row>", ""),
+        ("<div title='a>b' onclick='a<b'>\r\n", ""),
+        ("<table><tr><td>", ""),
+        ("<table><tr><td><div>", "</div></td></tr></table>"),
+        ("<span><strong>", "</strong></span>"),
+    ],
 )
-@pytest.mark.parametrize("count", [300, 509, 5000])
-def test_elements_left_open_change_nothing_that_follows(left_open, count):
-    content = f"{NOTICE}<script>var hidden = 1</script><pre>a\n  b</pre>"
-    plain, deep = page(content), page(left_open * count + content)
-    assert (deep.text, deep.links, deep.parse_error) == (plain.text, plain.links, None)
+@pytest.mark.parametrize("count", [300, 509, 2000])
+def test_deep_nests_change_nothing_that_they_hold(start, end, count):
+    content = (
+        f"{NOTICE}<script>var hidden = 1</script><pre>a\n  b</pre><textarea><div></textarea>"
+        "<span onclick=\"location='/more.html'\">more</span><div class=footer>版权所有</div>"
+    )
+    assert page(start * count + content + end * count) == page(content)
+
+
+def test_a_nest_that_cannot_be_flattened_is_reported():
+    deep = page("".join(f"<x-{n}>" for n in range(600)) + NOTICE)
+    assert "nested more than 400 deep" in deep.parse_error
 
 
 def test_inline_elements_part_no_words():

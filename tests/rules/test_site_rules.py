@@ -8,6 +8,8 @@ from sites import Reply, crawl, page, redirect, rows
 
 from mrcrawl import Settings, UsageError
 from mrcrawl.cli.main import main
+from mrcrawl.parse.document import Body, FieldPlan, PagePlan, ParseOptions
+from mrcrawl.parse.formats import parse
 from mrcrawl.views.explain import explain
 
 NOTICE = """<title>Site</title><h1>Lifts for the library</h1><p class=when>5 March 2026</p>
@@ -164,6 +166,16 @@ def test_list_that_no_longer_fits_its_rule_says_so(body, error, site, store):
 def test_wrong_rule_is_named(sites, message):
     with pytest.raises(UsageError, match=message):
         Settings(sites=sites)
+
+
+@pytest.mark.parametrize("rows", [0, 600])
+def test_selectors_copied_from_a_browser_fit_an_untidy_page(rows):
+    content = "<div id=facts><template><p>{{ buyer }}</p></template><p>The library</p></div>"
+    places = [("#facts > p:nth-child(2)", None), ("p", None), (None, "//div[@id='facts']/*[2]")]
+    fields = [FieldPlan(str(n), css, None, path, (), None) for n, (css, path) in enumerate(places)]
+    data = ("<div class=row>" * rows + content).encode()
+    body = Body("http://a.test/", data, "text/html", plan=PagePlan(tuple(fields)))
+    assert parse(body, ParseOptions()).fields == dict.fromkeys("012", "The library")
 
 
 def test_parse_tries_rules_on_a_file_or_a_url(site, tmp_path, capsys):

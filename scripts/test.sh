@@ -4,4 +4,5 @@ set -eu
 CDPATH='' cd -- "$(dirname -- "$0")/.."
 scripts/setup.sh test
 PATH="$PWD/.venv/bin:$PATH"
-exec python -m pytest -n 2 "$@"
+# Many tests wait out a pause, so three processes keep two cores busy.
+exec python -m pytest -n 3 --dist worksteal "$@"

@@ -20,6 +20,8 @@ import weblab
 from webs import WEBS, Site, Web
 
 FAULTS = ["exit", "missed", "repeated", "forbidden", "overlapping", "too_soon", "off_site"]
+RUNS = 3
+"""A shared machine's speed drifts, so the median of several runs counts."""
 PEER = Path(__file__).with_name("scrapy_peer.py")
 TWO_PEERS = 'for n in 0 1; do "$0" "$1" {seeds} {out} {delay} $n 2 & done; wait'
 
@@ -40,9 +42,8 @@ def is_clean(result):
 
 
 def manuals(scrapy, _):
-    """A shared machine's speed drifts, so the two take turns, and their medians count."""
     ours, peers = [], []
-    for _ in range(3):
+    for _ in range(RUNS):
         ours.append(on_web("manuals", weblab.MRCRAWL))
         peers.append(on_web("manuals", ["sh", "-c", TWO_PEERS, scrapy, str(PEER)]))
     ours_rate, peer_rate = (median(r["pages_per_second"] for r in runs) for runs in (ours, peers))
@@ -53,10 +54,10 @@ def manuals(scrapy, _):
 
 
 def tenders(scrapy, _):
-    ours = on_web("tenders", weblab.MRCRAWL)
+    ours = [on_web("tenders", weblab.MRCRAWL) for _ in range(RUNS)]
     peer = on_web("tenders", [scrapy, str(PEER), "{seeds}", "{out}", "{delay}"])
-    ratio = ours["last_page_seconds"] / ours["polite_bound_seconds"]
-    met = is_clean(ours) and ratio <= 1.15
+    ratio = median(run["last_page_seconds"] / run["polite_bound_seconds"] for run in ours)
+    met = all(map(is_clean, ours)) and ratio <= 1.15
     return {"met": met, "ratio": round(ratio, 2), "mrcrawl": ours, "scrapy": peer}
 
 

@@ -37,6 +37,11 @@ def pause(host: Host, settings: Settings) -> float:
     )
 
 
+def seconds_a_page(host: Host, settings: Settings) -> float:
+    """How long a request and the pause after it are expected to take."""
+    return pause(host, settings) + host.seconds
+
+
 def ready_at(host: Host, settings: Settings, recovered_at: float = 0.0) -> float:
     """`recovered_at` is the last moment at which a request may have gone unrecorded."""
     answered_at = max(host.answered_at or 0.0, recovered_at)

@@ -82,7 +82,7 @@ class Visit:
         return not (self.urls or self.errands)
 
     def expected_seconds(self) -> float:
-        paces = (manners.pause(host, self._settings) + host.seconds for host in self.hosts.values())
+        paces = (manners.seconds_a_page(host, self._settings) for host in self.hosts.values())
         return len(self.urls) * max(paces)
 
     def begin(self, recovered_at: float) -> None:

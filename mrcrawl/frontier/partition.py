@@ -122,7 +122,7 @@ def _best(task: Task, rows: pa.Table, hosts: dict[str, Host], limit: int) -> pa.
 
 
 def _quota(task: Task, host: Host) -> int:
-    each = max(manners.pause(host, task.settings) + host.seconds, 1e-4)
+    each = max(manners.seconds_a_page(host, task.settings), 1e-4)
     quota = math.ceil(1.2 * _longest_round(task) / each) + 1
     left = manners.pages_left(host, task.settings)
     return quota if left is None else min(quota, left)
@@ -195,7 +195,7 @@ def _round_seconds(task: Task, chosen: pa.Table, hosts: dict[str, Host]) -> floa
     needs: dict[str, float] = defaultdict(float)
     for entry in pc.value_counts(chosen["host"]).to_pylist():
         host = hosts[entry["values"]]
-        each = manners.pause(host, task.settings) + host.seconds
+        each = manners.seconds_a_page(host, task.settings)
         needs[politeness_key(host.host, task.settings)] += 1.5 * entry["counts"] * each
     shortest = SHORTEST_ROUND * task.plan.round_seconds
     return min(max([shortest, *needs.values()]), task.plan.options["seconds"])

@@ -136,10 +136,9 @@ def _joined(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
     for piece in pieces:
         held.append(piece)
         size += piece.get_total_buffer_size()
-        del piece
         if size >= _CHUNK_BYTES // 16:
-            held, size = [pa.concat_tables(held)], 0
-            yield held.pop()
+            yield pa.concat_tables(held)
+            held, size = [], 0
     if held:
         yield pa.concat_tables(held)
 

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import uuid
 import venv
 from pathlib import Path
@@ -133,7 +134,16 @@ def _started_aws(config):
 def aws(request, monkeypatch):
     """The session's one moto server, and an environment in which boto3 can reach nothing else."""
     import boto3
+    from moto.s3.responses import S3Response
 
+    put, lock = S3Response.put_object, threading.Lock()
+
+    def atomic_put(response):
+        """S3 tests a put's condition and stores its object in one step; moto takes two."""
+        with lock:
+            return put(response)
+
+    monkeypatch.setattr(S3Response, "put_object", atomic_put)
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
     for name, value in {

@@ -18,6 +18,7 @@ from mrcrawl.search.anchors import commonest_anchors
 from mrcrawl.search.schema import ANALYZER, PAGE_COLUMNS, document, number_of, schema
 from mrcrawl.search.tokens import analyzer
 from mrcrawl.store.commit import FileRef, born
+from mrcrawl.store.parquet import read_parquet
 from mrcrawl.store.tables import INDEX, PAGES, RANKS, URLS
 from mrcrawl.task import Task
 
@@ -114,7 +115,7 @@ class _Shard:
         self.manifest: dict[str, Indexed] = {}
         try:
             if self._kept and not self._is_mostly_dropped():
-                rows = pq.ParquetFile(pa.BufferReader(self._read(shards.MANIFEST))).read()
+                rows = read_parquet(self._read(shards.MANIFEST))
                 self.manifest = {row.url: row for row in to_rows(Indexed, rows)}
             else:
                 self._kept = {}

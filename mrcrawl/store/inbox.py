@@ -8,6 +8,7 @@ from typing import Final
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mrcrawl.store.parquet import read_parquet
 from mrcrawl.store.storage import Storage
 
 _SEEDS_PER_FILE: Final = 200_000
@@ -31,4 +32,4 @@ def waiting_files(storage: Storage) -> list[str]:
 
 
 def read_waiting(storage: Storage, path: str) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(storage.read(path))).read(use_threads=False)
+    return read_parquet(storage.read(path))

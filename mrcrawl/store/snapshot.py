@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from mrcrawl.arrow import among, bucket_of, conform, strings, to_rows, to_table
 from mrcrawl.errors import CrawlError
 from mrcrawl.store.commit import Commit, FileRef
+from mrcrawl.store.parquet import open_parquet, read_parquet
 from mrcrawl.store.storage import Storage
 from mrcrawl.store.tables import Table
 
@@ -95,7 +96,7 @@ class Snapshot:
                 yield _small_files.read(self.storage, table, file.path).select(columns)
                 return
             with self.storage.open(file.path) as stream:
-                parquet = pq.ParquetFile(stream)
+                parquet = open_parquet(stream)
                 for groups in _chunks(parquet, _groups_with(parquet, table, keys)):
                     piece = parquet.read_row_groups(groups, columns, use_threads=False)
                     yield conform(table.record, piece, columns)
@@ -117,8 +118,7 @@ class _SmallFiles:
 
     def read(self, storage: Storage, table: Table, path: str) -> pa.Table:
         if (rows := self._tables.get((storage.uri, path))) is None:
-            parquet = pq.ParquetFile(pa.BufferReader(storage.read(path)))
-            rows = conform(table.record, parquet.read(use_threads=False))
+            rows = conform(table.record, read_parquet(storage.read(path)))
             if self._bytes > _KEPT_BYTES:
                 self._tables, self._bytes = {}, 0
             self._tables[storage.uri, path] = rows
@@ -149,7 +149,7 @@ def _groups_with(parquet: pq.ParquetFile, table: Table, keys: Any) -> list[int]:
     if keys is None or len(groups) == 1:
         return list(groups)
     if table.bulky:
-        columns = (parquet.read_row_group(group, [table.key]).column(0) for group in groups)
+        columns = (parquet.read_row_group(n, [table.key], use_threads=False)[0] for n in groups)
         return [n for n, column in enumerate(columns) if pc.any(among(column, keys)).as_py()]
     if len(keys) > 100 * len(groups):
         return list(groups)

@@ -4,6 +4,8 @@ import errno
 import json
 import random
 import shutil
+import subprocess
+import sys
 
 import pytest
 from sites import crawl, outcome, page
@@ -48,6 +50,22 @@ def test_deltas_and_compaction_read_as_a_plain_dict(seed, tmp_path, monkeypatch)
     assert sorted(view.rows(URLS, 0)) == sorted(urls.values())
     assert sorted(view.rows(LINKS, 0)) == sorted(x for rows in links.values() for x in rows)
     assert len(view.commit.files(URLS, 0)) <= deltas.MOST_FILES + 1
+
+
+# Prints how many pages it has read, and how many threads that has started.
+READER = """
+import os, sys
+from mrcrawl import Store
+store, before = Store(sys.argv[1]), len(os.listdir("/proc/self/task"))
+print(len(store.table("pages")), len(os.listdir("/proc/self/task")) - before)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_reading_pages_starts_no_thread_that_could_abort_the_exit(site, store):
+    site.serve("/", page("Home"))
+    crawl(store, site.url())
+    assert subprocess.check_output([sys.executable, "-c", READER, store]).split() == [b"1", b"0"]
 
 
 def test_every_state_has_a_next_state_for_every_outcome():

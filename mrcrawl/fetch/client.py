@@ -11,24 +11,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Final, NamedTuple
 
 import requests
 import urllib3
-from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
+from requests.cookies import MockRequest, MockResponse, RequestsCookieJar, get_cookie_header
 from urllib3.util.request import ACCEPT_ENCODING
 
 from mrcrawl.fetch import network
 from mrcrawl.fetch.access import Access
-from mrcrawl.fetch.transport import (
-    MAX_HEAD_BYTES,
-    AbortedError,
-    Adapter,
-    Exchange,
-    HeadTooLongError,
-    current,
-)
+from mrcrawl.fetch.framing import MAX_HEAD_BYTES, HeadTooLongError, Reply
+from mrcrawl.fetch.transport import AbortedError, Adapter, Exchange, current
 from mrcrawl.urls.normalize import origin_of, target_of
 
 _MEMORY_BYTES: Final = 256 * 2**10
@@ -107,29 +102,24 @@ class Client:
         exchange = Exchange(target, deadline, private_allowed, bool(proxy), self._abort)
         current.exchange = exchange
         request, prepared = self._prepare(request, origin)
-        raw: Any = None
         try:
             if proxy:
                 self._guard_proxied(exchange)
             proxies = {"all": proxy} if proxy else None
-            raw = self._adapter.send(prepared, stream=True, timeout=timeout, proxies=proxies)
-            if "set-cookie" in raw.headers:
-                extract_cookies_to_jar(self.jar, prepared, raw)
+            reply: Any = self._adapter.send(prepared, stream=True, timeout=timeout, proxies=proxies)
+            if "set-cookie" in reply.headers:
+                self.jar.extract_cookies(MockResponse(reply.headers), MockRequest(prepared))  # type: ignore[arg-type]
                 self.cookies_changed = True
         except (AbortedError, network.RefusedAddressError):
             raise
         except Exception as error:  # Whatever an odd answer makes the libraries raise.
+            self.close()
             raise _explain(error, timeout, answered=False) from None
-        limit = max_bytes if raw.status < 300 else _ERROR_PAGE_BYTES
         try:
-            return _receive(request, raw, exchange, limit)
-        except (AbortedError, OSError):  # Our own disk: urllib3 wraps the network's errors.
-            raise
-        except Exception as error:
-            raise _explain(error, timeout, answered=True) from None
+            limit = max_bytes if reply.status < 300 else _ERROR_PAGE_BYTES
+            return _receive(request, reply, exchange.address, limit, timeout)
         finally:
-            raw.close()
-            raw.release_conn()
+            reply.close()
 
     def _prepare(self, request: Request, origin: str) -> tuple[Request, requests.PreparedRequest]:
         headers = {
@@ -139,8 +129,8 @@ class Client:
             "Accept-Encoding": ACCEPT_ENCODING,
             **request.headers,
         }
-        if request.body is not None:
-            headers["Content-Length"] = str(len(request.body))
+        if request.body is not None or request.method in ("POST", "PUT", "PATCH"):
+            headers["Content-Length"] = str(len(request.body or b""))
         prepared = requests.PreparedRequest()
         prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
         prepared.headers = requests.structures.CaseInsensitiveDict(headers)
@@ -171,17 +161,20 @@ def digest_label(sha1: bytes) -> str:
     return f"sha1:{b32encode(sha1).decode()}"
 
 
-def _receive(request: Request, raw: Any, exchange: Exchange, limit: int) -> Response:
-    body: IO[bytes] = SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115 (the response owns it)
+def _receive(
+    request: Request, reply: Reply, address: str | None, limit: int, timeout: float
+) -> Response:
+    is_short = reply.length_remaining is not None and reply.length_remaining <= _MEMORY_BYTES
+    body: IO[bytes] = BytesIO() if is_short else SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
     digest, size, truncated = hashlib.sha1(usedforsecurity=False), 0, False
     try:
-        while not truncated and (data := raw.read(min(2**16, limit + 1 - size), False)):
+        for data in _pieces(reply, timeout):
             if truncated := size + len(data) > limit:
                 data = data[: limit - size]
             body.write(data)
             digest.update(data)
             size += len(data)
-            if raw.length_remaining == 0:
+            if truncated:
                 break
     except BaseException:
         body.close()
@@ -189,9 +182,16 @@ def _receive(request: Request, raw: Any, exchange: Exchange, limit: int) -> Resp
     body.seek(0)
     label = digest_label(digest.digest())
     return Response(
-        request, raw.status, raw.headers, exchange.head, body, size, label, truncated,
-        exchange.address,
-    )  # fmt: skip
+        request, reply.status, reply.headers, reply.head, body, size, label, truncated, address
+    )
+
+
+def _pieces(reply: Reply, timeout: float) -> Iterator[bytes]:
+    """The network's errors become a FetchError here, apart from those of our own disk."""
+    try:
+        yield from reply.pieces()
+    except (OSError, http.client.HTTPException) as error:
+        raise _explain(error, timeout, answered=True) from None
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:

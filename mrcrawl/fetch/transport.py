@@ -2,14 +2,14 @@
 
 import http.client
 import io
-import re
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import IO, Any, Final
+from dataclasses import dataclass
+from functools import partialmethod
+from typing import Any, Final
 
 from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
@@ -17,21 +17,14 @@ from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from mrcrawl.fetch import network
+from mrcrawl.fetch.framing import PIECE_BYTES, Reply, request_head
 from mrcrawl.urls.normalize import origin_of
 
-MAX_HEAD_BYTES: Final = 256 * 2**10
 _POLL_SECONDS: Final = 0.25
-_HEADER_LINE: Final = re.compile(rb"([\w!#$%&'*+.^`|~-]+)[ \t]*:")
-_STATUS_LINE: Final = re.compile(rb"HTTP/\d(?:\.\d)? +[1-9]\d\d(?!\S)")
-_FOLD: Final = re.compile(rb"\r?\n[ \t]+")
 
 
 class AbortedError(Exception):
     """The download was told to stop."""
-
-
-class HeadTooLongError(Exception):
-    pass
 
 
 @dataclass(slots=True)
@@ -44,8 +37,6 @@ class Exchange:
     proxied: bool
     abort: threading.Event
     address: str | None = None
-    head: list[bytes] = field(default_factory=list)
-    """The status line and header lines, as they came."""
 
     def left(self) -> float:
         if self.abort.is_set():
@@ -67,8 +58,6 @@ class _TimedReader(io.RawIOBase):
 
     def __init__(self, sock: socket.socket) -> None:
         self._sock, self._exchange = sock, current.exchange
-        # Keeps the socket open when http.client closes it ahead of the body.
-        self._file = sock.makefile("rb", buffering=0)
         sock.settimeout(_POLL_SECONDS)
 
     def readable(self) -> bool:
@@ -82,70 +71,17 @@ class _TimedReader(io.RawIOBase):
             except TimeoutError:
                 continue
 
-    def close(self) -> None:
-        self._file.close()
-        super().close()
+    def makefile(self, _: str = "rb") -> io.BufferedReader:
+        return io.BufferedReader(self, PIECE_BYTES)
 
 
-def _read_head(file: IO[bytes]) -> list[bytes]:
-    """The lines of the final response's head, less those that a browser would pass over."""
-    head: list[bytes] = []
-    size = 0
-    while line := file.readline(MAX_HEAD_BYTES):
-        if (size := size + len(line)) >= MAX_HEAD_BYTES:
-            raise HeadTooLongError
-        if not head:
-            if line.strip() and not _STATUS_LINE.match(line):
-                raise http.client.BadStatusLine("")
-            head += [line] if line.strip() else []
-        elif match := _HEADER_LINE.match(line):
-            head.append(match[1] + line[match.end() - 1 :])
-        elif line.strip(b"\r\n"):
-            head += [line] if line[0] in b" \t" and len(head) > 1 else []
-        elif head[0].split()[1].startswith(b"1"):  # Such as 103 Early Hints.
-            head = []
-        else:
-            return [*head, line]
-    raise http.client.IncompleteRead(b"") if head else http.client.RemoteDisconnected("")
-
-
-class _Response(http.client.HTTPResponse):
+class _TunnelReply(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
-        self._sock = sock
-        super().__init__(self, *args, **kwargs)  # type: ignore[arg-type]
-
-    def makefile(self, _: str) -> io.BufferedReader:
-        return io.BufferedReader(_TimedReader(self._sock), 2**16)
-
-    def begin(self) -> None:
-        """http.client's own keeps no lines for the WARC, and stops at a bad one or the 101st."""
-        head = current.exchange.head = _read_head(self.fp)
-        version, status, *_ = head[0].split()
-        self.code = self.status = int(status)
-        self.reason, self.version = "", 11 if version == b"HTTP/1.1" else 10
-        self.headers = self.msg = headers = http.client.HTTPMessage()
-        for line in _FOLD.sub(b" ", b"".join(head[1:-1])).decode("latin-1").split("\n")[:-1]:
-            name, _, value = line.partition(":")
-            headers.set_raw(name, value.strip(" \t\r"))
-        self.chunked = headers.get("Transfer-Encoding", "").lower().endswith("chunked")
-        self.chunk_left = self.length = None
-        if self.status in (204, 304) or self._method == "HEAD":  # type: ignore[attr-defined]
-            self.chunked, self.length = False, 0
-        elif not self.chunked and (length := headers.get("Content-Length", "")).isdecimal():
-            self.length = int(length[:30])
-        unbounded = self.length is None and not self.chunked
-        self.will_close = unbounded or self._check_close()  # type: ignore[attr-defined]
-
-    def _read_next_chunk_size(self) -> int:
-        """http.client takes a negative size, and then fails or reads without a limit."""
-        size: int = super()._read_next_chunk_size()  # type: ignore[misc]
-        if size < 0:
-            raise http.client.HTTPException("a chunk has a negative size")
-        return size
+        super().__init__(_TimedReader(sock), *args, **kwargs)  # type: ignore[arg-type]
 
 
 class _Connection(HTTPConnection):
-    response_class = _Response
+    response_class = _TunnelReply
     address: str | None = None
 
     def _new_conn(self) -> socket.socket:
@@ -161,15 +97,21 @@ class _Connection(HTTPConnection):
             raise
         return sock
 
-    def request(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
+    def request(
+        self, method: str, url: str, body: Any = None, headers: Any = None, *_: Any, **__: Any
+    ) -> None:
         exchange = current.exchange
-        exchange.left()
-        if self.sock is not None and self.address and not exchange.proxied:
-            network.allowed([self.address], exchange.private_allowed)
         # urllib3 escapes a target in its own way, which can change what is asked for.
-        super().request(method, exchange.target, *args, **kwargs)
-        if not exchange.proxied:
-            exchange.address = self.address
+        self._method, head = method, request_head(method, exchange.target, headers)
+        if self.sock is None:
+            self.connect()
+        if self.address and not exchange.proxied:
+            exchange.address = network.allowed([self.address], exchange.private_allowed)[0]
+        self.sock.settimeout(exchange.left())
+        self.sock.sendall(head + (body or b""))
+
+    def getresponse(self) -> Any:
+        return Reply(_TimedReader(self.sock).makefile(), self._method, self.close)
 
 
 class _TlsConnection(_Connection, HTTPSConnection):
@@ -180,14 +122,16 @@ class _TlsConnection(_Connection, HTTPSConnection):
 
 class _Pool(HTTPConnectionPool):
     ConnectionCls = _Connection
+    # A client reads each body before its next request, so the pool need not wait for that.
+    urlopen = partialmethod(HTTPConnectionPool.urlopen, release_conn=True)
 
 
-class _TlsPool(HTTPSConnectionPool):
+class _TlsPool(_Pool, HTTPSConnectionPool):
     ConnectionCls = _TlsConnection
 
 
 class Adapter(HTTPAdapter):
-    """One host's connections. `send` returns urllib3's response, with the body still unread."""
+    """One host's connections. `send` returns a `Reply`, with the body still unread."""
 
     def __init__(self, tls: Callable[[], ssl.SSLContext]) -> None:
         super().__init__(pool_connections=2, pool_maxsize=1)

@@ -166,7 +166,7 @@ def test_negative_chunk_size_costs_one_row(site, store, monkeypatch):
     site.serve("/bad", Reply(broken, raw=True))
     site.serve("/", "Good")
     urls = rows(crawl(store, site.url("/bad"), site.url()), "urls")
-    assert "negative size" in urls[site.url("/bad")]["reason"]
+    assert "a chunk has no valid size" in urls[site.url("/bad")]["reason"]
     assert urls[site.url()]["state"] == "done"
 
 

@@ -76,6 +76,7 @@ class Session:
         for path in (path for _, _, replaced, _ in receipt.merged for path in replaced):
             if born(path) == self.draft.number:  # No commit has named it, and now none will.
                 self.storage.delete(path)
+        self.writer.start_syncs()
         return receipt
 
     def _submit(self, name: str, plan: Plan, inputs: list[bytes], small: bool) -> list[bytes]:

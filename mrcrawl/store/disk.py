@@ -48,18 +48,19 @@ class DiskStorage(Storage):
             descriptor = os.open(target, flags, 0o600 if private else 0o666)
             with os.fdopen(descriptor, "wb", buffering=2**17) as file:
                 yield file
-                if not path.startswith("tmp/"):
-                    # After a power cut, no commit may name a file that is not on the disk.
-                    file.flush()
-                    os.fsync(file.fileno())
         except BaseException:
             target.unlink(missing_ok=True)
             raise
+
+    def sync(self, path: str) -> None:
+        with self.open(path) as file:
+            os.fsync(file.fileno())
 
     def publish(self, path: str, data: bytes) -> None:
         draft = f"drafts/{uuid.uuid4().hex}"
         self.write(draft, data)
         try:
+            self.sync(draft)
             (self.root / path).parent.mkdir(parents=True, exist_ok=True)
             os.link(self.root / draft, self.root / path)
         except OSError as error:

@@ -77,6 +77,9 @@ class Storage(ABC):
     def is_leased(self) -> bool:
         """Whether a writer is at work."""
 
+    def sync(self, path: str) -> None:  # noqa: B027 (a remote file is safe once it is written)
+        """Wait until a written file would outlast a power cut."""
+
     def free_bytes(self) -> int | None:
         """Room left, where it can run out."""
         return None

@@ -1,6 +1,7 @@
 """The one writer of a store: it drafts the next commit, publishes it, and sweeps up."""
 
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Final
 
@@ -23,6 +24,7 @@ STOP_FILE: Final = "tmp/stop"
 RUN_FOLDER: Final = "private/run"
 """What the driver hands to its tasks and no one else may read. It goes when the run ends."""
 _DOWNLOADING_FILE: Final = "downloading"
+_SYNCS_AT_ONCE: Final = 8
 _DATA_FOLDERS: Final = ("warc", *(table.folder for table in COMMITTED))
 
 
@@ -54,17 +56,32 @@ class Writer:
             self.draft.recovered_at = time.time()
         self._downloading = bool(self.draft.recovered_at)
         self._swept_at = 0.0
+        self._committed = latest.paths()
+        self._syncs: dict[str, Future[None]] = {}
+        self._threads = ThreadPoolExecutor(_SYNCS_AT_ONCE)
 
     def begin_download(self) -> None:
         """Leave word for the next writer, in case this round's requests are never committed."""
         self.storage.write(_DOWNLOADING_FILE, b"")
+        self.storage.sync(_DOWNLOADING_FILE)
         self._downloading = True
+
+    def start_syncs(self) -> None:
+        """Let the disk take the coming commit's files while the next job runs."""
+        for path in self.draft.paths() - self._committed - self._syncs.keys():
+            if not path.startswith("tmp/"):
+                self._syncs[path] = self._threads.submit(self.storage.sync, path)
 
     def commit(self) -> None:
         draft = self.draft
         staged = [folder for folder in draft.tables if folder.startswith("tmp/")]
         for folder in staged:
             del draft.tables[folder]
+        # After a power cut, no commit may name a file that is not on the disk.
+        self.start_syncs()
+        paths = draft.paths()
+        for path in paths - self._committed:
+            self._syncs[path].result()
         draft.time = time.time()
         self.lease.check()
         try:
@@ -72,6 +89,7 @@ class Writer:
         except FileExistsError:
             raise CrawlError(f"{self.storage.uri} has been written by another mrcrawl.") from None
         draft.number += 1
+        self._committed, self._syncs = paths, {}
         if self._downloading:
             self.storage.delete(_DOWNLOADING_FILE)
             self._downloading = False

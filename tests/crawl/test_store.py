@@ -2,13 +2,15 @@
 
 import errno
 import json
+import os
 import random
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
-from sites import crawl, outcome, page
+from sites import crawl, outcome, page, rows
 
 from mrcrawl import CrawlError, Store, UsageError
 from mrcrawl.arrow import bucket_of, hosts_of, strings
@@ -172,3 +174,38 @@ def test_disk_without_hard_links_still_publishes_once(store, monkeypatch):
         storage.publish("commits/1", b"second")
     assert storage.read("commits/1") == b"first"
     assert not list(storage.list("drafts"))
+
+
+def test_commit_names_only_files_that_are_safe_on_disk(site, store, monkeypatch):
+    synced, unsafe, publish = set(), [], DiskStorage.publish
+
+    def slow_sync(descriptor):
+        time.sleep(0.01)
+        synced.add(os.fstat(descriptor).st_ino)
+
+    def checked_publish(self, path, data):
+        if path.startswith("commits/"):
+            named = Commit.model_validate_json(data).paths()
+            unsafe.extend(name for name in named if (store / name).stat().st_ino not in synced)
+        publish(self, path, data)
+
+    monkeypatch.setattr(os, "fsync", slow_sync)
+    monkeypatch.setattr(DiskStorage, "publish", checked_publish)
+    site.serve("*", page("Text", "/a", "/b"))
+    assert len(rows(crawl(store, site.url()), "pages")) == 3
+    assert not unsafe
+    assert {path.stat().st_ino for path in (store / "commits").iterdir()} <= synced
+
+
+def test_file_that_the_disk_fails_to_keep_is_not_committed(site, store, monkeypatch):
+    def sync(_, path):
+        if path.startswith("warc/"):
+            raise OSError(errno.EIO, "Input/output error")
+
+    site.serve("/", page("Text"))
+    with monkeypatch.context() as patch:
+        patch.setattr(DiskStorage, "sync", sync)
+        with pytest.raises(OSError, match="Input/output error"):
+            crawl(store, site.url())
+    assert not rows(Store(store), "pages")
+    assert crawl(store).page(site.url()).text == "Text"

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, Final, NamedTuple
+from typing import IO, Final, NamedTuple
 
 import requests
 import urllib3
@@ -105,8 +105,7 @@ class Client:
         try:
             if proxy:
                 self._guard_proxied(exchange)
-            proxies = {"all": proxy} if proxy else None
-            reply: Any = self._adapter.send(prepared, stream=True, timeout=timeout, proxies=proxies)
+            reply: Reply = self._adapter.ask(prepared, origin, proxy)
             if "set-cookie" in reply.headers:
                 self.jar.extract_cookies(MockResponse(reply.headers), MockRequest(prepared))  # type: ignore[arg-type]
                 self.cookies_changed = True
@@ -133,12 +132,12 @@ class Client:
             headers["Content-Length"] = str(len(request.body or b""))
         prepared = requests.PreparedRequest()
         prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
-        prepared.headers = requests.structures.CaseInsensitiveDict(headers)
+        prepared.headers = headers  # type: ignore[assignment]
         # A client serves one host, so what is added here can follow no redirect to another.
         named = {**self._access.headers(self._host, request.exposed), **request.secret}
         cookie = get_cookie_header(self.jar, prepared) if len(self.jar) else None
-        if named:
-            prepared.headers.update(named)
+        if named or cookie:
+            prepared.headers = requests.structures.CaseInsensitiveDict(headers | named)
             replaced = {name.lower() for name in named}
             headers = {k: v for k, v in headers.items() if k.lower() not in replaced}
         if cookie:

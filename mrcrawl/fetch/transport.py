@@ -37,6 +37,7 @@ class Exchange:
     proxied: bool
     abort: threading.Event
     address: str | None = None
+    connection: HTTPConnection | None = None
 
     def left(self) -> float:
         if self.abort.is_set():
@@ -101,6 +102,7 @@ class _Connection(HTTPConnection):
         self, method: str, url: str, body: Any = None, headers: Any = None, *_: Any, **__: Any
     ) -> None:
         exchange = current.exchange
+        exchange.connection = self
         # urllib3 escapes a target in its own way, which can change what is asked for.
         self._method, head = method, request_head(method, exchange.target, headers)
         if self.sock is None:
@@ -131,12 +133,24 @@ class _TlsPool(_Pool, HTTPSConnectionPool):
 
 
 class Adapter(HTTPAdapter):
-    """One host's connections. `send` returns a `Reply`, with the body still unread."""
+    """One host's connections."""
 
     def __init__(self, tls: Callable[[], ssl.SSLContext]) -> None:
         super().__init__(pool_connections=2, pool_maxsize=1)
         self._tls = tls
         self._pools: dict[str, HTTPConnectionPool] = {}
+        self._direct: HTTPConnection | None = None
+
+    def ask(self, request: PreparedRequest, origin: str, proxy: str | None) -> Any:
+        """The `Reply`, with its body still unread."""
+        if self._direct and origin in self._pools and self._direct.is_connected:
+            # The way through the pool costs a sixth of a download, and would find the same one.
+            self._direct.request(str(request.method), "/", request.body, request.headers)
+            return self._direct.getresponse()
+        exchange, proxies = current.exchange, {"all": proxy} if proxy else None
+        reply = self.send(request, stream=True, timeout=exchange.left(), proxies=proxies)
+        self._direct = None if proxy else exchange.connection
+        return reply
 
     def get_connection_with_tls_context(
         self, request: PreparedRequest, verify: Any, proxies: Any = None, cert: Any = None

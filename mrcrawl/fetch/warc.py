@@ -7,6 +7,7 @@ import random
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import IO, Final, NamedTuple
 
 import urllib3
@@ -99,6 +100,8 @@ class WarcWriter:
             fields["WARC-Truncated"] = "length"
         response.body.seek(0)
         block = _stored_head(response.head) + response.body.read()
+        sha1 = hashlib.sha1(block, usedforsecurity=False).digest()
+        fields["WARC-Block-Digest"] = digest_label(sha1)
         record = _small("conversion", record_id, _date(fetched_at), fields, block)
         return self._add(record_id, iter([record]), b"")
 
@@ -131,7 +134,12 @@ def _new_id() -> str:
 
 def _date(seconds: float) -> str:
     whole, milliseconds = divmod(round(seconds * 1000), 1000)
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole)) + f".{milliseconds:03d}Z"
+    return f"{_second(whole)}.{milliseconds:03d}Z"
+
+
+@lru_cache(maxsize=4)
+def _second(whole: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole))
 
 
 def _http(kind: str) -> str:
@@ -142,31 +150,23 @@ def _lines(fields: Mapping[str, str]) -> bytes:
     return "".join([f"{name}: {value}\r\n" for name, value in fields.items()]).encode()
 
 
-def _header(
-    kind: str, record_id: str, date: str, fields: Mapping[str, str], sha1: bytes, length: int
-) -> bytes:
+def _header(kind: str, record_id: str, date: str, fields: Mapping[str, str], length: int) -> bytes:
     start = (
         f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <{record_id}>\r\nWARC-Date: {date}\r\n"
     )
-    digest = f"WARC-Block-Digest: {digest_label(sha1)}\r\n".encode() if sha1 else b""
-    return start.encode() + _lines(fields) + digest + b"Content-Length: %d\r\n\r\n" % length
+    return start.encode() + _lines(fields) + b"Content-Length: %d\r\n\r\n" % length
 
 
 def _small(kind: str, record_id: str, date: str, fields: Mapping[str, str], block: bytes) -> bytes:
-    # A digest would be a sixth of a request's record, which gzip's own check covers well enough.
-    sha1 = b"" if kind == "request" else hashlib.sha1(block, usedforsecurity=False).digest()
-    header = _header(kind, record_id, date, fields, sha1, len(block))
+    header = _header(kind, record_id, date, fields, len(block))
     return isal_zlib.compress(b"".join([header, block, b"\r\n\r\n"]), 1, _GZIP)
 
 
 def _large(
     record_id: str, date: str, fields: Mapping[str, str], head: bytes, response: Response
 ) -> Iterator[bytes]:
-    sha1, packer = hashlib.sha1(head, usedforsecurity=False), isal_zlib.compressobj(1, wbits=_GZIP)
-    while data := response.body.read(_BLOCK_BYTES):
-        sha1.update(data)
-    response.body.seek(0)
-    header = _header("response", record_id, date, fields, sha1.digest(), len(head) + response.size)
+    packer = isal_zlib.compressobj(1, wbits=_GZIP)
+    header = _header("response", record_id, date, fields, len(head) + response.size)
     yield packer.compress(header + head)
     while data := response.body.read(_BLOCK_BYTES):
         yield packer.compress(data)

@@ -150,7 +150,7 @@ def test_warc_passes_warcio_check_and_holds_the_bytes(site, store):
     files = sorted((store / "warc").glob("*.warc.gz"))
     check = [sys.executable, "-m", "warcio.cli", "check", "-v", *files]
     report = subprocess.run(check, capture_output=True, text=True, check=True).stdout
-    assert "digest pass" in report
+    assert report.count("digest pass") == report.count(" response\n") > 6
     found = {
         (r.rec_type, r.rec_headers.get_header("WARC-Target-URI")): b for r, b in records(store)
     }

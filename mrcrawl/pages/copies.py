@@ -13,7 +13,7 @@ from mrcrawl.urls.normalize import host_of
 
 _WIDE: Final = re.compile("[\u3000\ufb00-\ufb06\uff01-\uffee]+")
 _SPACES: Final = b" \t\n\v\f\r"
-_LETTERS: Final = bytes(set(range(256)) - set(b"0123456789" + _SPACES))
+_ONLY_DIGITS: Final = bytes(byte if byte in b"0123456789" else 32 for byte in range(256))
 
 
 def text_digest(text: str) -> str | None:
@@ -23,7 +23,7 @@ def text_digest(text: str) -> str | None:
         words = _WIDE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text).encode()
     words = words.replace(b"\xc2\xa0", b" ") if b"\xc2" in words else words
     # Splitting all the words is slow. Spaces matter where they part figures, as in a table's row.
-    signs, figures = words.translate(None, _SPACES), words.translate(None, _LETTERS).split()
+    signs, figures = words.translate(None, _SPACES), words.translate(_ONLY_DIGITS).split()
     digest = hashlib.sha1(b" ".join([signs, *figures]), usedforsecurity=False)
     return digest.hexdigest()[:32] if signs else None
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
+from turbohtml._html import collapse_whitespace
+
 from mrcrawl.parse.document import Document, ParseOptions
 from mrcrawl.parse.language import language_of
 from mrcrawl.parse.published import stated_date
@@ -22,6 +24,9 @@ _STOCK_TITLE: Final = re.compile(
     r"(?i)PowerPoint (?:Presentation|演示文稿)|(?:Slide|幻灯片|スライド) 1|untitled|无标题"
 )
 _PLAIN_KINDS: Final = (LinkKind.LINK.value, LinkKind.ASSET.value)
+
+collapse: Final = collapse_whitespace
+"""`" ".join(text.split())`, several times faster and without the list of words."""
 
 
 class ParseError(Exception):
@@ -110,20 +115,6 @@ class Draft:
             self.scanned,
             "; ".join(one_line(problem, 300) for problem in self.problems) or None,
         )
-
-
-def collapse(text: str) -> str:
-    """With one space for each stretch of white space."""
-    if text.isprintable() and "  " not in text:  # No white space but single plain spaces.
-        return text.strip()
-    if len(text) < 100_000:
-        return " ".join(text.split())
-    # A list of millions of words would take twenty times the memory of the text.
-    for space in "\n\r\t\f\xa0\u3000":
-        text = text.replace(space, " ")
-    while "  " in text:
-        text = text.replace("  ", " ")
-    return text.strip()
 
 
 def one_line(text: str, limit: int) -> str:

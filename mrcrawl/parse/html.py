@@ -63,7 +63,7 @@ def _source(body: Body, draft: Draft) -> str:
     if "xhtml" in (body.content_type or "").lower():
         # In HTML's syntax these would stay open, and swallow the page.
         text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
-    has_controls = len(data.translate(None, _CONTROLS)) < len(data)  # Quick, unlike on text.
+    has_controls = any(map(data.__contains__, _CONTROLS))  # Quick, unlike on text.
     return text.encode().translate(None, _CONTROLS).decode() if has_controls else text
 
 

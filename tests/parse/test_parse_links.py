@@ -101,6 +101,20 @@ def test_each_target_is_listed_once_with_its_most_useful_anchor():
     assert len(document.links[4].anchor) <= 300
 
 
+@pytest.mark.parametrize("before", ["", "New: ", '<a href="/icon"><img></a>'])
+@pytest.mark.parametrize(
+    ("inside", "anchor"),
+    [
+        ("Road works<div>1 May</div>", "Road works 1 May"),
+        ("Road works<br>", "Road works"),
+        ("<p>Road works</p>", "Road works"),
+        ("Road works" + "<p>Left open</p>" * 9, "Road works"),
+    ],
+)
+def test_anchor_around_blocks_has_its_own_text_whatever_stands_before_it(before, inside, anchor):
+    assert page(f'{before}<a href="/1">{inside}</a>').links[-1].anchor == anchor
+
+
 def test_the_same_href_resolves_by_each_pages_own_address_and_encoding():
     markup = '<a href="?q=茶">x</a>'
     assert targets(read(markup.encode("gbk"), "text/html; charset=gbk")) == [

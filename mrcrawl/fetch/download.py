@@ -1,5 +1,7 @@
 """Downloading one fetch list."""
 
+import os
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -42,7 +44,7 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
         cookies = _kept_cookies(task, hosts)
         download = Download(
             settings, access, warc, cookies, task.current_pass.number, clock.patience, task.rules,
-            task.hooks,
+            task.hooks, _own_core(task, number),
         )  # fmt: skip
         visits = _plan_visits(task, number, hosts, download)
         for visit in visits:
@@ -73,6 +75,14 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
         to_table(Host, [host for visit in visits for host in _final_hosts(visit)]),
         to_table(Robots, [v.robots[origin] for v in visits for origin in v.changed_robots]),
     ]
+
+
+def _own_core(task: Task, number: int) -> int | None:
+    """Threads hand the interpreter on quickest within a core, but must not leave another idle."""
+    if task.settings.runner != "local" or task.settings.renders or sys.platform != "linux":
+        return None
+    cores, lists = sorted(os.sched_getaffinity(0)), task.commit.filled(tables.LIST_HOSTS)
+    return cores[lists.index(number)] if len(lists) == len(cores) else None
 
 
 @contextmanager

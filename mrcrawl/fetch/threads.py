@@ -53,7 +53,7 @@ class Schedule:
 class DownloadThread(threading.Thread):
     def __init__(self, schedule: Schedule, download: Download) -> None:
         super().__init__(daemon=True)
-        self._schedule, self._abort = schedule, download.abort
+        self._schedule, self._abort, self._core = schedule, download.abort, download.core
         self.error: BaseException | None = None
 
     def run(self) -> None:
@@ -61,6 +61,8 @@ class DownloadThread(threading.Thread):
         with suppress(AttributeError, OSError):
             if os.sched_getscheduler(0) == os.SCHED_OTHER:
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            if self._core is not None:
+                os.sched_setaffinity(0, [self._core])
         visit = None
         try:
             while visit := self._schedule.swap(visit):

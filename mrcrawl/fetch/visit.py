@@ -45,6 +45,8 @@ class Download:
     patience: float
     rules: SiteRules
     hooks: Hooks
+    core: int | None = None
+    """The one core that its threads keep to."""
     abort: threading.Event = field(default_factory=threading.Event)
     started: float = field(default_factory=time.time)
     received: int = 0

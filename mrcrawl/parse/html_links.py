@@ -14,14 +14,16 @@ from mrcrawl.parse.plain import css_addresses
 from mrcrawl.parse.refresh import refresh_link
 from mrcrawl.parse.tree import is_inside
 from mrcrawl.urls.links import Link, LinkKind, looks_like_file, names_file
-from mrcrawl.urls.normalize import resolve
+from mrcrawl.urls.normalize import normalize, origin_of, resolve
 
 _ORDINARY: Final = LinkKind.LINK.value
 _MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(?:$|\?)", re.I)
+_PLAIN_PATH: Final = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++", re.ASCII)
 _PDF_VIEWER: Final = re.compile(r"viewer\.html\?(?:[^#]*&)?file=([^&#]+)")
 _FEED_TYPES: Final = ("application/rss+xml", "application/atom+xml")
 _ASSET_RELATIONS: Final = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
 _SRCSET: Final = re.compile(r"[\s,]*(\S+?)(?:,+(?:\s|$)|\s[^,]*|$)")
+_normal: Final = lru_cache(maxsize=1024)(normalize)
 
 
 class PageLinks:
@@ -39,12 +41,17 @@ class PageLinks:
         self.base = (declared and resolve(draft.url, declared)) or draft.url
         path = self.base.partition("?")[0]
         self.folder = path[: path.rfind("/") + 1]
+        self.normal_folder = _normal(self.folder)
 
     def target(self, href: str) -> tuple[str | None, bool]:
         """The address in normal form, and whether it looks like a file's."""
         href = href.partition("#")[0]
-        known = len(href) < 500 and _in_folder(self.folder, href, self.charset)
-        return known or _target(self.base, href.strip(), self.charset)
+        if len(href) < 500:
+            if (folder := self.normal_folder) and (is_file := _if_plain(href)) is not None:
+                return (origin_of(folder) if href[0] == "/" else folder) + href, is_file
+            if known := _in_folder(self.folder, href, self.charset):
+                return known
+        return _target(self.base, href.strip(), self.charset)
 
     def add(self, href: str | None, anchor: str = "", kind: LinkKind = LinkKind.LINK) -> None:
         if href and href[0] != "#" and (target := self.target(href)[0]):
@@ -156,6 +163,12 @@ def asset_addresses(root: Node) -> list[str | None]:
     for node in root.select("style, [style*=url i]"):
         hrefs += css_addresses(node.attr("style") or node.text)
     return hrefs
+
+
+@lru_cache(maxsize=16384)
+def _if_plain(href: str) -> bool | None:
+    """Whether a path that needs no resolving looks like a file's. None for other addresses."""
+    return looks_like_file(href, "") if _PLAIN_PATH.fullmatch(href) else None
 
 
 @lru_cache(maxsize=16384)

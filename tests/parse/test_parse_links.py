@@ -1,9 +1,12 @@
+import random
+
 import pytest
 from parse.documents import URL, read, targets
 
 from mrcrawl.parse.refresh import refresh_link
 from mrcrawl.parse.scripts import MAX_PAGER_PAGES
 from mrcrawl.urls.links import Link
+from mrcrawl.urls.normalize import resolve
 
 
 def page(markup, **options):
@@ -176,3 +179,21 @@ def test_assets_are_listed_only_on_request():
     )
     sheet = read('@font-face { src: url("../f.woff#x") }', "text/css", assets=True)
     assert sheet.links == [Link("http://site.test/f.woff", kind="asset")]
+
+
+@pytest.mark.parametrize(
+    "base",
+    [
+        "http://a.test/",
+        "https://a.test:8443/b/c.html?d=/e/",
+        "http://[::1]/b//",
+        "http://a.test/%7Eb;jsessionid=1/c",
+    ],
+)
+def test_every_shortcut_resolves_a_link_as_the_standard_does(base):
+    chance = random.Random(base)
+    parts = [*"aaBB1/////..-_~", "..", "%41", "%2e", "?", ":", ";", "\\", "é", " ", "\n", "http:"]
+    hrefs = ["".join(chance.choices(parts, k=chance.randint(1, 6))) for _ in range(3000)]
+    markup = "<html>" + "".join(f'<a href="{href}">x</a>' for href in hrefs)
+    found = [link.target for link in read(markup, "text/html; charset=utf-8", base).links]
+    assert found == [*dict.fromkeys(filter(None, (resolve(base, href) for href in hrefs)))]

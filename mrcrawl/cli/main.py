@@ -1,7 +1,9 @@
 """The `mrcrawl` command."""
 
 import argparse
+import atexit
 import difflib
+import gc
 import importlib
 import io
 import os
@@ -37,8 +39,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if argv is None and words[:1] == ["crawl"] and not any("--runner" in word for word in words):
-        pool.start_early()
+    if argv is None:
+        # Looking for cycles among the modules would take a quarter of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        if words[:1] == ["crawl"] and not any("--runner" in word for word in words):
+            pool.start_early()
     try:
         return _dispatch(words)
     except BrokenPipeError:

@@ -49,10 +49,10 @@ class _PooledJob(_WholeInputs):
 
     def _sort_reducer_input(self, step_num: int, num_map_tasks: int) -> None:
         """Find each key's lines by their place, so that the shuffle never has to fit in memory."""
-        self._lines: dict[bytes, list[tuple[str, int, int]]] = defaultdict(list)
+        self._lines: dict[bytes, list[tuple[Path, int, int]]] = defaultdict(list)
         for task in range(num_map_tasks):
-            path, offset = self._task_output_path("mapper", step_num, task), 0
-            with Path(path).open("rb") as lines:
+            path, offset = Path(self._task_output_path("mapper", step_num, task)), 0
+            with path.open("rb") as lines:
                 for line in lines:
                     self._lines[line[: line.index(b"\t")]].append((path, offset, len(line)))
                     offset += len(line)
@@ -62,7 +62,7 @@ class _PooledJob(_WholeInputs):
         sizes = {key: sum(size for *_, size in lines) for key, lines in self._lines.items()}
         count = min(self._submission.reducers, len(sizes))
         loads = [(0, number) for number in range(count)]
-        shares: dict[int, list[tuple[str, int, int]]] = defaultdict(list)
+        shares: dict[int, list[tuple[Path, int, int]]] = defaultdict(list)
         for key in sorted(sizes, key=sizes.__getitem__, reverse=True):
             load, number = loads[0]
             heapq.heapreplace(loads, (load + sizes[key], number))
@@ -71,7 +71,7 @@ class _PooledJob(_WholeInputs):
         for number in range(count):
             with next(outputs) as output:
                 for path, offset, size in shares[number]:
-                    with Path(path).open("rb") as lines:
+                    with path.open("rb") as lines:
                         lines.seek(offset)
                         output.write(lines.read(size))
         return count
@@ -111,10 +111,22 @@ class InlineRunner(Runner):
             paths = [folder / f"input-{number:05d}" for number in range(len(submission.inputs))]
             for path, lines in zip(paths, submission.inputs, strict=True):
                 path.write_bytes(lines)
-            job = job_class(submission.name)([*submission.arguments, "--no-conf"])
-            options = job._runner_kwargs() | {"cleanup": "NONE", "cleanup_on_failure": "NONE"}
-            options |= {"local_tmp_dir": str(folder), "num_cores": 1, "check_input_paths": False}
-            runner = self._mrjob_runner(submission, options | {"input_paths": [*map(str, paths)]})
+            job = job_class(submission.name)
+            # `make_runner` would take longer to find these than a small job takes to run.
+            options = {
+                "mrjob_cls": job,
+                "mr_job_script": job.mr_job_script(),
+                "steps": job([])._steps_desc(),
+                "extra_args": submission.arguments,
+                "input_paths": [*map(str, paths)],
+                "check_input_paths": False,
+                "conf_paths": [],
+                "local_tmp_dir": str(folder),
+                "cleanup": "NONE",
+                "cleanup_on_failure": "NONE",
+                "num_cores": 1,
+            }
+            runner = self._mrjob_runner(submission, options)
             runner.run()
             return b"".join(runner.cat_output()).splitlines()
         finally:

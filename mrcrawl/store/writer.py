@@ -1,7 +1,8 @@
 """The one writer of a store: it drafts the next commit, publishes it, and sweeps up."""
 
+import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Final
 
@@ -58,7 +59,6 @@ class Writer:
         self._swept_at = 0.0
         self._committed = latest.paths()
         self._syncs: dict[str, Future[None]] = {}
-        self._threads = ThreadPoolExecutor(_SYNCS_AT_ONCE)
 
     def begin_download(self) -> None:
         """Leave word for the next writer, in case this round's requests are never committed."""
@@ -68,9 +68,20 @@ class Writer:
 
     def start_syncs(self) -> None:
         """Let the disk take the coming commit's files while the next job runs."""
-        for path in self.draft.paths() - self._committed - self._syncs.keys():
-            if not path.startswith("tmp/"):
-                self._syncs[path] = self._threads.submit(self.storage.sync, path)
+        new = self.draft.paths() - self._committed - self._syncs.keys()
+        syncs = [(path, Future[None]()) for path in new if not path.startswith("tmp/")]
+        self._syncs.update(syncs)
+        # An executor would take no work once a script's main thread has ended.
+        for first in range(min(len(syncs), _SYNCS_AT_ONCE)):
+            threading.Thread(target=self._sync, args=[syncs[first::_SYNCS_AT_ONCE]]).start()
+
+    def _sync(self, syncs: list[tuple[str, Future[None]]]) -> None:
+        for path, done in syncs:
+            try:
+                self.storage.sync(path)
+                done.set_result(None)
+            except Exception as error:
+                done.set_exception(error)
 
     def commit(self) -> None:
         draft = self.draft

@@ -187,12 +187,16 @@ def test_disk_that_fills_all_the_same_loses_nothing(folder, tree, store, monkeyp
     assert not strays(store)
 
 
-def test_script_without_a_main_guard_can_crawl(tree, tmp_path):
+@pytest.mark.parametrize("call", ["crawl()", "threading.Thread(target=crawl).start()"])
+def test_script_without_a_main_guard_can_crawl(call, tree, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
+        "import threading\n"
         "from mrcrawl import Crawler, Settings, Store\n"
-        f"Crawler('store', Settings(delay=0, depth=1)).run([{tree.url()!r}])\n"
-        "print(Store('store').table('pages').num_rows)\n"
+        "def crawl():\n"
+        f"    Crawler('store', Settings(delay=0, depth=1)).run([{tree.url()!r}])\n"
+        "    print(Store('store').table('pages').num_rows)\n"
+        f"{call}\n"
     )
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("3\n", "")

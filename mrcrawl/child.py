@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 
 
@@ -33,8 +34,15 @@ class Child:
                 },
             )
 
-    def stop(self) -> int:
-        """End the child, and return its exit status (minus the signal, if one killed it)."""
+    def stop(self, grace: float = 0.0) -> int:
+        """End the child, and return its exit status (minus the signal, if one killed it).
+
+        It has `grace` seconds to end by itself.
+        """
+        if grace:
+            self.connection.close()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(grace)
         self.process.kill()
         self.process.wait()
         assert self.process.stdin is not None

@@ -1,7 +1,6 @@
 """The `mrcrawl` command."""
 
 import argparse
-import atexit
 import difflib
 import gc
 import importlib
@@ -40,13 +39,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     if argv is None:
-        # Looking for cycles among the modules would take a quarter of a short command's time.
         gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
         if words[:1] == ["crawl"] and not any("--runner" in word for word in words):
             pool.start_early()
     try:
-        return _dispatch(words)
+        return _dispatch(words, own_process=argv is None)
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. A crawl that ends this way has not finished.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -58,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _dispatch(words: list[str]) -> int:
+def _dispatch(words: list[str], own_process: bool) -> int:
     if not words or words[0] not in COMMANDS:
         top = _top_parser()
         if words and not words[0].startswith("-"):
@@ -70,6 +67,8 @@ def _dispatch(words: list[str]) -> int:
         return 2
     name = words[0]
     command = importlib.import_module(f"mrcrawl.cli.{name}")
+    if own_process:
+        gc.freeze()  # Looking for cycles among the modules would take a fifth of a short command.
     parser = argparse.ArgumentParser(
         f"mrcrawl {name}",
         description=f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.",

@@ -155,7 +155,8 @@ class LocalRunner(InlineRunner):
         return _PooledJob(self._pool, submission, **options)
 
     def close(self) -> None:
-        self._pool.close()
+        # A hook may have left text in a file's buffer.
+        self._pool.close(grace=2.0 if self.settings.hooks else 0.0)
         super().close()
 
 

@@ -58,11 +58,11 @@ class Pool:
             self.close()
             raise
 
-    def close(self) -> None:
+    def close(self, grace: float = 0.0) -> None:
         self._workers += _spare
         _spare.clear()
         while self._workers:
-            self._workers.pop().stop()
+            self._workers.pop().stop(grace)
 
 
 def _guarded(worker: Child, exchange: Callable[[Connection], object]) -> object:

@@ -92,15 +92,15 @@ class Reply(BaseHTTPResponse):
 
     def _next(self, size: int) -> Iterator[bytes]:
         while size:
-            if not (piece := self._file.read(min(size, PIECE_BYTES))):
+            if not (piece := self._file.read1(min(size, PIECE_BYTES))):
                 raise IncompleteRead(b"")
             size -= len(piece)
             yield piece
 
 
 def _length(headers: HTTPHeaderDict) -> int | None:
-    lengths = {part.strip() for part in headers.get("Content-Length", "").split(",")}
-    if not all(map(str.isdecimal, lengths)):
+    lengths = {part.strip() for part in headers.get("Content-Length", "").split(",")} - {""}
+    if not lengths or not all(map(str.isdecimal, lengths)):
         return None
     length, *others = {int(digits[:30]) for digits in lengths}
     if others:

@@ -65,6 +65,7 @@ def test_response_that_breaks_off_anywhere_is_an_error(whole, unneeded):
     [
         (OK + b"\r\nab", "GET", b"ab", False),
         (OK + b"Content-Length: -1\r\n\r\nab", "GET", b"ab", False),
+        (OK + b"Content-Length: 1\r\nContent-Length:\r\n\r\nab", "GET", b"a", True),
         (OK + b"Content-Length: 1, 01\r\n\r\nab", "GET", b"a", True),
         (OK + b"Content-Length: 1\r\nConnection: Close\r\n\r\nab", "GET", b"a", False),
         (OK + b"Content-Length: 9\r\n\r\n", "HEAD", b"", True),
@@ -81,6 +82,14 @@ def test_response_that_breaks_off_anywhere_is_an_error(whole, unneeded):
 )
 def test_headers_decide_the_body_and_the_connection(response, method, body, kept):
     assert read(stream(response), method) == (body, kept)
+
+
+def test_body_is_handed_on_as_it_comes():
+    ours, theirs = socket.socketpair()
+    with ours, theirs, ours.makefile("rb") as file:
+        ours.settimeout(5)
+        theirs.sendall(OK + b"Content-Length: 9000\r\n\r\nstart")
+        assert next(framing.Reply(file, "GET", ours.close).pieces()) == b"start"
 
 
 def test_lengths_that_disagree_are_an_error():

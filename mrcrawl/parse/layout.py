@@ -51,7 +51,9 @@ class Layout:
         """By tag, the elements that say something other than text."""
         self._pieces: list[str] = []
         """The line so far."""
-        self._preformatted = 0
+        self._preformatted = self._open_anchors = 0
+        self._ended: dict[int, list[str]] = {}
+        """The pieces of each line that has ended inside an anchor."""
         self._cells: list[int] = []
         """Where each cell of the current row starts."""
         # Done in C, this halves the nodes to walk.
@@ -104,6 +106,8 @@ class Layout:
 
     def _end_line(self) -> None:
         line = "".join(self._pieces)
+        if self._open_anchors:
+            self._ended[len(self.lines)] = self._pieces.copy()
         self._pieces.clear()
         line = line.rstrip().lstrip("\n") if self._preformatted else collapse(line)
         if line or len(self.lines) in self.linked:
@@ -115,9 +119,11 @@ class Layout:
             pieces.append(text := only.data)
         else:
             start = len(pieces)
+            self._open_anchors += 1
             self._walk(inside)
+            self._open_anchors -= 1
             if line < len(self.lines):
-                self._anchor_around_blocks(node, line, shares_line=start > 0)
+                self._anchor_around_blocks(node, line, start)
                 return
             pieces.append("")  # A link without text makes a line too.
             text = "".join(pieces[start:])
@@ -125,12 +131,12 @@ class Layout:
         self.anchors.append(node)
         self.anchor_texts.append(collapse(text))
 
-    def _anchor_around_blocks(self, node: Element, first: int, shares_line: bool) -> None:
-        """The first of the blocks has ended the line that the anchor began on."""
-        number, first = len(self.anchors), first + shares_line
+    def _anchor_around_blocks(self, node: Element, first: int, start: int) -> None:
+        """The anchor began at the piece `start` of the line `first`, which a block has ended."""
+        opening = collapse("".join(self._ended[first][start:])) if start else ""
+        number, first = len(self.anchors), first + bool(start)
         self.anchors.append(node)
         held = self.lines[first : first + _MAX_ANCHOR_LINES + 1]
-        opening = collapse(lead.data) if shares_line and type(lead := node[0]) is Text else ""
         if len(held) > _MAX_ANCHOR_LINES:
             self.anchor_texts.append(opening or held[0])
             return

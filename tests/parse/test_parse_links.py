@@ -109,7 +109,8 @@ def test_each_target_is_listed_once_with_its_most_useful_anchor():
     ("inside", "anchor"),
     [
         ("Road works<div>1 May</div>", "Road works 1 May"),
-        ("Road works<br>", "Road works"),
+        ("<img> Road works<br>", "Road works"),
+        ("<time>1 May</time> Road<!-- --> works<div>more</div>", "1 May Road works more"),
         ("<p>Road works</p>", "Road works"),
         ("Road works" + "<p>Left open</p>" * 9, "Road works"),
     ],

@@ -6,6 +6,7 @@ from sites import crawl, outcome, page, rows
 
 from mrcrawl import Store
 from mrcrawl.cli.main import main
+from mrcrawl.pages.copies import text_digest
 
 KINDS = ["pdf", "docx", "pptx", "xlsx", "doc", "ppt", "xls", "rtf"]
 
@@ -103,3 +104,16 @@ def test_assets_make_a_complete_mirror(site, store, tmp_path):
     assert main(["mirror", str(store), str(tmp_path / "copy")]) == 0
     (folder,) = (path for path in (tmp_path / "copy").iterdir() if path.is_dir())
     assert {path: (folder / path[1:]).read_bytes() for path in files} == files
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("第 1 条 第 2 条", "第1条第2条", True),
+        ("Lot\xa0１２\n", "Lot 12", True),
+        ("Lot 1\t25", "Lot 12\t5", False),
+        ("1.25", "12.5", False),
+    ],
+)
+def test_white_space_counts_in_a_copy_only_between_figures(one, other, same):
+    assert (text_digest(one) == text_digest(other)) == same

@@ -49,7 +49,7 @@ class Response:
     """With every header that was sent, except those that hold secrets."""
     status: int
     headers: Mapping[str, str]
-    """As Latin-1, which keeps each byte."""
+    """By name in lower case; as Latin-1, which keeps each byte."""
     head: list[bytes]
     body: IO[bytes]
     """Without its chunking, but still under its Content-Encoding."""
@@ -105,9 +105,10 @@ class Client:
         try:
             if proxy:
                 self._guard_proxied(exchange)
-            reply: Reply = self._adapter.ask(prepared, origin, proxy)
+            reply = self._adapter.ask(prepared, origin, proxy)
             if "set-cookie" in reply.headers:
-                self.jar.extract_cookies(MockResponse(reply.headers), MockRequest(prepared))  # type: ignore[arg-type]
+                headers = MockResponse(urllib3.HTTPHeaderDict(reply.fields))
+                self.jar.extract_cookies(headers, MockRequest(prepared))  # type: ignore[arg-type]
                 self.cookies_changed = True
         except (AbortedError, network.RefusedAddressError):
             raise
@@ -118,7 +119,8 @@ class Client:
             limit = max_bytes if reply.status < 300 else _ERROR_PAGE_BYTES
             return _receive(request, reply, exchange.address, limit, timeout)
         finally:
-            reply.close()
+            if not reply.reusable:
+                self._adapter.hang_up()
 
     def _prepare(self, request: Request, origin: str) -> tuple[Request, requests.PreparedRequest]:
         headers = {
@@ -163,7 +165,7 @@ def digest_label(sha1: bytes) -> str:
 def _receive(
     request: Request, reply: Reply, address: str | None, limit: int, timeout: float
 ) -> Response:
-    is_short = reply.length_remaining is not None and reply.length_remaining <= _MEMORY_BYTES
+    is_short = reply.length is not None and reply.length <= _MEMORY_BYTES
     body: IO[bytes] = BytesIO() if is_short else SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
     digest, size, truncated = hashlib.sha1(usedforsecurity=False), 0, False
     try:

@@ -5,12 +5,10 @@ chunk size, and with urllib3's wrapping costs as much as all the rest of a downl
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from http.client import BadStatusLine, HTTPException, IncompleteRead, RemoteDisconnected
 from io import BufferedReader
 from typing import Final
-
-from urllib3 import BaseHTTPResponse, HTTPHeaderDict
 
 MAX_HEAD_BYTES: Final = 256 * 2**10
 PIECE_BYTES: Final = 2**16
@@ -19,6 +17,7 @@ _REQUEST: Final = re.compile(rf"{_NAME} [!-~]+ HTTP/1\.1\r\n(?:{_NAME}: .*\n)*+\
 _HEADER_LINE: Final = re.compile(rf"({_NAME})[ \t]*:".encode())
 _STATUS_LINE: Final = re.compile(rb"HTTP/\d(?:\.\d)? +[1-9]\d\d(?!\S)")
 _CHUNK_LINE: Final = re.compile(rb"[ \t]*([0-9a-fA-F]+)[ \t]*[;\r\n]")
+_FIELD: Final = re.compile(r"\n([^:\n]+):[ \t]*(.*[^ \t\r\n]|)")
 _FOLD: Final = re.compile(rb"\r?\n[ \t]+")
 
 
@@ -34,49 +33,40 @@ def request_head(method: str, target: str, headers: Mapping[str, str]) -> bytes:
     return head.encode("latin-1")
 
 
-class Reply(BaseHTTPResponse):
-    """A response whose head has been read. `hang_up` closes its connection."""
+class Reply:
+    """A response whose head has been read."""
 
-    def __init__(self, file: BufferedReader, method: str, hang_up: Callable[[], None]) -> None:
-        self._file, self._hang_up, self._reusable = file, hang_up, False
+    def __init__(self, file: BufferedReader, method: str) -> None:
+        self._file = file
         self.head = _read_head(file)
         """The status line and header lines, as they came."""
-        version, status, *_ = self.head[0].split()
-        headers = HTTPHeaderDict()
-        for line in _FOLD.sub(b" ", b"".join(self.head[1:-1])).decode("latin-1").split("\n")[:-1]:
-            name, _, value = line.partition(":")
-            headers.add(name, value.strip(" \t\r"))
-        super().__init__(
-            headers=headers,
-            status=int(status),
-            version=11 if version == b"HTTP/1.1" else 10,
-            version_string=version.decode(),
-            reason=None,
-            decode_content=False,
-            request_url=None,
-        )
-        if self.status in (204, 304) or method == "HEAD":
-            self.chunked, self.length_remaining = False, 0
-        else:
-            self.length_remaining = None if self.chunked else _length(headers)
+        self._version, status, *_ = self.head[0].split()
+        self.status = int(status)
+        self.fields = _FIELD.findall(_FOLD.sub(b" ", b"".join(self.head)).decode("latin-1"))
+        """The name and value of each header."""
+        self.headers: dict[str, str] = {}
+        """By name in lower case. The values of a repeated header stand between commas."""
+        for name, value in self.fields:
+            name = name.lower()
+            self.headers[name] = f"{self.headers[name]}, {value}" if name in self.headers else value
+        has_body = self.status not in (204, 304) and method != "HEAD"
+        self._chunked = has_body and "chunked" in self.headers.get("transfer-encoding", "").lower()
+        self.length = 0 if not has_body else None if self._chunked else _length(self.headers)
+        self.reusable = False
+        """The body has been read to its end, and the connection can carry another request."""
 
     def pieces(self) -> Iterator[bytes]:
         """The body, without its chunking but still under its Content-Encoding."""
-        if self.chunked:
+        if self._chunked:
             yield from self._chunks()
-        elif self.length_remaining is not None:
-            yield from self._next(self.length_remaining)
+        elif self.length is not None:
+            yield from self._next(self.length)
         else:
             yield from iter(lambda: self._file.read1(PIECE_BYTES), b"")
             return
-        wish = "".join(self.headers.getlist("Connection")).lower()
-        self._reusable = "close" not in wish if self.version == 11 else "keep-alive" in wish
-
-    def close(self) -> None:
-        if not self._reusable:
-            # Collecting this object closes it again, when the connection may be in new use.
-            self._reusable = True
-            self._hang_up()
+        wish = self.headers.get("connection", "").lower()
+        self.reusable = "keep-alive" in wish or self._version == b"HTTP/1.1"
+        self.reusable &= "close" not in wish
 
     def _chunks(self) -> Iterator[bytes]:
         while True:
@@ -98,8 +88,10 @@ class Reply(BaseHTTPResponse):
             yield piece
 
 
-def _length(headers: HTTPHeaderDict) -> int | None:
-    lengths = {part.strip() for part in headers.get("Content-Length", "").split(",")} - {""}
+def _length(headers: Mapping[str, str]) -> int | None:
+    if (stated := headers.get("content-length", "")).isdecimal():
+        return int(stated[:30])
+    lengths = {part.strip() for part in stated.split(",")} - {""}
     if not lengths or not all(map(str.isdecimal, lengths)):
         return None
     length, *others = {int(digits[:30]) for digits in lengths}

@@ -112,13 +112,13 @@ def after_failure(
 
 
 def retry_after(response: Response, now: float) -> float | None:
-    value = response.headers.get("Retry-After", "").strip()
+    value = response.headers.get("retry-after", "").strip()
     if re.fullmatch(r"[0-9]+(\.[0-9]*)?", value):
         return min(float(value), _LONGEST_HOLD)
     if (until := _http_date(value)) is None:
         return None
     # The server's own clock says how far ahead the date is, even if ours disagrees with it.
-    sent = _http_date(response.headers.get("Date", ""))
+    sent = _http_date(response.headers.get("date", ""))
     return min(max(until - (now if sent is None else sent), 0.0), _LONGEST_HOLD)
 
 

@@ -60,7 +60,7 @@ def after_response(robots: Robots, response: Response, now: float) -> Robots:
     if response.status < 300:
         response.body.seek(0)
         try:
-            data, cut = decode(response.body, response.headers.get("Content-Encoding"), MAX_BYTES)
+            data, cut = decode(response.body, response.headers.get("content-encoding"), MAX_BYTES)
         except ValueError as error:
             return after_failure(robots, f"robots.txt could not be read: {error}", now)
         if cut or response.truncated:

@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final
 
-from requests.structures import CaseInsensitiveDict
-
 from mrcrawl.fetch.client import Request, Response, digest_label
 from mrcrawl.fetch.warc import decode
 from mrcrawl.records import State, URLInfo
@@ -79,15 +77,14 @@ def _checked(headers: Mapping[str, object], point: str) -> dict[str, str]:
 def plain_body(response: Response, limit: int) -> bytes:
     """If the body is cut in decoding, the response is marked, and so is what is made from it."""
     response.body.seek(0)
-    data, cut = decode(response.body, response.headers.get("Content-Encoding"), limit)
+    data, cut = decode(response.body, response.headers.get("content-encoding"), limit)
     response.truncated |= cut
     return data
 
 
 def plain_headers(response: Response) -> dict[str, str]:
-    """The headers that still hold once the body is decoded, by their names in lower case."""
-    lowered = ((name.lower(), value) for name, value in response.headers.items())
-    return {name: value for name, value in lowered if name not in _OF_THE_WIRE}
+    """The headers that still hold once the body is decoded."""
+    return {name: value for name, value in response.headers.items() if name not in _OF_THE_WIRE}
 
 
 def converted(response: Response, status: int, headers: dict[str, str], data: bytes) -> Response:
@@ -96,7 +93,7 @@ def converted(response: Response, status: int, headers: dict[str, str], data: by
     return replace(
         response,
         status=status,
-        headers=CaseInsensitiveDict(headers),
+        headers={name.lower(): value for name, value in headers.items()},
         head=[f"{line}\r\n".encode("latin-1") for line in lines],
         body=io.BytesIO(data),
         size=len(data),

@@ -13,7 +13,7 @@ from typing import Any, Final
 
 from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
-from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
+from urllib3 import HTTPConnectionPool, HTTPResponse, HTTPSConnectionPool, PoolManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from mrcrawl.fetch import network
@@ -104,7 +104,7 @@ class _Connection(HTTPConnection):
         exchange = current.exchange
         exchange.connection = self
         # urllib3 escapes a target in its own way, which can change what is asked for.
-        self._method, head = method, request_head(method, exchange.target, headers)
+        head = request_head(method, exchange.target, headers)
         if self.sock is None:
             self.connect()
         if self.address and not exchange.proxied:
@@ -113,7 +113,8 @@ class _Connection(HTTPConnection):
         self.sock.sendall(head + (body or b""))
 
     def getresponse(self) -> Any:
-        return Reply(_TimedReader(self.sock).makefile(), self._method, self.close)
+        """An empty one for the pool: `Adapter.ask` reads the real one."""
+        return HTTPResponse()
 
 
 class _TlsConnection(_Connection, HTTPSConnection):
@@ -139,18 +140,24 @@ class Adapter(HTTPAdapter):
         super().__init__(pool_connections=2, pool_maxsize=1)
         self._tls = tls
         self._pools: dict[str, HTTPConnectionPool] = {}
-        self._direct: HTTPConnection | None = None
+        self._last: HTTPConnection | None = None
 
-    def ask(self, request: PreparedRequest, origin: str, proxy: str | None) -> Any:
-        """The `Reply`, with its body still unread."""
-        if self._direct and origin in self._pools and self._direct.is_connected:
+    def ask(self, request: PreparedRequest, origin: str, proxy: str | None) -> Reply:
+        """Unless the reply turns out `reusable`, the caller must `hang_up`."""
+        exchange, method = current.exchange, str(request.method)
+        if not proxy and origin in self._pools and self._last and self._last.is_connected:
             # The way through the pool costs a sixth of a download, and would find the same one.
-            self._direct.request(str(request.method), "/", request.body, request.headers)
-            return self._direct.getresponse()
-        exchange, proxies = current.exchange, {"all": proxy} if proxy else None
-        reply = self.send(request, stream=True, timeout=exchange.left(), proxies=proxies)
-        self._direct = None if proxy else exchange.connection
-        return reply
+            self._last.request(method, "/", request.body, request.headers)
+        else:
+            proxies = {"all": proxy} if proxy else None
+            self.send(request, stream=True, timeout=exchange.left(), proxies=proxies)
+            self._last = exchange.connection
+        assert self._last
+        return Reply(_TimedReader(self._last.sock).makefile(), method)
+
+    def hang_up(self) -> None:
+        if self._last:
+            self._last.close()
 
     def get_connection_with_tls_context(
         self, request: PreparedRequest, verify: Any, proxies: Any = None, cert: Any = None

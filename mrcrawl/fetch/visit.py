@@ -279,7 +279,7 @@ class Visit:
         fetch = Fetch(
             info.url, name, self._download.pass_number, fetched_at, outcome, reason,
             response.status, host.last_seconds, response.size, location,
-            headers.get("ETag"), headers.get("Last-Modified"), response.private,
+            headers.get("etag"), headers.get("last-modified"), response.private,
             original.digest if original else response.digest, *place,
         )  # fmt: skip
         self.tried.append((info, fetch))
@@ -324,7 +324,7 @@ class Visit:
             raise
         if response.address and not response.private and not host.public:
             host = host._replace(public=True)
-        if "Retry-After" in response.headers:
+        if "retry-after" in response.headers:
             host = manners.after_retry_after(host, response, time.time())
         self._answered(host, started)
         download.received += response.size

@@ -15,11 +15,8 @@ CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
 
 def read(file, method="GET"):
     """A response's body, and whether its connection is kept."""
-    closed = []
-    reply = framing.Reply(file, method, lambda: closed.append(True))
-    body = b"".join(reply.pieces())
-    reply.close()
-    return body, not closed
+    reply = framing.Reply(file, method)
+    return b"".join(reply.pieces()), reply.reusable
 
 
 def stream(data):
@@ -89,7 +86,7 @@ def test_body_is_handed_on_as_it_comes():
     with ours, theirs, ours.makefile("rb") as file:
         ours.settimeout(5)
         theirs.sendall(OK + b"Content-Length: 9000\r\n\r\nstart")
-        assert next(framing.Reply(file, "GET", ours.close).pieces()) == b"start"
+        assert next(framing.Reply(file, "GET").pieces()) == b"start"
 
 
 def test_lengths_that_disagree_are_an_error():

@@ -89,7 +89,7 @@ def region_kind(box: Element) -> str | None:
     return _kind_in_place(box, kind) if kind and tag in ("header", "footer", "aside") else kind
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)  # A task's pages come from hundreds of templates.
 def _kind(tag: str, role: str | None, classes: str | None, id: str | None) -> str | None:
     if kind := _KIND_OF_ROLE.get(role or "") or _KIND_OF_TAG.get(tag):
         return kind

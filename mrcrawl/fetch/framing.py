@@ -44,11 +44,11 @@ class Reply:
         self.status = int(status)
         self.fields = _FIELD.findall(_FOLD.sub(b" ", b"".join(self.head)).decode("latin-1"))
         """The name and value of each header."""
-        self.headers: dict[str, str] = {}
-        """By name in lower case. The values of a repeated header stand between commas."""
+        values: dict[str, list[str]] = {}
         for name, value in self.fields:
-            name = name.lower()
-            self.headers[name] = f"{self.headers[name]}, {value}" if name in self.headers else value
+            values.setdefault(name.lower(), []).append(value)
+        self.headers = dict(zip(values, map(", ".join, values.values()), strict=True))
+        """By name in lower case. The values of a repeated header stand between commas."""
         has_body = self.status not in (204, 304) and method != "HEAD"
         self._chunked = has_body and "chunked" in self.headers.get("transfer-encoding", "").lower()
         self.length = 0 if not has_body else None if self._chunked else _length(self.headers)

@@ -184,6 +184,7 @@ class Adapter(HTTPAdapter):
         return resp
 
     def close(self) -> None:
+        self._last = None
         while self._pools:
             self._pools.popitem()[1].close()
         super().close()

@@ -89,6 +89,12 @@ def test_body_is_handed_on_as_it_comes():
         assert next(framing.Reply(file, "GET").pieces()) == b"start"
 
 
+def test_headers_are_unfolded_trimmed_and_joined():
+    head = OK + b"ETag:\t a b \r\nX-Empty:\r\nVary: a\nvary : b,\r\n\tc\r\nX-Raw: \xa0\x85\r\n\r\n"
+    headers = {"etag": "a b", "x-empty": "", "vary": "a, b, c", "x-raw": "\xa0\x85"}
+    assert framing.Reply(stream(head), "GET").headers == headers
+
+
 def test_lengths_that_disagree_are_an_error():
     with pytest.raises(framing.HTTPException, match="disagree"):
         read(stream(OK + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nab"))
@@ -126,3 +132,11 @@ def test_connection_is_used_again_unless_a_body_was_left_unread(site, store, mon
     assert site.paths() == paths
     assert opened_after == [[], ["/b"]]
     assert [pages[site.url(path)]["text"] for path in paths] == ["/a", "x" * 1000, "/c", "/d"]
+
+
+def test_each_port_of_a_host_gets_its_own_requests(site, new_site, store):
+    other = new_site(site.host)
+    crawl(store, *(server.url(path) for path in ("/a", "/b", "/c") for server in (site, other)))
+    for server in (site, other):
+        assert sorted(server.paths()) == ["/a", "/b", "/c"]
+        assert {r.headers["Host"] for r in server.requests} == {f"{site.host}:{server.port}"}

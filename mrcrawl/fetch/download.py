@@ -44,7 +44,7 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
         cookies = _kept_cookies(task, hosts)
         download = Download(
             settings, access, warc, cookies, task.current_pass.number, clock.patience, task.rules,
-            task.hooks, _own_core(task, number),
+            task.hooks, _own_cores(task, number),
         )  # fmt: skip
         visits = _plan_visits(task, number, hosts, download)
         for visit in visits:
@@ -77,12 +77,13 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
     ]
 
 
-def _own_core(task: Task, number: int) -> int | None:
-    """Threads hand the interpreter on quickest within a core, but must not leave another idle."""
+def _own_cores(task: Task, number: int) -> list[int]:
+    """The cores in an order that no other list has, if there is a list for each of them."""
     if task.settings.runner != "local" or task.settings.renders or sys.platform != "linux":
-        return None
+        return []
     cores, lists = sorted(os.sched_getaffinity(0)), task.commit.filled(tables.LIST_HOSTS)
-    return cores[lists.index(number)] if len(lists) == len(cores) else None
+    first = lists.index(number)
+    return cores[first:] + cores[:first] if len(lists) == len(cores) else []
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from mrcrawl.fetch.transport import AbortedError
 from mrcrawl.fetch.visit import Download, Visit
 
 _WATCH_SECONDS: Final = 0.1
+_CORE_SECONDS: Final = 0.5
 _ABORT_SECONDS: Final = 1.0
 """A thread that is still connecting after this is left behind."""
 
@@ -53,7 +54,8 @@ class Schedule:
 class DownloadThread(threading.Thread):
     def __init__(self, schedule: Schedule, download: Download) -> None:
         super().__init__(daemon=True)
-        self._schedule, self._abort, self._core = schedule, download.abort, download.core
+        self._schedule, self._abort, self._cores = schedule, download.abort, download.cores
+        self._core: int | None = None
         self.error: BaseException | None = None
 
     def run(self) -> None:
@@ -61,8 +63,6 @@ class DownloadThread(threading.Thread):
         with suppress(AttributeError, OSError):
             if os.sched_getscheduler(0) == os.SCHED_OTHER:
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-            if self._core is not None:
-                os.sched_setaffinity(0, [self._core])
         visit = None
         try:
             while visit := self._schedule.swap(visit):
@@ -71,6 +71,7 @@ class DownloadThread(threading.Thread):
                 if self._abort.is_set():
                     return
                 if self._schedule.fits(visit):
+                    self._keep_to_core()
                     visit.step()
         except AbortedError:
             pass
@@ -78,6 +79,18 @@ class DownloadThread(threading.Thread):
             if not self._abort.is_set():
                 self.error = error
                 self._abort.set()
+
+    def _keep_to_core(self) -> None:
+        """Threads hand the interpreter on quickest within one core.
+
+        All tasks move on together, so that another program's load falls on each of them alike.
+        """
+        if self._cores:
+            core = self._cores[int(time.time() / _CORE_SECONDS) % len(self._cores)]
+            if core != self._core:
+                self._core = core
+                with suppress(OSError):  # The core may have been taken away since.
+                    os.sched_setaffinity(0, [core])
 
 
 def run_visits(

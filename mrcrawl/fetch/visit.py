@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final
@@ -45,8 +45,8 @@ class Download:
     patience: float
     rules: SiteRules
     hooks: Hooks
-    core: int | None = None
-    """The one core that its threads keep to."""
+    cores: Sequence[int] = ()
+    """If there are any, its threads keep to one of them at a time."""
     abort: threading.Event = field(default_factory=threading.Event)
     started: float = field(default_factory=time.time)
     received: int = 0

@@ -105,16 +105,12 @@ def _add_roots(task: Task, bucket: int, seeds: pa.Table) -> list[Root]:
 
 def admit(task: Task, rows: pa.Table, scope: Scope) -> pa.Table:
     """Queue the waiting URLs that the scope and depth allow, and no others."""
-    facts = [rows[name] for name in ("url", "host", "seeded", "needed", "hops", "detour")]
-    if task.settings.sites:
-        facts += rows["anchor"], pc.or_(rows["paged"], pc.is_valid(rows["redirected_from"]))
-    reasons = list(map(scope.rejection, *map(values_of, facts)))
-    if "accept_link" in task.hooks:
-        infos = to_rows(URLInfo, rows)
-        reasons = [why or _refusal(task, i) for why, i in zip(reasons, infos, strict=True)]
-    rejection = pa.array(reasons, pa.string())
-    rejected, deep = pc.is_valid(rejection), pc.greater(rows["depth"], task.settings.depth)
     untried = among(rows["state"], [State.WAITING, State.SKIPPED])
+    # A verdict changes nothing for a URL that has been fetched and is not queued again.
+    open_ = pc.or_(untried, pc.is_valid(rows["due_at"])).combine_chunks()
+    verdicts = _rejections(task, rows.filter(open_), scope)
+    rejection = pc.replace_with_mask(pa.nulls(len(rows), pa.string()), open_, verdicts)
+    rejected, deep = pc.is_valid(rejection), pc.greater(rows["depth"], task.settings.depth)
     held = pc.coalesce(rejection, pc.if_else(deep, TOO_DEEP, None))
     # A queued URL keeps the reason of its last failed try.
     reason = pc.coalesce(held, pc.if_else(pc.is_valid(rows["due_at"]), rows["reason"], None))
@@ -126,6 +122,17 @@ def admit(task: Task, rows: pa.Table, scope: Scope) -> pa.Table:
         reason=pc.if_else(untried, reason, rows["reason"]),
         due_at=pc.if_else(pc.is_valid(held), None, due_at),
     )
+
+
+def _rejections(task: Task, rows: pa.Table, scope: Scope) -> pa.Array:
+    facts = [rows[name] for name in ("url", "host", "seeded", "needed", "hops", "detour")]
+    if task.settings.sites:
+        facts += rows["anchor"], pc.or_(rows["paged"], pc.is_valid(rows["redirected_from"]))
+    reasons = list(map(scope.rejection, *map(values_of, facts)))
+    if "accept_link" in task.hooks:
+        infos = to_rows(URLInfo, rows)
+        reasons = [why or _refusal(task, i) for why, i in zip(reasons, infos, strict=True)]
+    return pa.array(reasons, pa.string())
 
 
 def _refusal(task: Task, info: URLInfo) -> str | None:

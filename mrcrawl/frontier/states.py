@@ -1,6 +1,7 @@
 """How one URL's row changes with what a round learns of it."""
 
 from collections import Counter
+from operator import attrgetter
 from typing import Any, Final
 
 from mrcrawl.fetch.outcomes import TRIES
@@ -28,9 +29,10 @@ NEXT_STATE: Final[dict[str, dict[Outcome, State]]] = {
 _RETRY_SECONDS: Final = (2.0, 6.0)
 """Waits before the second and third try, at the default delay."""
 _LOOP: Final = "redirect loop through "
+_BODY: Final = "etag last_modified digest record_id warc_file warc_offset warc_length".split()
+_OF_FETCH: Final = attrgetter(*_BODY)
 _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
-    "etag last_modified digest record_id record_at warc_file warc_offset warc_length "
-    "format parse_error text_digest duplicate_of".split()
+    [*_BODY, "record_at", "format", "parse_error", "text_digest", "duplicate_of"]
 )
 
 
@@ -48,42 +50,29 @@ def after_fetch(
         return _after_failure(
             info._replace(state=state, attempts=attempts), fetch, outcome, reason, settings
         )
-    earlier, info = (
-        info,
-        info._replace(
-            state=state,
-            reason=reason,
-            http_status=fetch.http_status,
-            attempts=attempts,
-            fetched_at=fetch.fetched_at,
-            due_at=None,
-            redirect_to=fetch.location,
-            private=fetch.private,
-        ),
-    )
+    facts = _NO_BODY
     if outcome == UNCHANGED:
-        info = info._replace(
-            reason=None if earlier.format else earlier.reason,
-            http_status=earlier.http_status,
-            etag=fetch.etag or info.etag,
-            last_modified=fetch.last_modified or info.last_modified,
-        )
+        reason = None if info.format else info.reason
+        facts = {
+            "etag": fetch.etag or info.etag,
+            "last_modified": fetch.last_modified or info.last_modified,
+        }
     elif outcome == OK:
-        info = info._replace(
-            etag=fetch.etag,
-            last_modified=fetch.last_modified,
-            digest=fetch.digest,
-            record_id=fetch.record_id,
-            record_at=fetch.fetched_at,
-            warc_file=fetch.warc_file,
-            warc_offset=fetch.warc_offset,
-            warc_length=fetch.warc_length,
-        )
-    else:
-        info = info._replace(**_NO_BODY)
+        facts = dict(zip(_BODY, _OF_FETCH(fetch), strict=True), record_at=fetch.fetched_at)
+    new = info._replace(
+        state=state,
+        reason=reason,
+        http_status=info.http_status if outcome == UNCHANGED else fetch.http_status,
+        attempts=attempts,
+        fetched_at=fetch.fetched_at,
+        due_at=None,
+        redirect_to=fetch.location,
+        private=fetch.private,
+        **facts,
+    )
     if parsed:
-        info = after_parse(info, parsed)
-    return schedule(earlier, info, bool(parsed and parsed.changed), settings, counts)
+        new = after_parse(new, parsed)
+    return schedule(info, new, bool(parsed and parsed.changed), settings, counts)
 
 
 def _after_failure(

@@ -35,7 +35,7 @@ class _File:
             schema,
             compression="zstd",
             write_statistics=[table.key] if table.key else False,
-            use_dictionary=[name for name in schema.names if name not in _LONG_TEXT],
+            use_dictionary=not table.temporary and [*set(schema.names) - _LONG_TEXT],
             store_schema=False,
         )
 

@@ -38,6 +38,8 @@ class Site:
 
     def is_list(self, url: str) -> bool | None:
         """None if the rules do not say. Of two patterns that match, the longer match counts."""
+        if not (self._lists or self._details):
+            return None
         listed = max((len(m[0]) for p, _ in self._lists if (m := find(p, url))), default=-1)
         detailed = max((len(m[0]) for p in self._details if (m := find(p, url))), default=-1)
         return None if listed == detailed == -1 else listed >= detailed

@@ -11,6 +11,7 @@ from mrcrawl.parse.document import Document
 from mrcrawl.urls.links import Link, LinkKind, looks_like_file
 from mrcrawl.watch.noise import FACT
 
+_ORDINARY: Final = LinkKind.LINK.value
 _LOOKED_AT: Final = 24
 _ENTRY_CHARACTERS: Final = 1200
 """The most that a list says of each entry, on average."""
@@ -51,7 +52,7 @@ def is_list(url: str, document: Document) -> bool:
     own: list[Link] = []
     others: list[Link] = []
     for link in document.links:
-        if link.kind == LinkKind.LINK:
+        if link.kind == _ORDINARY:
             (others if link.boilerplate else own).append(link)
         elif link.kind == LinkKind.PAGER:
             return True
@@ -79,7 +80,10 @@ def _has_entries(
     text = document.main_text
     rows: dict[int, int] = {}
     pages = files = unseen = 0
-    for link in links:
+    for done, link in enumerate(links):
+        most = pages + files + unseen + step * (len(links) - done)
+        if len(text) > _ENTRY_CHARACTERS * (most + 1) and not at_index:
+            return False  # Even if all the rest are entries.
         target, anchor = link.target, link.anchor
         if _leads_out(link, url):
             continue

@@ -176,9 +176,9 @@ class Adapter(HTTPAdapter):
     def cert_verify(self, *_: Any, **__: Any) -> None:
         """The TLS context does the verifying."""
 
-    def request_url(self, *_: Any, **__: Any) -> str:
-        """The connection sends `Exchange.target` in place of this."""
-        return "/"
+    def request_url(self, request: PreparedRequest, proxies: Any) -> str:
+        """Its scheme tells urllib3 how to use a proxy. What is sent is `Exchange.target`."""
+        return f"{origin_of(str(request.url))}/"
 
     def build_response(self, req: PreparedRequest, resp: Any) -> Any:
         return resp

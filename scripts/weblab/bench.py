@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The crawl benchmarks of docs/benchmarks.md. Linux only; run them on an idle machine.
 
-    scripts/weblab/bench.py [manuals] [tenders] [rounds] [growth] [bodies] [--scrapy PYTHON]
+    scripts/weblab/bench.py [manuals] [tenders] [rounds] [growth] [bodies] [--scrapy PYTHON]...
 
 Each prints one JSON line. The exit status is 1 if one misses its target.
 """
@@ -11,6 +11,7 @@ import asyncio
 import json
 import random
 import socket
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -41,24 +42,38 @@ def is_clean(result):
     return not any(result[name] for name in FAULTS)
 
 
-def manuals(scrapy, _):
-    ours, peers = [], []
+def scrapy_version(python):
+    code = "import scrapy; print(scrapy.__version__)"
+    return subprocess.check_output([python, "-c", code], text=True).strip()
+
+
+def rate(runs):
+    return median(run["pages_per_second"] for run in runs)
+
+
+def manuals(pythons, _):
+    ours, peers = [], {python: [] for python in pythons}
+    versions = {python: scrapy_version(python) for python in pythons}
     for _ in range(RUNS):
         ours.append(on_web("manuals", weblab.MRCRAWL))
-        peers.append(on_web("manuals", ["sh", "-c", TWO_PEERS, scrapy, str(PEER)]))
-    ours_rate, peer_rate = (median(r["pages_per_second"] for r in runs) for runs in (ours, peers))
-    ratio = ours_rate / max(peer_rate, 1)
+        for python, runs in peers.items():
+            runs.append(on_web("manuals", ["sh", "-c", TWO_PEERS, python, str(PEER)]))
+    peers = {versions[python]: runs for python, runs in peers.items()}
+    ratios = {version: rate(ours) / max(rate(runs), 1) for version, runs in peers.items()}
     met = all(is_clean(run) and run["peak_mib"] < 1024 for run in ours)
-    met &= not any(run["missed"] for run in peers) and ratio >= 3.5
-    return {"met": met, "ratio": round(ratio, 2), "mrcrawl": ours, "scrapy": peers}
+    met &= not any(run["missed"] for runs in peers.values() for run in runs)
+    met &= min(ratios.values()) >= 3.5
+    ratios = {version: round(ratio, 2) for version, ratio in ratios.items()}
+    return {"met": met, "ratio": ratios, "mrcrawl": ours, "scrapy": peers}
 
 
-def tenders(scrapy, _):
+def tenders(pythons, _):
     ours = [on_web("tenders", weblab.MRCRAWL) for _ in range(RUNS)]
-    peer = on_web("tenders", [scrapy, str(PEER), "{seeds}", "{out}", "{delay}"])
+    words = [str(PEER), "{seeds}", "{out}", "{delay}"]
+    peers = {scrapy_version(python): on_web("tenders", [python, *words]) for python in pythons}
     ratio = median(run["last_page_seconds"] / run["polite_bound_seconds"] for run in ours)
     met = all(map(is_clean, ours)) and ratio <= 1.15
-    return {"met": met, "ratio": round(ratio, 2), "mrcrawl": ours, "scrapy": peer}
+    return {"met": met, "ratio": round(ratio, 2), "mrcrawl": ours, "scrapy": peers}
 
 
 def served(sites, port, *commands):
@@ -133,12 +148,12 @@ def main():
     benchmarks = {run.__name__: run for run in (manuals, tenders, rounds, growth, bodies)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help=", ".join(benchmarks))
-    parser.add_argument("--scrapy", default=sys.executable, help="a Python that has Scrapy")
+    parser.add_argument("--scrapy", action="append", help="a Python with Scrapy; may be repeated")
     arguments, met = parser.parse_args(), True
     weblab.allow_many_files()
     for name in arguments.names or benchmarks:
         with tempfile.TemporaryDirectory() as folder:
-            result = benchmarks[name](arguments.scrapy, Path(folder))
+            result = benchmarks[name](arguments.scrapy or [sys.executable], Path(folder))
         print(json.dumps({"benchmark": name, **result}), flush=True)
         met &= result["met"]
     return int(not met)

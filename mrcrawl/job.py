@@ -143,6 +143,7 @@ class CrawlJob(MRJob):  # type: ignore[misc]
 
     def _hand_in(self) -> Iterator[tuple[int, str]]:
         self.task.deltas.flush()
+        self.task.receipt.retried = self.retried
         for name, amount in self.task.receipt.events.items():
             self.increment_counter("mrcrawl", name, amount)
         if self.task.receipt != Receipt():

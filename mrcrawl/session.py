@@ -76,6 +76,8 @@ class Session:
         for path in (path for _, _, replaced, _ in receipt.merged for path in replaced):
             if born(path) == self.draft.number:  # No commit has named it, and now none will.
                 self.storage.delete(path)
+        if receipt.retried:
+            self.writer.sweep_draft()
         self.writer.start_syncs()
         return receipt
 

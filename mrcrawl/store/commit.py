@@ -51,6 +51,8 @@ class Receipt(BaseModel):
     events: Counter[str] = Field(default_factory=Counter)
     """Counters for the driver and for Hadoop."""
     hook_fields: set[str] = set()
+    retried: bool = False
+    """An attempt that failed may have left files."""
 
     def absorb(self, other: "Receipt") -> None:
         self.added += other.added
@@ -62,6 +64,7 @@ class Receipt(BaseModel):
         self.work.update(other.work)
         self.events.update(other.events)
         self.hook_fields |= other.hook_fields
+        self.retried |= other.retried
 
 
 class Commit(BaseModel):

@@ -120,6 +120,15 @@ class Writer:
             if time.time() - entry.modified_at > 60:
                 self.storage.delete(entry.path)
 
+    def sweep_draft(self) -> None:
+        """Remove what failed attempts wrote. Once committed, it would pass for replaced files."""
+        named = self.draft.paths()
+        files = [entry.path for folder in _DATA_FOLDERS for entry in self.storage.list(folder)]
+        self.lease.check()
+        for path in files:
+            if born(path) == self.draft.number and path not in named:
+                self.storage.delete(path)
+
     def _sweep_data(self) -> None:
         self._swept_at = time.time()
         commits = list_commits(self.storage)

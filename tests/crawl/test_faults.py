@@ -16,9 +16,12 @@ from sites import MRCRAWL, crawl, outcome, page
 
 from mrcrawl import Store, StoreBusyError
 from mrcrawl.cli.main import main
+from mrcrawl.errors import WorkerLostError
+from mrcrawl.runners.local import InlineRunner
 from mrcrawl.store.disk import DiskStorage
 
 PATHS = ["/", "/a/", "/b/", "/a/a/", "/a/b/", "/b/a/", "/b/b/"]
+JOBS = ["inject", "partition", "download", "parse", "filter", "update"]
 
 # Dies without warning when the named job has done its work for the second time.
 DYING_DRIVER = """
@@ -68,7 +71,7 @@ def hold(site, path):
     return arrived
 
 
-@pytest.mark.parametrize("job", ["inject", "partition", "download", "parse", "filter", "update"])
+@pytest.mark.parametrize("job", JOBS)
 def test_kill_in_each_job_loses_nothing(job, tree, store, tmp_path):
     expected = outcome(crawl(tmp_path / "undisturbed", tree.url()))
     tree.requests.clear()
@@ -112,6 +115,24 @@ def test_killed_worker_costs_one_repeat_of_its_job(tree, store):
     assert Store(store).commit.pages == len(PATHS)
     assert not strays(store)
     assert not members(process.pid)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_files_of_a_job_that_is_run_again_are_not_left(job, tree, store, tmp_path, monkeypatch):
+    expected = outcome(crawl(tmp_path / "undisturbed", tree.url()))
+    run, runs = InlineRunner.run, Counter()
+
+    def lose_every_first_try(self, submission):
+        output = run(self, submission)
+        runs[submission.name] += 1
+        if submission.name == job and runs[job] % 2:
+            raise WorkerLostError("A worker ended just before it could report.")
+        return output
+
+    monkeypatch.setattr(InlineRunner, "run", lose_every_first_try)
+    assert outcome(crawl(store, tree.url())) == expected
+    assert runs[job] >= 2
+    assert not strays(store)
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,17 @@ class DiskStorage(Storage):
         self.write(draft, data)
         try:
             self.sync(draft)
-            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            self._link(draft, path)
+        except FileNotFoundError:
+            if self.exists(draft):
+                raise
+            self.publish(path, data)  # The writer has swept the draft.
+        finally:
+            self.delete(draft)
+
+    def _link(self, draft: str, path: str) -> None:
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        try:
             os.link(self.root / draft, self.root / path)
         except OSError as error:
             if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP):
@@ -70,8 +80,10 @@ class DiskStorage(Storage):
             if self.exists(path):
                 raise FileExistsError(path) from None
             (self.root / draft).rename(self.root / path)
-        finally:
-            self.delete(draft)
+
+    def sweep_drafts(self) -> None:
+        for entry in self.list("drafts"):
+            self.delete(entry.path)
 
     def list(self, folder: str) -> Iterator[Entry]:
         for parent, _, names in os.walk(self.root / folder):

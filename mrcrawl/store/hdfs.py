@@ -82,6 +82,11 @@ class HdfsStorage(RemoteStorage):
         if self._call(draft, self._client.delete) or self.read(path) != data:
             raise FileExistsError(errno.EEXIST, "File exists", f"{self.hadoop_uri}/{path}")
 
+    def sweep_drafts(self) -> None:
+        for entry in self.list("drafts"):
+            if time.time() - entry.modified_at > 60:  # A younger one may be in use.
+                self.delete(entry.path)
+
     def list(self, folder: str) -> Iterator[Entry]:
         try:
             listing = self._request("GET", "LISTSTATUS", folder).json()

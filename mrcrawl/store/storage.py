@@ -57,6 +57,9 @@ class Storage(ABC):
     def publish(self, path: str, data: bytes) -> None:
         """Make a file appear whole, or raise FileExistsError if the name is taken."""
 
+    def sweep_drafts(self) -> None:  # noqa: B027
+        """Remove what a killed `publish` left. Another process may be publishing seeds."""
+
     @abstractmethod
     def list(self, folder: str) -> Iterator[Entry]:
         """The files at any depth below a folder ("" for all); none if it is missing."""

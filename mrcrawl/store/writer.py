@@ -115,10 +115,7 @@ class Writer:
         self.storage.delete("tmp")
         self.storage.delete(RUN_FOLDER)
         self._sweep_data()
-        for entry in self.storage.list("drafts"):
-            # `inject` publishes seeds without the lease, so a young draft may be in use.
-            if time.time() - entry.modified_at > 60:
-                self.storage.delete(entry.path)
+        self.storage.sweep_drafts()
 
     def sweep_draft(self) -> None:
         """Remove what failed attempts wrote. Once committed, it would pass for replaced files."""

@@ -39,6 +39,15 @@ Session.run = dying
 main(sys.argv[2:])
 """
 
+# Dies just before the named file would appear.
+DYING_PUBLISHER = """
+import os, sys
+from mrcrawl.cli.main import main
+link = os.link
+os.link = lambda old, new: os.kill(os.getpid(), 9) if sys.argv[1] in str(new) else link(old, new)
+main(sys.argv[2:])
+"""
+
 
 @pytest.fixture
 def tree(site):
@@ -83,6 +92,34 @@ def test_kill_in_each_job_loses_nothing(job, tree, store, tmp_path):
     repeated = {path for path, count in Counter(tree.paths()).items() if count > 1}
     assert repeated <= {"/a/", "/b/"}
     assert not strays(store)
+
+
+@pytest.mark.parametrize("file", ["commits/00000000", "inbox/", "commits/00000002"])
+def test_kill_while_a_file_is_published_leaves_no_draft(file, tree, store):
+    words = ["crawl", tree.url(), "-o", store, "--delay", "0", "--runner", "inline"]
+    command = [sys.executable, "-c", DYING_PUBLISHER, file, *words]
+    died = subprocess.run(command, capture_output=True)
+    assert died.returncode == -signal.SIGKILL, died.stderr
+    assert list((store / "drafts").iterdir())
+
+    assert crawl(store, tree.url()).commit.pages == len(PATHS)
+    assert not strays(store)
+
+
+@pytest.mark.parametrize("step", ["write", "sync"])
+def test_seeds_survive_a_sweep_while_they_are_published(step, tmp_path, monkeypatch):
+    storage = DiskStorage(str(tmp_path))
+    original = getattr(storage, step)
+
+    def then_sweep(*arguments):
+        monkeypatch.undo()
+        original(*arguments)
+        storage.sweep_drafts()
+
+    monkeypatch.setattr(storage, step, then_sweep)
+    storage.publish("inbox/seeds", b"seeds")
+    assert [entry.path for entry in storage.list("")] == ["inbox/seeds"]
+    assert storage.read("inbox/seeds") == b"seeds"
 
 
 def test_kill_leaves_no_process_and_the_next_run_waits_out_the_pause(tree, store):

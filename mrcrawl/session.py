@@ -77,7 +77,7 @@ class Session:
             if born(path) == self.draft.number:  # No commit has named it, and now none will.
                 self.storage.delete(path)
         if receipt.retried:
-            self.writer.sweep_draft()
+            self.writer.sweep_failed_attempts()
         self.writer.start_syncs()
         return receipt
 

@@ -117,7 +117,7 @@ class Writer:
         self._sweep_data()
         self.storage.sweep_drafts()
 
-    def sweep_draft(self) -> None:
+    def sweep_failed_attempts(self) -> None:
         """Remove what failed attempts wrote. Once committed, it would pass for replaced files."""
         named = self.draft.paths()
         files = [entry.path for folder in _DATA_FOLDERS for entry in self.storage.list(folder)]

@@ -42,9 +42,9 @@ def is_clean(result):
     return not any(result[name] for name in FAULTS)
 
 
-def scrapy_version(python):
+def by_scrapy_version(pythons):
     code = "import scrapy; print(scrapy.__version__)"
-    return subprocess.check_output([python, "-c", code], text=True).strip()
+    return {subprocess.check_output([p, "-c", code], text=True).strip(): p for p in pythons}
 
 
 def rate(runs):
@@ -52,13 +52,12 @@ def rate(runs):
 
 
 def manuals(pythons, _):
-    ours, peers = [], {python: [] for python in pythons}
-    versions = {python: scrapy_version(python) for python in pythons}
+    versions = by_scrapy_version(pythons)
+    ours, peers = [], {version: [] for version in versions}
     for _ in range(RUNS):
         ours.append(on_web("manuals", weblab.MRCRAWL))
-        for python, runs in peers.items():
-            runs.append(on_web("manuals", ["sh", "-c", TWO_PEERS, python, str(PEER)]))
-    peers = {versions[python]: runs for python, runs in peers.items()}
+        for version, python in versions.items():
+            peers[version].append(on_web("manuals", ["sh", "-c", TWO_PEERS, python, str(PEER)]))
     ratios = {version: rate(ours) / max(rate(runs), 1) for version, runs in peers.items()}
     met = all(is_clean(run) and run["peak_mib"] < 1024 for run in ours)
     met &= not any(run["missed"] for runs in peers.values() for run in runs)
@@ -68,9 +67,10 @@ def manuals(pythons, _):
 
 
 def tenders(pythons, _):
+    versions = by_scrapy_version(pythons)
     ours = [on_web("tenders", weblab.MRCRAWL) for _ in range(RUNS)]
     words = [str(PEER), "{seeds}", "{out}", "{delay}"]
-    peers = {scrapy_version(python): on_web("tenders", [python, *words]) for python in pythons}
+    peers = {version: on_web("tenders", [python, *words]) for version, python in versions.items()}
     ratio = median(run["last_page_seconds"] / run["polite_bound_seconds"] for run in ours)
     met = all(map(is_clean, ours)) and ratio <= 1.15
     return {"met": met, "ratio": round(ratio, 2), "mrcrawl": ours, "scrapy": peers}

@@ -65,6 +65,15 @@ def test_entities_are_never_expanded(tmp_path):
     assert targets(document) == ["/real"]
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+def test_huge_sitemap_is_read_up_to_its_limit(pack):
+    early, late = b"<url><loc>/early</loc></url>", b"<url><loc>/late</loc></url>"
+    filler = (b"<url>" + b" " * 2**20 + b"</url>") * 64
+    document = read(pack(b"<urlset>" + early + filler + late + b"</urlset>"))
+    assert targets(document) == ["/early"]
+    assert "limit of 64 MiB" in document.parse_error
+
+
 def test_links_past_the_limit_are_named(monkeypatch):
     monkeypatch.setattr("mrcrawl.parse.draft.MAX_LINKS", 2)
     document = read(SITEMAP)

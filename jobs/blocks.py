@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from mrcrawl.job import CrawlJob, Keyed
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.rank.graph import final_redirects, number_links, write_block
 
 

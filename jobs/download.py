@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from mrcrawl.arrow import Batches
-from mrcrawl.fetch.download import download_list
-from mrcrawl.job import CrawlJob, Keyed
-from mrcrawl.parse import supervisor
+from mrcrawl.base.arrow import Batches
+from mrcrawl.download.fetch_list import download_list
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
+from mrcrawl.parse.process import supervisor
 from mrcrawl.store.tables import FETCHES, HOSTS, ROBOTS
 
 

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from mrcrawl.arrow import Batches
+from mrcrawl.base.arrow import Batches
 from mrcrawl.frontier.links import combine, links_to_follow, news
 from mrcrawl.frontier.roots import load_scope
-from mrcrawl.job import CrawlJob, Keyed
-from mrcrawl.messages import Found
+from mrcrawl.frontier.scope import Scope
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
+from mrcrawl.store.messages import Found
 from mrcrawl.store.tables import FOUND
-from mrcrawl.urls.scope import Scope
 
 
 class Job(CrawlJob):

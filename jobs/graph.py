@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from mrcrawl.job import CrawlJob, Keyed
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.rank.graph import name_sources, name_targets
 
 

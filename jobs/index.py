@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from mrcrawl.job import CrawlJob, Keyed
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.search.anchors import NO_ANCHORS, counted_anchors
 from mrcrawl.search.update import update_shard
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from mrcrawl.arrow import Batches
+from mrcrawl.base.arrow import Batches
 from mrcrawl.frontier.links import combine, from_seeds, news
 from mrcrawl.frontier.merge import merge
-from mrcrawl.job import CrawlJob, Keyed
-from mrcrawl.messages import Found
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.store.inbox import read_waiting
+from mrcrawl.store.messages import Found
 
 
 class Job(CrawlJob):

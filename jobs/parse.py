@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from mrcrawl.arrow import Batches, to_table
-from mrcrawl.job import CrawlJob, Keyed
-from mrcrawl.messages import TextChange
+from mrcrawl.base.arrow import Batches, to_table
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.pages.copies import regroup
 from mrcrawl.pages.reading import Reading
 from mrcrawl.pages.slices import Slice, slice_of
+from mrcrawl.store.messages import TextChange
 from mrcrawl.store.tables import COPIES, PARSED, TEXTS
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from mrcrawl.arrow import Batches
+from mrcrawl.base.arrow import Batches
 from mrcrawl.frontier.partition import choose, write_lists
-from mrcrawl.job import CrawlJob, Keyed
-from mrcrawl.messages import Candidate
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
+from mrcrawl.store.messages import Candidate
 
 
 class Job(CrawlJob):

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from mrcrawl.arrow import to_table
-from mrcrawl.job import CrawlJob, Keyed
+from mrcrawl.base.arrow import to_table
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.rank.graph import Edge
 from mrcrawl.rank.results import HOST_SCORES, PAGE_SCORES, rank_hosts, rank_pages
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import Batches, conform, with_columns
-from mrcrawl.job import CrawlJob, Keyed
-from mrcrawl.messages import Answer
+from mrcrawl.base.arrow import Batches, conform, with_columns
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.records import Outcome
+from mrcrawl.store.messages import Answer
 from mrcrawl.store.tables import ANSWERS, URLS
 
 

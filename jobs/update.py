@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from mrcrawl.arrow import Batches, to_table
+from mrcrawl.base.arrow import Batches, to_table
 from mrcrawl.frontier.merge import merge
-from mrcrawl.job import CrawlJob, Keyed
-from mrcrawl.messages import Found
+from mrcrawl.mapreduce.job import CrawlJob, Keyed
+from mrcrawl.store.messages import Found
 from mrcrawl.store.tables import UPDATES
 
 

@@ -4,13 +4,13 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from mrcrawl.errors import CrawlError, StoreBusyError, UsageError
-from mrcrawl.version import VERSION
+from mrcrawl.base.errors import CrawlError, StoreBusyError, UsageError
+from mrcrawl.base.version import VERSION
 
 if TYPE_CHECKING:
     from mrcrawl.crawler import Crawler
-    from mrcrawl.reader import Store
     from mrcrawl.records import HTMLPage, URLInfo
+    from mrcrawl.reports.reader import Store
     from mrcrawl.settings import Settings
 
 __all__ = [
@@ -27,7 +27,7 @@ __version__ = VERSION
 
 _HOMES = {
     "Crawler": "crawler",
-    "Store": "reader",
+    "Store": "reports.reader",
     "HTMLPage": "records",
     "URLInfo": "records",
     "Settings": "settings",

@@ -8,26 +8,26 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from mrcrawl import rounds
-from mrcrawl.config import Remembered, read_settings
-from mrcrawl.errors import StoreBusyError, UsageError
-from mrcrawl.fetch.access import gather_secrets, share_secrets
-from mrcrawl.pages.options import reads_differently
-from mrcrawl.progress import Ending, Progress
+from mrcrawl.base.errors import StoreBusyError, UsageError
+from mrcrawl.driver import rounds
+from mrcrawl.driver.progress import Ending, Progress
+from mrcrawl.driver.run import Run
+from mrcrawl.driver.session import Session, open_writer
+from mrcrawl.frontier import scope
+from mrcrawl.mapreduce.task import HOOKS_FILE
+from mrcrawl.net.access import gather_secrets, share_secrets
+from mrcrawl.parse.options import reads_differently
 from mrcrawl.rules import hooks
 from mrcrawl.rules.sites import SiteRules
-from mrcrawl.run import Run
 from mrcrawl.runners.runner import open_runner
 from mrcrawl.seeds import Seed, read_seeds
-from mrcrawl.session import Session, open_writer
 from mrcrawl.settings import Settings
+from mrcrawl.settings.files import Remembered, read_settings
 from mrcrawl.store import inbox, tables
 from mrcrawl.store.commit import Commit, latest_commit, require_commit
 from mrcrawl.store.storage import open_storage
 from mrcrawl.store.writer import create_store
-from mrcrawl.task import HOOKS_FILE
 from mrcrawl.topics.topic import topic_words
-from mrcrawl.urls import scope
 
 log = logging.getLogger("mrcrawl")
 
@@ -152,7 +152,7 @@ def _check_rules(settings: Settings) -> list[str]:
     """Find what would stop the crawl, before there is a store. Return the searches' seeds."""
     hooks.load(hooks.pack(settings.hooks))
     if settings.renders and settings.runner in ("local", "inline"):
-        from mrcrawl.fetch.browser import find_program
+        from mrcrawl.net.browser import find_program
 
         find_program(settings)
     return list(SiteRules(settings).first_pages())

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
+from mrcrawl.driver.session import open_writer
 from mrcrawl.records import Change, Fetch, HTMLPage, PageLink, State, URLInfo
-from mrcrawl.session import open_writer
 from mrcrawl.store import tables
 from mrcrawl.store.commit import Pass, Receipt
 from mrcrawl.store.deltas import Deltas

@@ -23,7 +23,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from mrcrawl import Crawler, HTMLPage, Settings, Store, URLInfo
-from mrcrawl.arrow import bucket_of
+from mrcrawl.base.arrow import bucket_of
 from mrcrawl.records import PageLink
 from mrcrawl.search.build import update_index
 from mrcrawl.search.searcher import Searcher

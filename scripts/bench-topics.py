@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import fmean
 from urllib.parse import unquote
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 from sites import LoopbackSite, Reply, crawl, rows
 
 TOPICS = [

@@ -14,10 +14,10 @@ from collections import Counter
 from pathlib import Path
 
 from mrcrawl.parse.document import Body, ParseOptions
-from mrcrawl.parse.supervisor import parse_all
+from mrcrawl.parse.process.supervisor import parse_all
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from parse import documents
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
+import documents
 
 
 def main() -> int:

@@ -2,11 +2,14 @@ import os
 from contextlib import ExitStack
 
 import pytest
+from services import aws, hadoop
 from sites import LoopbackSite
 
 from mrcrawl import Settings, UsageError
-from mrcrawl.fetch import network
-from mrcrawl.fetch.browser import find_program
+from mrcrawl.net import network
+from mrcrawl.net.browser import find_program
+
+__all__ = ["aws", "hadoop"]
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -5,7 +5,7 @@ import sys
 
 from mrcrawl.cli.flags import add_store
 from mrcrawl.cli.output import add_output, write_output
-from mrcrawl.reader import Store
+from mrcrawl.reports.reader import Store
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,8 @@ from mrcrawl.cli.display import live_progress, printable
 from mrcrawl.cli.flags import add_settings, given_settings
 from mrcrawl.cli.status import summary
 from mrcrawl.crawler import Crawler
-from mrcrawl.progress import Ending
-from mrcrawl.reader import Store
+from mrcrawl.driver.progress import Ending
+from mrcrawl.reports.reader import Store
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

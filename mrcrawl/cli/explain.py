@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_store
-from mrcrawl.reader import Store
-from mrcrawl.views.explain import Explanation, explain
-from mrcrawl.views.status import iso
+from mrcrawl.reports.explain import Explanation, explain
+from mrcrawl.reports.reader import Store
+from mrcrawl.reports.status import iso
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

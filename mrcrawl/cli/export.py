@@ -4,10 +4,10 @@ import argparse
 
 import pyarrow as pa
 
+from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.flags import add_store
 from mrcrawl.cli.output import add_output, write_output
-from mrcrawl.errors import UsageError
-from mrcrawl.reader import VIEWS, Store
+from mrcrawl.reports.reader import VIEWS, Store
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Collection
 from typing import Any, Final, Literal, get_args, get_origin
 
-from mrcrawl.runners.options import ClusterSettings
 from mrcrawl.settings import Settings
+from mrcrawl.settings.cluster import ClusterSettings
 
 RUNNER_FLAGS: Final = frozenset({"runner", "tasks", *ClusterSettings.model_fields})
 

@@ -10,9 +10,9 @@ import sys
 from collections.abc import Sequence
 from typing import Final
 
-from mrcrawl.errors import CrawlError, UsageError
+from mrcrawl.base.errors import CrawlError, UsageError
+from mrcrawl.base.version import VERSION
 from mrcrawl.runners import pool
-from mrcrawl.version import VERSION
 
 COMMANDS: Final = {
     "crawl": "crawl from seeds into a store, or go on with one",

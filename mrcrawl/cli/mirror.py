@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from mrcrawl.arrow import conform, to_rows
+from mrcrawl.base.arrow import conform, to_rows
 from mrcrawl.cli.flags import add_store
 from mrcrawl.export.mirror import Original, write_mirror
-from mrcrawl.reader import Store
 from mrcrawl.records import HTMLPage
+from mrcrawl.reports.pages import current_pages
+from mrcrawl.reports.reader import Store
 from mrcrawl.store.tables import PAGES
-from mrcrawl.views.pages import current_pages
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

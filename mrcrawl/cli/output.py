@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 from mrcrawl.export.writers import FORMATS, write_table
 
 

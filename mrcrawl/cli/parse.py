@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any, Final
 from urllib.parse import quote
 
+from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_settings, given_settings
-from mrcrawl.config import Remembered, read_settings
-from mrcrawl.errors import UsageError
 from mrcrawl.export.writers import json_lines
-from mrcrawl.pages.options import PARSE_FLAGS, parse_options
-from mrcrawl.parse import supervisor
 from mrcrawl.parse.document import Body, Document
-from mrcrawl.rules.trial import Trial
+from mrcrawl.parse.options import PARSE_FLAGS, parse_options
+from mrcrawl.parse.process import supervisor
+from mrcrawl.reports.trial import Trial
+from mrcrawl.settings.files import Remembered, read_settings
 from mrcrawl.urls.normalize import normalize
 
 _NO_SITE: Final = "http://file.invalid/"

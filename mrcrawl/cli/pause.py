@@ -5,7 +5,7 @@ import shlex
 import sys
 
 from mrcrawl.cli.flags import add_store
-from mrcrawl.reader import Store
+from mrcrawl.reports.reader import Store
 from mrcrawl.store.writer import STOP_FILE
 
 

@@ -7,8 +7,8 @@ import sys
 from mrcrawl.cli.display import log_lines
 from mrcrawl.cli.flags import RUNNER_FLAGS, add_settings, add_store, given_settings
 from mrcrawl.crawler import Crawler
-from mrcrawl.rank.driver import rank
-from mrcrawl.rank.options import RankSettings
+from mrcrawl.driver.ranking import rank
+from mrcrawl.settings.rank import RankSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

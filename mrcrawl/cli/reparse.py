@@ -6,8 +6,8 @@ import sys
 from mrcrawl.cli.display import log_lines
 from mrcrawl.cli.flags import RUNNER_FLAGS, add_settings, add_store, given_settings
 from mrcrawl.crawler import Crawler
-from mrcrawl.pages.options import PARSE_FLAGS
-from mrcrawl.topics.options import TopicSettings
+from mrcrawl.parse.options import PARSE_FLAGS
+from mrcrawl.settings.topics import TopicSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,10 +6,10 @@ import os
 import shlex
 import sys
 
+from mrcrawl.base.errors import CrawlError, StoreBusyError, UsageError
 from mrcrawl.cli.display import log_lines, printable
 from mrcrawl.cli.flags import add_store
-from mrcrawl.errors import CrawlError, StoreBusyError, UsageError
-from mrcrawl.reader import Store
+from mrcrawl.reports.reader import Store
 from mrcrawl.search.build import LOCAL_RUNNERS, index_state, update_index
 from mrcrawl.search.query import parse_query
 from mrcrawl.search.searcher import Hit, Searcher

@@ -13,10 +13,10 @@ from urllib.parse import quote
 
 from waitress.server import create_server
 
+from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.flags import add_store
 from mrcrawl.console.app import MAX_FORM_BYTES, Console
 from mrcrawl.console.guard import is_loopback
-from mrcrawl.errors import UsageError
 
 _PORT: Final = 8780
 _TOKEN: Final = "MRCRAWL_CONSOLE_TOKEN"

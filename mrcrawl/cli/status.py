@@ -11,8 +11,8 @@ from pydantic import ByteSize
 
 from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_store
-from mrcrawl.reader import Store
-from mrcrawl.views.status import figures, problems, unwell_sites
+from mrcrawl.reports.reader import Store
+from mrcrawl.reports.status import figures, problems, unwell_sites
 
 _SITES_OF_A_KIND: Final = 5
 

@@ -12,18 +12,18 @@ from flask import Flask, abort, g, redirect, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
+from mrcrawl.base.errors import CrawlError, UsageError
 from mrcrawl.console import readings
 from mrcrawl.console.commands import Commands
 from mrcrawl.console.display import FILTERS
 from mrcrawl.console.guard import guard
 from mrcrawl.console.reports import Reports
-from mrcrawl.errors import CrawlError, UsageError
 from mrcrawl.export.names import file_name, fitted, safe
-from mrcrawl.reader import Store
+from mrcrawl.reports.reader import Store
+from mrcrawl.reports.status import figures, problems
 from mrcrawl.search.build import LOCAL_RUNNERS, index_state
 from mrcrawl.search.searcher import Searcher
 from mrcrawl.store.writer import STOP_FILE
-from mrcrawl.views.status import figures, problems
 
 MAX_FORM_BYTES: Final = 4 * 2**20
 _HITS: Final = 10

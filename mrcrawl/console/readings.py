@@ -7,12 +7,12 @@ from typing import Any, Final, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import TIME, matching, with_columns
-from mrcrawl.reader import Store
+from mrcrawl.base.arrow import TIME, matching, with_columns
 from mrcrawl.records import HTMLPage, State
+from mrcrawl.reports.explain import Explanation, explain
+from mrcrawl.reports.reader import Store
+from mrcrawl.reports.urls import held_hosts
 from mrcrawl.store.tables import PAGES, URLS
-from mrcrawl.views.explain import Explanation, explain
-from mrcrawl.views.urls import held_hosts
 from mrcrawl.watch.revisit import LAST_VISIT_FAILED
 
 MOST_ROWS: Final = 1000

@@ -10,7 +10,7 @@ from typing import BinaryIO, Final, NamedTuple
 
 import pyarrow as pa
 
-from mrcrawl.errors import CrawlError
+from mrcrawl.base.errors import CrawlError
 from mrcrawl.export.names import file_name, fitted, folded, folder_names, safe, tag, windows_length
 from mrcrawl.export.writers import write_table
 

@@ -6,7 +6,7 @@ import unicodedata
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
-from mrcrawl.text import decode_text
+from mrcrawl.base.text import decode_text
 
 _NAME_BYTES: Final = 240
 _EXTENSION: Final = re.compile(r"(?<=.)(?:\.tar)?\.(?=\d*[a-z])[a-z0-9]{1,5}\Z", re.I | re.ASCII)

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, Final
 
 import pyarrow as pa
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 from mrcrawl.export.values import as_cell, row_batches
 
 _ROW_GROUP_BYTES: Final = 32 * 2**20

@@ -6,7 +6,7 @@ from typing import Any, Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import (
+from mrcrawl.base.arrow import (
     among,
     conform,
     hosts_of,
@@ -16,16 +16,16 @@ from mrcrawl.arrow import (
     to_table,
     with_columns,
 )
-from mrcrawl.fetch import robots
 from mrcrawl.frontier.order import ADDITIVE, link_scores, sitemap_score
-from mrcrawl.messages import Found
+from mrcrawl.frontier.scope import Scope
+from mrcrawl.mapreduce.task import Task
+from mrcrawl.politeness import robots
 from mrcrawl.records import State
 from mrcrawl.settings import Settings
 from mrcrawl.store import tables
-from mrcrawl.task import Task
+from mrcrawl.store.messages import Found
 from mrcrawl.urls.links import LinkKind
 from mrcrawl.urls.normalize import host_of
-from mrcrawl.urls.scope import Scope
 from mrcrawl.watch.hints import hinted
 
 _SOURCE: Final = [

@@ -8,7 +8,7 @@ from typing import Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import (
+from mrcrawl.base.arrow import (
     Batches,
     among,
     conform,
@@ -20,13 +20,13 @@ from mrcrawl.arrow import (
 )
 from mrcrawl.frontier.order import ADDITIVE
 from mrcrawl.frontier.roots import load_scope, new_roots
+from mrcrawl.frontier.scope import Scope, root_of
 from mrcrawl.frontier.states import after_fetch, after_link, after_parse
-from mrcrawl.messages import Copy, Found, Parsed
+from mrcrawl.mapreduce.task import Task
 from mrcrawl.records import Fetch, Replay, Root, State, URLInfo
 from mrcrawl.rules.hooks import FoundLink
 from mrcrawl.store import tables
-from mrcrawl.task import Task
-from mrcrawl.urls.scope import Scope, root_of
+from mrcrawl.store.messages import Copy, Found, Parsed
 from mrcrawl.watch import revisit
 
 TOO_DEEP: Final = "deeper than the depth limit"

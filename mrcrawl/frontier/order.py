@@ -6,20 +6,19 @@ from typing import Any, Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import matching, with_columns
+from mrcrawl.base.arrow import matching, with_columns
+from mrcrawl.mapreduce.task import Task
 from mrcrawl.rank.scores import DAMPING
 from mrcrawl.records import State
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Commit
 from mrcrawl.store.tables import RANKS, ROOTS, SITERANKS
-from mrcrawl.task import Task
+from mrcrawl.topics.topic import GUIDE_SCORE
 
 ADDITIVE: Final = frozenset({"opic", "inlinks", "pagerank", "authority"})
 """In these orders a URL gathers score from every link to it; in the others the best link counts."""
 RANKED: Final = frozenset({"pagerank", "authority"})
 """In these orders a link's score depends on the latest ranking."""
-GUIDE_SCORE: Final = 0.05
-"""In the topic order, a sitemap or index comes before the links that nothing speaks for."""
 _SEED_SCORE: Final = 1e12
 
 

@@ -10,14 +10,23 @@ from typing import Final, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import among, conform, matching, moment, runs, to_table, values_of, with_columns
-from mrcrawl.fetch import manners, robots
+from mrcrawl.base.arrow import (
+    among,
+    conform,
+    matching,
+    moment,
+    runs,
+    to_table,
+    values_of,
+    with_columns,
+)
 from mrcrawl.frontier.order import sort_keys, with_priorities
-from mrcrawl.messages import Candidate, Clock
+from mrcrawl.mapreduce.task import Task
+from mrcrawl.politeness import pauses, robots
 from mrcrawl.records import Host, Robots
 from mrcrawl.settings import Settings
 from mrcrawl.store import tables
-from mrcrawl.task import Task
+from mrcrawl.store.messages import Candidate, Clock
 from mrcrawl.urls.normalize import domain_of, origin_of
 
 SHORTEST_ROUND: Final = 0.3
@@ -42,7 +51,7 @@ def load_hosts(task: Task, names: Iterable[str]) -> dict[str, Host]:
     for bucket, group in _grouped(task, {name: name for name in hosts}).items():
         hosts |= {host.host: host for host in task.snapshot.rows(tables.HOSTS, bucket, group)}
     run, number = task.plan.run, task.current_pass.number
-    return {name: manners.current(host, run, number) for name, host in hosts.items()}
+    return {name: pauses.current(host, run, number) for name, host in hosts.items()}
 
 
 def _grouped(task: Task, hosts_by_key: dict[str, str]) -> dict[int, list[str]]:
@@ -68,8 +77,8 @@ def choose(task: Task, bucket: int) -> Choice:
         hosts |= load_hosts(task, set(names) - hosts.keys())
         ready = []
         for name, due_at in zip(names, values_of(soonest["due_at_min"]), strict=True):
-            if manners.pages_left(hosts[name], settings) != 0:
-                ready_at = manners.ready_at(hosts[name], settings)
+            if pauses.pages_left(hosts[name], settings) != 0:
+                ready_at = pauses.ready_at(hosts[name], settings)
                 due = min(due, max(due_at, ready_at))
                 if ready_at <= now + SHORTEST_ROUND * task.plan.round_seconds:
                     ready.append(name)
@@ -122,9 +131,9 @@ def _best(task: Task, rows: pa.Table, hosts: dict[str, Host], limit: int) -> pa.
 
 
 def _quota(task: Task, host: Host) -> int:
-    each = max(manners.seconds_a_page(host, task.settings), 1e-4)
+    each = max(pauses.seconds_a_page(host, task.settings), 1e-4)
     quota = math.ceil(1.2 * _longest_round(task) / each) + 1
-    left = manners.pages_left(host, task.settings)
+    left = pauses.pages_left(host, task.settings)
     return quota if left is None else min(quota, left)
 
 
@@ -195,7 +204,7 @@ def _round_seconds(task: Task, chosen: pa.Table, hosts: dict[str, Host]) -> floa
     needs: dict[str, float] = defaultdict(float)
     for entry in pc.value_counts(chosen["host"]).to_pylist():
         host = hosts[entry["values"]]
-        each = manners.seconds_a_page(host, task.settings)
+        each = pauses.seconds_a_page(host, task.settings)
         needs[politeness_key(host.host, task.settings)] += 1.5 * entry["counts"] * each
     shortest = SHORTEST_ROUND * task.plan.round_seconds
     return min(max([shortest, *needs.values()]), task.plan.options["seconds"])
@@ -207,8 +216,8 @@ def _share_pauses(task: Task, hosts: dict[str, Host]) -> dict[str, Host]:
     for bucket in task.commit.filled(tables.HOSTS):
         for host in task.snapshot.rows(tables.HOSTS, bucket):
             if (domain := domain_of(host.host)) in domains:
-                host = manners.current(host, task.plan.run, task.current_pass.number)
-                ready_at = manners.ready_at(host._replace(rest_until=None), task.settings)
+                host = pauses.current(host, task.plan.run, task.current_pass.number)
+                ready_at = pauses.ready_at(host._replace(rest_until=None), task.settings)
                 ready[domain] = max(ready[domain], ready_at)
     return {name: host._replace(hold_until=ready[domain_of(name)]) for name, host in hosts.items()}
 

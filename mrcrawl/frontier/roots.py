@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import pyarrow.compute as pc
 
+from mrcrawl.frontier.scope import Scope
 from mrcrawl.records import Root
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import ROOTS
-from mrcrawl.urls.scope import Scope
 
 
 def load_scope(

@@ -4,10 +4,10 @@ from collections import Counter
 from operator import attrgetter
 from typing import Any, Final
 
-from mrcrawl.fetch.outcomes import TRIES
-from mrcrawl.messages import Found, Parsed
+from mrcrawl.net.outcomes import TRIES
 from mrcrawl.records import Fetch, Outcome, State, URLInfo
 from mrcrawl.settings import Settings
+from mrcrawl.store.messages import Found, Parsed
 from mrcrawl.watch.revisit import schedule
 
 WAITING, DONE, REDIRECTED, GONE, FAILED, BLOCKED, SKIPPED = State

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Final
 
-from mrcrawl.messages import Copy, TextChange
 from mrcrawl.records import Text
+from mrcrawl.store.messages import Copy, TextChange
 from mrcrawl.urls.normalize import host_of
 
 _WIDE: Final = re.compile("[\u3000\ufb00-\ufb06\uff01-\uffee]+")

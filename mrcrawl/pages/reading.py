@@ -8,23 +8,23 @@ from dataclasses import replace
 from itertools import repeat
 from typing import Any, Final
 
-from mrcrawl.arrow import to_rows
-from mrcrawl.fetch.archive import Stored, read_responses
-from mrcrawl.fetch.robots import TOKEN
-from mrcrawl.messages import Answer, Parsed, TextChange
+from mrcrawl.base.arrow import to_rows
+from mrcrawl.mapreduce.task import Task
 from mrcrawl.pages.copies import text_digest
 from mrcrawl.pages.hooked import finish
-from mrcrawl.pages.options import parse_options
 from mrcrawl.parse.document import Body, Document
 from mrcrawl.parse.filenames import file_name
-from mrcrawl.parse.refresh import refresh_link
-from mrcrawl.parse.supervisor import parse_all
+from mrcrawl.parse.html.refresh import refresh_link
+from mrcrawl.parse.options import parse_options
+from mrcrawl.parse.process.supervisor import parse_all
+from mrcrawl.politeness.robots import TOKEN
 from mrcrawl.records import Change, HTMLPage, Outcome, PageLink
-from mrcrawl.rules.options import TAKEN
+from mrcrawl.settings.rules import TAKEN
 from mrcrawl.store import tables
-from mrcrawl.task import Task
+from mrcrawl.store.messages import Answer, Parsed, TextChange
 from mrcrawl.topics.topic import Topic
 from mrcrawl.urls.links import LinkKind
+from mrcrawl.warc.reading import Stored, read_responses
 from mrcrawl.watch.compare import has_changed
 from mrcrawl.watch.lists import is_list
 from mrcrawl.watch.soft_errors import soft_error

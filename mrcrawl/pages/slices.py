@@ -5,9 +5,9 @@ from itertools import accumulate, pairwise
 
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import to_rows
-from mrcrawl.messages import Answer
+from mrcrawl.base.arrow import to_rows
 from mrcrawl.store import tables
+from mrcrawl.store.messages import Answer
 from mrcrawl.store.snapshot import Snapshot
 
 Slice = tuple[int, float, float]

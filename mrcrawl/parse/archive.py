@@ -70,7 +70,7 @@ def read_mhtml(body: Body, draft: Draft) -> None:
 
 def read_ofd(body: Body, draft: Draft) -> None:
     """China's fixed-layout format (GB/T 33190): boxes of text, placed on pages."""
-    from mrcrawl.parse.markup import parse_xml
+    from mrcrawl.parse.office.markup import parse_xml
 
     archive = open_package(body.data, draft)
     draft.title = parse_xml(read_member(archive, "OFD.xml")).findtext(".//{*}Title") or ""

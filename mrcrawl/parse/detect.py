@@ -76,7 +76,7 @@ def _by_signature(body: Body) -> str | None:
 
         return zip_format(data)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
-        from mrcrawl.parse.ole import ole_format
+        from mrcrawl.parse.office.ole import ole_format
 
         return ole_format(body)
     if data.startswith(b"{\\rtf"):

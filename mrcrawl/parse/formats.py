@@ -9,34 +9,34 @@ from typing import Final, cast
 from mrcrawl.parse.detect import detect
 from mrcrawl.parse.document import Body, Document, ParseOptions
 from mrcrawl.parse.draft import Draft, ParseError
-from mrcrawl.parse.wire import CUT_OFF
+from mrcrawl.parse.process.wire import CUT_OFF
 
 Reader = Callable[[Body, Draft], None]
 
 # Named, not imported: a crawl of web pages should not wait for the Office libraries.
 READERS: Final[dict[str, str | None]] = {
-    "html": "html:read_html",
+    "html": "html.page:read_html",
     "mhtml": "archive:read_mhtml",
     "text": "plain:read_text",
     "json": "plain:read_json",
     "css": "plain:read_css",
     "sitemap": "feeds:read_sitemap",
     "feed": "feeds:read_feed",
-    "xml": "markup:read_xml",
+    "xml": "office.markup:read_xml",
     "pdf": "pdf:read_pdf",
-    "docx": "ooxml:read_docx",
-    "pptx": "ooxml:read_pptx",
-    "xlsx": "sheets:read_xlsx",
-    "doc": "doc:read_doc",
-    "ppt": "ppt:read_ppt",
-    "xls": "sheets:read_xls",
-    "rtf": "rtf:read_rtf",
-    "odt": "opendocument:read_opendocument",
-    "ods": "opendocument:read_opendocument",
-    "odp": "opendocument:read_opendocument",
+    "docx": "office.ooxml:read_docx",
+    "pptx": "office.ooxml:read_pptx",
+    "xlsx": "office.sheets:read_xlsx",
+    "doc": "office.doc:read_doc",
+    "ppt": "office.ppt:read_ppt",
+    "xls": "office.sheets:read_xls",
+    "rtf": "office.rtf:read_rtf",
+    "odt": "office.opendocument:read_opendocument",
+    "ods": "office.opendocument:read_opendocument",
+    "odp": "office.opendocument:read_opendocument",
     "ofd": "archive:read_ofd",
     "zip": "archive:read_zip",
-    "ooxml": "ole:read_encrypted_package",
+    "ooxml": "office.ole:read_encrypted_package",
     "image": None,
     "javascript": None,
     "binary": None,
@@ -63,7 +63,7 @@ def parse(
         draft.report(CUT_OFF)
     document = draft.finish(read_into(draft, body, announce))
     if body.plan:
-        from mrcrawl.rules.extract import follow_plan
+        from mrcrawl.parse.fields.extract import follow_plan
 
         return follow_plan(body, document, body.plan)
     return document

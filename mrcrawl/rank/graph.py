@@ -12,11 +12,11 @@ from typing import Any, Final, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import conform, hosts_of, runs, with_columns
+from mrcrawl.base.arrow import conform, hosts_of, runs, with_columns
+from mrcrawl.mapreduce.task import Task
 from mrcrawl.records import State
 from mrcrawl.store.commit import Commit
 from mrcrawl.store.tables import LINKS, URLS, Table
-from mrcrawl.task import Task
 from mrcrawl.urls.links import LinkKind
 
 _PLACE_BITS: Final = 32

@@ -5,13 +5,13 @@ from typing import Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import conform, to_table, with_columns
+from mrcrawl.base.arrow import conform, to_table, with_columns
+from mrcrawl.mapreduce.task import Task
 from mrcrawl.rank.graph import INWARD, NODES, OUTWARD, Edge, first_numbers, merged
 from mrcrawl.rank.matrix import Matrix
 from mrcrawl.rank.scores import hits, pagerank
 from mrcrawl.records import Rank, SiteRank
 from mrcrawl.store.tables import RANKS, SITERANKS, Table
-from mrcrawl.task import Task
 
 PAGE_SCORES: Final = 0
 HOST_SCORES: Final = 1

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Final
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 from mrcrawl.urls.links import Link
 
 POINTS: Final = ("accept_link", "before_request", "after_response", "after_parse", "after_round")

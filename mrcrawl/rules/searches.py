@@ -8,8 +8,8 @@ import json
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
-from mrcrawl.rules.options import Search
-from mrcrawl.rules.templates import fill, fill_url
+from mrcrawl.base.templates import fill, fill_url
+from mrcrawl.settings.rules import Search
 from mrcrawl.urls.normalize import normalize
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Final
 from urllib.parse import unquote
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
+from mrcrawl.base.templates import fill_url
 from mrcrawl.parse.document import FieldPlan, ItemPlan, PagePlan
-from mrcrawl.rules.options import Pager, RuleSettings, SiteRule
 from mrcrawl.rules.searches import Query, keywords_of, last_page, read_place
-from mrcrawl.rules.templates import fill_url
+from mrcrawl.settings.rules import Pager, RuleSettings, SiteRule
 from mrcrawl.urls.links import looks_like_file
 from mrcrawl.urls.normalize import host_of, resolve
 

@@ -16,7 +16,7 @@ from typing import Any, ClassVar, Final, Self
 
 from mrjob.conf import load_opts_from_mrjob_confs
 
-from mrcrawl.errors import CrawlError, JobError, UsageError, WorkerLostError
+from mrcrawl.base.errors import CrawlError, JobError, UsageError, WorkerLostError
 from mrcrawl.runners import environment
 from mrcrawl.runners.failures import diagnose, was_stopped
 from mrcrawl.runners.runner import Runner, Submission, job_class

@@ -18,7 +18,7 @@ import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 from mrjob.emr import EMRJobRunner
 
-from mrcrawl.errors import CrawlError, JobError, UsageError
+from mrcrawl.base.errors import CrawlError, JobError, UsageError
 from mrcrawl.runners.cluster import ClusterRunner
 from mrcrawl.runners.environment import MACHINE, PYTHON_VERSION
 from mrcrawl.runners.packed import PackedJob

@@ -22,7 +22,7 @@ from isal import igzip
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 
 CODE: Final = "mrcrawl-code"
 LIBRARIES: Final = "mrcrawl-libraries"

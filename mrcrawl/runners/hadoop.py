@@ -16,7 +16,7 @@ from typing import Any, Final
 
 from mrjob.hadoop import HadoopJobRunner
 
-from mrcrawl.errors import CrawlError, UsageError
+from mrcrawl.base.errors import CrawlError, UsageError
 from mrcrawl.runners.cluster import ClusterRunner
 from mrcrawl.runners.packed import PackedJob
 from mrcrawl.runners.runner import Submission

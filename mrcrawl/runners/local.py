@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from mrjob.inline import InlineMRJobRunner
 
-from mrcrawl.parse import supervisor
+from mrcrawl.parse.process import supervisor
 from mrcrawl.runners.pool import Pool
 from mrcrawl.runners.runner import Runner, Submission, job_class
 from mrcrawl.settings import Settings

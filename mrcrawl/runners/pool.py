@@ -8,8 +8,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
 from typing import Final
 
-from mrcrawl.child import Child
-from mrcrawl.errors import CrawlError, JobError, WorkerLostError
+from mrcrawl.base.child import Child
+from mrcrawl.base.errors import CrawlError, JobError, WorkerLostError
 
 _ENVIRONMENT: Final = {
     # mrjob imports distutils, in whose place setuptools would load the whole of itself.

@@ -6,7 +6,7 @@ from typing import Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import among, hosts_of, runs
+from mrcrawl.base.arrow import among, hosts_of, runs
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import LINKS
 

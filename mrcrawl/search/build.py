@@ -9,7 +9,7 @@ from mrcrawl.store.commit import Commit
 from mrcrawl.store.tables import INDEX, LINKS, PAGES, RANKS, URLS
 
 if TYPE_CHECKING:
-    from mrcrawl.session import Session
+    from mrcrawl.driver.session import Session
 
 LOCAL_RUNNERS: Final = ("local", "inline")
 """A job on any other takes minutes and may cost money, so it is never started unasked."""

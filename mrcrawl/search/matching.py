@@ -8,7 +8,7 @@ from typing import Final
 import tantivy
 from tantivy import FieldType, Occur
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 from mrcrawl.search.query import Query, Term
 from mrcrawl.search.schema import WEIGHTS, schema
 from mrcrawl.search.tokens import UNSPACED, phrase_tokens, tokens

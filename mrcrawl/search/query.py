@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Final, NamedTuple
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
+from mrcrawl.base.stopwords import FUNCTION_WORDS
+from mrcrawl.base.words import words
 from mrcrawl.parse.published import parse_date
 from mrcrawl.search.tokens import phrase_tokens, pieces
-from mrcrawl.topics.stopwords import FUNCTION_WORDS
 from mrcrawl.urls.normalize import normalize
-from mrcrawl.words import words
 
 MAX_QUERY_CHARACTERS: Final = 2000
 

@@ -11,9 +11,9 @@ from urllib.parse import unquote_to_bytes
 
 from tantivy import Document, Schema, SchemaBuilder
 
+from mrcrawl.base.text import decode_text
 from mrcrawl.parse.published import parse_date
 from mrcrawl.search.tokens import signs, tokens
-from mrcrawl.text import decode_text
 from mrcrawl.urls.normalize import host_of, target_of
 
 VERSION: Final = 1

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
-from mrcrawl.errors import CrawlError
+from mrcrawl.base.errors import CrawlError
 from mrcrawl.store.commit import FileRef, data_path
 from mrcrawl.store.storage import Storage
 from mrcrawl.store.tables import INDEX

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Final, NamedTuple
 
+from mrcrawl.base.words import CHINESE, spans
 from mrcrawl.search.query import Term
 from mrcrawl.search.tokens import UNSPACED, stems
-from mrcrawl.words import CHINESE, spans
 
 _PASSAGE: Final = 320
 _STEP: Final = 200

@@ -14,7 +14,7 @@ from typing import Final
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from mrcrawl.words import CHINESE, fold, words
+from mrcrawl.base.words import CHINESE, fold, words
 
 _SIGNS: Final = (
     CHINESE.pattern[1:-1]

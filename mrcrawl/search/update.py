@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import tantivy
 
-from mrcrawl.arrow import matching, to_rows, to_table
+from mrcrawl.base.arrow import matching, to_rows, to_table
+from mrcrawl.mapreduce.task import Task
 from mrcrawl.search import shards
 from mrcrawl.search.anchors import commonest_anchors
 from mrcrawl.search.schema import ANALYZER, PAGE_COLUMNS, document, number_of, schema
@@ -20,7 +21,6 @@ from mrcrawl.search.tokens import analyzer
 from mrcrawl.store.commit import FileRef, born
 from mrcrawl.store.parquet import read_parquet
 from mrcrawl.store.tables import INDEX, PAGES, RANKS, URLS
-from mrcrawl.task import Task
 
 _WRITER_BYTES: Final = 200 * 2**20
 _HIGHEST_RANK: Final = 12

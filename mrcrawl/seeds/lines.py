@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Final
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 from mrcrawl.seeds.addresses import find_spans, has_scheme, separates, shown
 from mrcrawl.seeds.header import read_header
 from mrcrawl.seeds.table import Row, is_comment

@@ -7,11 +7,11 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Final
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
+from mrcrawl.base.text import decode_lines
 from mrcrawl.seeds.addresses import AddressError, has_scheme, read_address, shown
 from mrcrawl.seeds.lines import text_rows
 from mrcrawl.seeds.table import Seed, table_seeds
-from mrcrawl.text import decode_lines
 
 _WORKBOOK_MARKS: Final = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TABLE_SUFFIXES: Final = {".csv", ".tsv", ".tab", ".xls", ".xlsx"}

@@ -11,7 +11,7 @@ from lxml import etree
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 from openpyxl.utils.escape import unescape
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 from mrcrawl.seeds.addresses import has_scheme
 from mrcrawl.seeds.table import Row
 

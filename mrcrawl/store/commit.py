@@ -8,8 +8,8 @@ from typing import Any, Final, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mrcrawl.config import Remembered
-from mrcrawl.errors import CrawlError, UsageError
+from mrcrawl.base.errors import CrawlError, UsageError
+from mrcrawl.settings.files import Remembered
 from mrcrawl.store.storage import Entry, Storage
 from mrcrawl.store.tables import Table
 

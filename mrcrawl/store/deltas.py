@@ -7,7 +7,7 @@ from typing import IO, Any, Final
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mrcrawl.arrow import schema_of, to_table
+from mrcrawl.base.arrow import schema_of, to_table
 from mrcrawl.store.commit import Commit, FileRef, Receipt, data_path
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import COMMITTED, Table

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from mrcrawl.errors import StoreBusyError, UsageError
+from mrcrawl.base.errors import StoreBusyError, UsageError
 from mrcrawl.store.storage import Entry, Lease, Storage
 
 

@@ -17,7 +17,7 @@ import requests
 import urllib3
 from hdfs.client import _Request
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 from mrcrawl.store.namenodes import HdfsAddress, locate
 from mrcrawl.store.remote import RemoteStorage
 from mrcrawl.store.storage import Entry

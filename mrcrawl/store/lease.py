@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from mrcrawl.errors import CrawlError, StoreBusyError
+from mrcrawl.base.errors import CrawlError, StoreBusyError
 from mrcrawl.store.storage import Lease, Storage
 
 LEASE_SECONDS: Final = 60.0

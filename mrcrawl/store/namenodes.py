@@ -13,7 +13,7 @@ from typing import Final, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 from xml.etree import ElementInclude, ElementTree
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 
 _WEB_PORTS: Final = {"http": 9870, "https": 9871}
 _SCHEMES: Final = {"http": "webhdfs", "https": "swebhdfs"}

@@ -12,7 +12,7 @@ from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 from mrcrawl.store.remote import RemoteStorage
 from mrcrawl.store.storage import Entry
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mrcrawl.arrow import among, bucket_of, conform, strings, to_rows, to_table
-from mrcrawl.errors import CrawlError
+from mrcrawl.base.arrow import among, bucket_of, conform, strings, to_rows, to_table
+from mrcrawl.base.errors import CrawlError
 from mrcrawl.store.commit import Commit, FileRef
 from mrcrawl.store.parquet import open_parquet, read_parquet
 from mrcrawl.store.storage import Storage

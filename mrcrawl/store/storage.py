@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import IO, Final, NamedTuple
 
-from mrcrawl.errors import UsageError
+from mrcrawl.base.errors import UsageError
 
 _BACKENDS: Final = {
     "file": "mrcrawl.store.disk:DiskStorage",

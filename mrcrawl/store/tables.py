@@ -6,7 +6,8 @@ The rows that a file holds for a key replace those of all older files.
 
 from typing import Any, Final, NamedTuple
 
-from mrcrawl import messages, records
+from mrcrawl import records
+from mrcrawl.store import messages
 
 
 class Table(NamedTuple):

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Final
 
-from mrcrawl.errors import CrawlError, UsageError
+from mrcrawl.base.errors import CrawlError, UsageError
 from mrcrawl.store.commit import (
     Commit,
     born,

@@ -5,8 +5,8 @@ import re
 from functools import cached_property
 from typing import Final
 
-from mrcrawl.topics.stopwords import FUNCTION_WORDS
-from mrcrawl.words import CHINESE, fold, words
+from mrcrawl.base.stopwords import FUNCTION_WORDS
+from mrcrawl.base.words import CHINESE, fold, words
 
 _INSIDE_COUNTS: Final = 0.5
 """A longer word may be kin, as autovacuum is to vacuum, or not, as bartender is to tender."""

@@ -8,18 +8,19 @@ from functools import lru_cache
 from typing import Final, NamedTuple
 from urllib.parse import unquote
 
-from mrcrawl.errors import UsageError
-from mrcrawl.frontier.order import GUIDE_SCORE
-from mrcrawl.pages.options import parse_options
+from mrcrawl.base.errors import UsageError
 from mrcrawl.parse.document import Document
+from mrcrawl.parse.options import parse_options
 from mrcrawl.settings import Settings
+from mrcrawl.settings.topic_syntax import read_topic
 from mrcrawl.topics.examples import example_words
-from mrcrawl.topics.syntax import read_topic
 from mrcrawl.topics.terms import Text
 from mrcrawl.topics.vector import Vector, enough_mentions, heading_of, relevance_of, unit_length
 from mrcrawl.urls.links import Link, LinkKind
 
 _NOTHING: Final = Text("")
+GUIDE_SCORE: Final = 0.05
+"""In the topic order, a sitemap or index comes before the links that nothing speaks for."""
 # The parts of a link's score. With GUIDE_SCORE they come to 1.
 _ANCHOR: Final = 0.45
 _URL: Final = 0.3

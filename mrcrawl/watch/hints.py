@@ -8,12 +8,12 @@ from typing import Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import among, conform, hosts_of, moment, to_rows, with_columns
-from mrcrawl.messages import Found
+from mrcrawl.base.arrow import among, conform, hosts_of, moment, to_rows, with_columns
+from mrcrawl.mapreduce.task import Task
 from mrcrawl.records import PageLink, State
 from mrcrawl.store import tables
 from mrcrawl.store.commit import FileRef
-from mrcrawl.task import Task
+from mrcrawl.store.messages import Found
 from mrcrawl.urls.links import LinkKind
 from mrcrawl.watch.soft_errors import MISSING
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
-from mrcrawl.errors import UsageError
-from mrcrawl.words import fold
+from mrcrawl.base.errors import UsageError
+from mrcrawl.base.words import fold
 
 _UNSPACED: Final = "\u0e00-\u0eff\u2e80-\ud7ff\uf900-\ufaff\U00020000-\U000323af"
 """Scripts in which a word may touch the next."""

@@ -8,10 +8,10 @@ from typing import Final
 
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import moment
-from mrcrawl.errors import UsageError
+from mrcrawl.base.arrow import moment
+from mrcrawl.base.errors import UsageError
 from mrcrawl.parse.published import parse_date
-from mrcrawl.values import seconds
+from mrcrawl.settings.values import seconds
 
 Since = int | str | date | timedelta | None
 

@@ -9,7 +9,7 @@ from typing import Any, Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.arrow import among, moment, to_table, with_columns
+from mrcrawl.base.arrow import among, moment, to_table, with_columns
 from mrcrawl.records import State, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Pass

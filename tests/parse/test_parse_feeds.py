@@ -1,7 +1,7 @@
 import gzip
 
 import pytest
-from parse.documents import read, targets
+from documents import read, targets
 
 from mrcrawl.urls.links import Link
 

@@ -2,9 +2,9 @@ import datetime
 import gzip
 import zipfile
 
+import documents
 import pytest
-from parse import documents
-from parse.documents import ADDRESS, BUILDERS, HEADING, read, targets, unzipped, zipped
+from documents import ADDRESS, BUILDERS, HEADING, read, targets, unzipped, zipped
 
 from mrcrawl.parse import archive, draft, unpack
 

@@ -1,10 +1,10 @@
 import random
 
 import pytest
-from parse.documents import URL, read, targets
+from documents import URL, read, targets
 
-from mrcrawl.parse.refresh import refresh_link
-from mrcrawl.parse.scripts import MAX_PAGER_PAGES
+from mrcrawl.parse.html.refresh import refresh_link
+from mrcrawl.parse.html.scripts import MAX_PAGER_PAGES
 from mrcrawl.urls.links import Link
 from mrcrawl.urls.normalize import resolve
 

@@ -1,9 +1,8 @@
 import random
 
 import pytest
-from parse.documents import read
+from documents import read
 
-from mrcrawl.parse import html
 from mrcrawl.parse.language import language_of
 
 TITLE = "某县道路养护工程招标公告"
@@ -156,7 +155,7 @@ def test_inline_elements_part_no_words():
 
 @pytest.mark.parametrize(("limit", "name"), [("MAX_HTML_BYTES", "MiB"), ("MAX_TAGS", "tags")])
 def test_a_page_past_a_limit_keeps_its_start(monkeypatch, limit, name):
-    monkeypatch.setattr(html, limit, 5000)
+    monkeypatch.setattr(f"mrcrawl.parse.html.page.{limit}", 5000)
     document = page("<p>word" * 6000 + "<p>end")
     assert document.text.startswith("word\n")
     assert document.text.endswith("word")

@@ -4,14 +4,14 @@ import random
 import subprocess
 import sys
 
+import documents
 import pytest
-from parse import documents
-from parse.documents import URL
+from documents import URL
 
+from mrcrawl.base.errors import UsageError
 from mrcrawl.cli import parse as command
-from mrcrawl.errors import UsageError
-from mrcrawl.parse import supervisor
 from mrcrawl.parse.document import Body, ParseOptions
+from mrcrawl.parse.process import supervisor
 
 CAPPED = ParseOptions(parse_memory=300 * 2**20)
 PLUGIN = """

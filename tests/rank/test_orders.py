@@ -4,8 +4,8 @@ import pytest
 from sites import crawl, page, redirect, rows
 
 from mrcrawl import Crawler, Settings
+from mrcrawl.driver.ranking import rank
 from mrcrawl.frontier.order import round_size
-from mrcrawl.rank.driver import rank
 from mrcrawl.store.commit import Commit
 
 

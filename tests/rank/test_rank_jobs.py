@@ -11,8 +11,8 @@ from networkx.algorithms.link_analysis.pagerank_alg import _pagerank_python
 from sites import crawl, json_lines, mrcrawl, page, redirect, rows
 
 from mrcrawl import Crawler, Settings, Store
+from mrcrawl.driver.ranking import rank
 from mrcrawl.rank import graph as graphs
-from mrcrawl.rank.driver import rank
 
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 

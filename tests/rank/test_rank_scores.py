@@ -7,7 +7,7 @@ import pytest
 from networkx.algorithms.link_analysis.hits_alg import _hits_python
 from networkx.algorithms.link_analysis.pagerank_alg import _pagerank_python
 
-from mrcrawl.arrow import to_table
+from mrcrawl.base.arrow import to_table
 from mrcrawl.rank import scores
 from mrcrawl.rank.graph import Edge
 from mrcrawl.rank.matrix import Matrix

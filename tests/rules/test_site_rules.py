@@ -10,7 +10,7 @@ from mrcrawl import Settings, UsageError
 from mrcrawl.cli.main import main
 from mrcrawl.parse.document import Body, FieldPlan, PagePlan, ParseOptions
 from mrcrawl.parse.formats import parse
-from mrcrawl.views.explain import explain
+from mrcrawl.reports.explain import explain
 
 NOTICE = """<title>Site</title><h1>Lifts for the library</h1><p class=when>5 March 2026</p>
 <table><tr><td>Buyer<td>The <b>library</b></table><p>Budget: 120 pounds (ref ZB-2026-07)</p>

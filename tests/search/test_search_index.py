@@ -4,7 +4,6 @@ import random
 import shutil
 
 import pytest
-from cluster.services import aws
 from sites import crawl, json_lines, mrcrawl, page
 
 from mrcrawl import Crawler, Store
@@ -17,8 +16,6 @@ from mrcrawl.store.commit import Receipt
 from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import PAGES, RANKS
-
-__all__ = ["aws"]
 
 
 def index(store):

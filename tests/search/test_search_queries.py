@@ -2,8 +2,8 @@
 
 import random
 
+import documents
 import pytest
-from parse import documents
 from sites import LoopbackSite, Reply, crawl, json_lines, page
 
 from mrcrawl import Store, UsageError

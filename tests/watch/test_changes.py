@@ -15,7 +15,7 @@ from board import Board, events, report
 from sites import LoopbackSite, Reply, crawl, page, redirect
 
 from mrcrawl import Store, UsageError
-from mrcrawl.arrow import TIME
+from mrcrawl.base.arrow import TIME
 from mrcrawl.cli.main import main
 from mrcrawl.watch.match import Query
 from mrcrawl.watch.period import period

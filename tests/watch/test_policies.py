@@ -8,7 +8,7 @@ import pytest
 from board import NOW
 
 from mrcrawl import Settings, UsageError
-from mrcrawl.arrow import to_rows, to_table
+from mrcrawl.base.arrow import to_rows, to_table
 from mrcrawl.records import State, URLInfo
 from mrcrawl.store.commit import Pass
 from mrcrawl.watch import policies, revisit

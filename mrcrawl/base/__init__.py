@@ -1,0 +1,1 @@
+"""What every layer needs: errors, child processes, words, and records as Arrow tables."""

@@ -1,0 +1,1 @@
+"""Fetch lists become WARC files and answers."""

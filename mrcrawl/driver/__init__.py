@@ -1,0 +1,1 @@
+"""Plans jobs, starts them and commits their work."""

@@ -1,1 +1,0 @@
-"""Downloading: manners, the network and WARC."""

@@ -1,0 +1,126 @@
+"""Which URLs belong in the crawl. Each rule returns its reason."""
+
+import re
+from collections.abc import Iterable
+from typing import Final
+
+from mrcrawl.frontier.traps import trap_reason
+from mrcrawl.records import Root
+from mrcrawl.rules.sites import SiteRules, find
+from mrcrawl.settings import Settings
+from mrcrawl.urls.normalize import domain_of, target_of
+
+_ASSET: Final = re.compile(
+    r"[^?]*\.(?:avif|bmp|gif|ico|jpe?g|png|svg|tiff?|webp|css|m?js|eot|otf|ttf|woff2?)(?:\?|$)",
+    re.IGNORECASE,
+)
+_MEDIA: Final = re.compile(
+    r"[^?]*\.(?:aac|avi|flac|flv|m4[av]|mkv|mov|mp[34]|mpe?g|ogg|swf|wav|webm|wm[av]"
+    r"|apk|deb|dmg|exe|iso|msi|rpm)(?:\?|$)",
+    re.IGNORECASE,
+)
+_WIDTH: Final = ("prefix", "host", "domain", "any")
+
+
+def root_of(url: str, host: str) -> Root:
+    """A seed's folder. A last segment without a dot, as in `/docs`, is taken for a folder."""
+    path = target_of(url).partition("?")[0]
+    folder, _, name = path.rpartition("/")
+    return Root(f"{host}{path}/" if name and "." not in name else f"{host}{folder}/", host)
+
+
+class Scope:
+    def __init__(
+        self,
+        settings: Settings,
+        hosts: Iterable[str],
+        prefixes: Iterable[str],
+        rules: SiteRules,
+    ) -> None:
+        """Take the hosts of the roots, and their prefixes if the scope is `prefix`."""
+        self._settings = settings
+        self.hosts, self._prefixes = frozenset(hosts), frozenset(prefixes)
+        self._domains = set(map(domain_of, self.hosts)) if settings.scope == "domain" else set()
+        self._include = [re.compile(pattern) for pattern in settings.include]
+        self._rules = rules
+        self._exclude = [re.compile(pattern) for pattern in settings.exclude]
+
+    def covers(self, host: str) -> bool:
+        if self._settings.scope == "any" or host in self.hosts:
+            return True
+        return bool(self._domains) and domain_of(host) in self._domains
+
+    def below_root(self, url: str, host: str) -> bool:
+        folder = host
+        for segment in target_of(url).partition("?")[0].split("/")[1:]:
+            if f"{folder}/" in self._prefixes:
+                return True
+            folder = f"{folder}/{segment}"
+        return f"{folder}/" in self._prefixes
+
+    def rejection(
+        self,
+        url: str,
+        host: str,
+        seeded: bool = False,
+        needed: bool = False,
+        hops: int = 0,
+        detour: int = 0,
+        anchor: str | None = None,
+        led: bool = False,
+    ) -> str | None:
+        """`led` says that a redirect or a pager leads here, from a URL that was let in."""
+        settings = self._settings
+        for pattern in self._exclude:
+            if find(pattern, url):
+                return f"excluded by the pattern {pattern.pattern}"
+        if "#" in url:
+            return None if self._rules.query(url) else "the site rules no longer make this search"
+        if seeded:
+            return trap_reason(url, hops, settings) if hops else None
+        if not self.covers(host):
+            return f"outside the scope: not on a seed's {_OFF_SITE[settings.scope]}"
+        if not needed:
+            if settings.scope == "prefix" and not self.below_root(url, host):
+                return "outside the scope: not below a seed's folder"
+            if self._include and not any(find(pattern, url) for pattern in self._include):
+                return "outside the scope: matches no include pattern"
+            if settings.sites and not led and not self._rules[host].wants(url, anchor):
+                return "left alone: no list, detail page or attachment by the site's rules"
+            if settings.has_topic and detour > settings.tunnel:
+                return f"off topic: behind more than {settings.tunnel} off-topic pages (see tunnel)"
+        if not settings.assets and (_ASSET.match(url) or _MEDIA.match(url)):
+            return (
+                "not a page or document: an image, style, script, recording or program (see assets)"
+            )
+        return trap_reason(url, hops, settings)
+
+
+_OFF_SITE: Final = {"prefix": "host", "host": "host", "domain": "domain"}
+
+
+def rules_of(settings: Settings) -> tuple[object, ...]:
+    """The settings by which URLs are judged."""
+    s = settings
+    return (s.depth, s.scope, s.include, s.exclude, s.sitemaps, s.assets, s.max_path_repeats,
+            s.max_parameters, s.tunnel, s.has_topic, s.sites, s.keywords)  # fmt: skip
+
+
+def reaches_further(new: Settings, old: Settings) -> bool:
+    """Whether the new settings may let in a URL that the old ones kept out."""
+    return (
+        new.depth > old.depth
+        or needs_replay(new, old)
+        or bool(set(old.exclude) - set(new.exclude))
+        or bool(old.include and (not new.include or set(new.include) - set(old.include)))
+        or (old.has_topic and (new.topic_key != old.topic_key or new.tunnel > old.tunnel))
+        or new.max_path_repeats > old.max_path_repeats
+        or new.max_parameters > old.max_parameters
+    )
+
+
+def needs_replay(new: Settings, old: Settings) -> bool:
+    """Whether links that were left out of the URL table altogether may now belong in it."""
+    wider = _WIDTH.index(new.scope) > _WIDTH.index(old.scope)
+    switches = ("sitemaps", "assets", "path_ascending")
+    return wider or any(getattr(new, name) > getattr(old, name) for name in switches)

@@ -1,0 +1,1 @@
+"""What a job is made of: its base class, its plan and its tasks."""

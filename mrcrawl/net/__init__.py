@@ -1,0 +1,1 @@
+"""HTTP, TLS and cookies, and the browser."""

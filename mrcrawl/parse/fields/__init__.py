@@ -1,0 +1,1 @@
+"""The fields and links that site rules name."""

@@ -1,0 +1,1 @@
+"""Word, PowerPoint and Excel files, old and new, and their OpenDocument kin."""

@@ -1,0 +1,186 @@
+"""Parses bodies in a child process, so that a crash, hang or memory blow-up costs one row."""
+
+import atexit
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import fields, replace
+from operator import attrgetter
+from typing import Any, Final
+
+from mrcrawl.base.child import Child
+from mrcrawl.base.errors import CrawlError
+from mrcrawl.parse.document import Body, Document, ParseOptions
+from mrcrawl.parse.process.wire import CUT_OFF, OUT_OF_MEMORY, ends_batch, unpack
+
+BATCH_BYTES: Final = 2**20
+BATCH_BODIES: Final = 64
+_RETIRE_BYTES: Final = 8 * 2**20
+"""After a body this large the child is replaced, which gives all its memory back."""
+_START_SECONDS: Final = 120
+_FIELDS: Final = attrgetter(*(field.name for field in fields(Body)))
+_ENVIRONMENT: Final = {
+    # Threads and their heaps reserve address space, which the memory limit counts.
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+    # Otherwise glibc hands each page's tree back to the kernel, and faults it in for the next.
+    "MALLOC_TRIM_THRESHOLD_": str(16 * 2**20),
+    "MALLOC_MMAP_THRESHOLD_": str(2**20),
+}
+
+
+class _Parser:
+    """One child, and the conversation with it that `mrcrawl.parse.process.wire` describes."""
+
+    def __init__(self) -> None:
+        self.child = Child("mrcrawl.parse.process.worker:serve", _ENVIRONMENT)
+        self.socket = socket.socket(fileno=os.dup(self.child.connection.fileno()))
+        self.replies = self.socket.makefile("rb", buffering=2**16)
+        self.ready = False
+        self.usable = True
+
+    def parse(self, bodies: list[Body], options: ParseOptions) -> list[Document]:
+        """The documents of the first bodies. The caller sends the rest again.
+
+        There are none if the child failed and it is not known on which body.
+        """
+        self._await_start()
+        self.usable = False
+        self.socket.settimeout(options.parse_timeout)
+        documents: list[Document] = []
+        format = None
+        try:
+            pickle.dump((options, list(map(_FIELDS, bodies))), self)
+            if len(bodies) == 1:
+                # A lone body is never sent again, so a large one need not be in memory twice.
+                bodies[0] = replace(bodies[0], data=bodies[0].data[:256])
+            while len(documents) < len(bodies):
+                reply = pickle.load(self.replies)
+                if isinstance(reply, str):
+                    format = reply
+                    continue
+                format = None
+                documents += map(unpack, reply)
+                if ends_batch(documents[-1]):
+                    break
+        except TimeoutError:
+            problem = f"stopped at the time limit of {options.parse_timeout:g} s (parse_timeout)"
+        except (EOFError, OSError, pickle.UnpicklingError):
+            problem = self._cause_of_death(options)
+        else:
+            self.usable = True
+            return documents
+        if format is None and len(bodies) - len(documents) > 1:
+            return documents
+        return [*documents, _failure(bodies[len(documents)], format, problem)]
+
+    def write(self, data: Any) -> None:
+        """Pickle writes a large body straight through here, without copying it."""
+        self.socket.sendall(data)
+
+    def close(self) -> None:
+        self.replies.close()
+        self.socket.close()
+        self.child.stop()
+
+    def _await_start(self) -> None:
+        if not self.ready:
+            self.usable = False
+            self.socket.settimeout(_START_SECONDS)
+            try:
+                self.ready = pickle.load(self.replies)
+            except (EOFError, OSError) as error:
+                raise CrawlError(
+                    "The parser process did not start; its own message is above. "
+                    "Check that mrcrawl's dependencies are installed."
+                ) from error
+
+    def _cause_of_death(self, options: ParseOptions) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self.child.process.wait(5)
+        status = self.child.process.returncode or 0
+        limit = f"memory limit of {options.parse_memory / 2**20:,.0f} MiB (parse_memory)"
+        if status == OUT_OF_MEMORY:
+            return f"stopped at the {limit}"
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return f"the parser crashed ({cause}): the file is damaged or needs more than the {limit}"
+
+
+_parser: _Parser | None = None
+_lock = threading.RLock()
+
+
+def parse_all(bodies: Iterable[Body], options: ParseOptions) -> Iterator[Document]:
+    """One document for each body, in order. Bodies are pulled about a megabyte ahead."""
+    batch: list[Body] = []
+    size = 0
+    for body in bodies:
+        if len(body.data) >= BATCH_BYTES:
+            # A large body travels alone, so that it is the one blamed if it cannot be received.
+            yield from _drain(batch, options)
+        batch.append(body)
+        size += len(body.data)
+        del body
+        if size >= BATCH_BYTES or len(batch) == BATCH_BODIES:
+            yield from _drain(batch, options)
+            size = 0
+    yield from _drain(batch, options)
+
+
+def warm_up() -> None:
+    """Start the child, if it is not running, without waiting for it."""
+    _running()
+
+
+def stop() -> None:
+    """End the child. The next body starts another."""
+    global _parser
+    with _lock:
+        if _parser:
+            _parser.close()
+            _parser = None
+
+
+def _running() -> _Parser:
+    global _parser
+    with _lock:
+        if _parser and _parser.ready and _parser.child.process.poll() is not None:
+            stop()
+        _parser = _parser or _Parser()
+        return _parser
+
+
+def _drain(batch: list[Body], options: ParseOptions) -> Iterator[Document]:
+    step = len(batch)
+    while batch:
+        with _lock:
+            parser, large = _running(), len(batch[0].data) > _RETIRE_BYTES
+            try:
+                documents = parser.parse(batch if step >= len(batch) else batch[:step], options)
+            finally:
+                if not parser.usable or large:
+                    stop()
+        if not documents:
+            step = 1
+        del batch[: len(documents)]
+        yield from documents
+
+
+def _failure(body: Body, format: str | None, problem: str) -> Document:
+    format = format or ("html" if b"<" in body.data[:256] else "binary")
+    return Document(format, parse_error=f"{CUT_OFF}; {problem}" if body.truncated else problem)
+
+
+def _disown() -> None:
+    """A forked process must not talk to its parent's child."""
+    global _parser, _lock
+    _parser, _lock = None, threading.RLock()
+
+
+os.register_at_fork(after_in_child=_disown)
+atexit.register(stop)

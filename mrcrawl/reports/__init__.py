@@ -1,0 +1,1 @@
+"""`Store`, and the tables that users read."""

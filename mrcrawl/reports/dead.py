@@ -1,0 +1,68 @@
+"""Links that lead nowhere: a row for each dead URL and each page that holds it."""
+
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import among, conform, matching, to_table, with_columns
+from mrcrawl.records import State, Time
+from mrcrawl.reports.plain import whole
+from mrcrawl.store.snapshot import Snapshot
+from mrcrawl.store.tables import LINKS, URLS
+from mrcrawl.urls.links import LinkKind
+from mrcrawl.watch.soft_errors import MISSING
+
+_MOST_REDIRECTS: Final = 20
+_LINKS_AT_ONCE: Final = 4
+"""A batch has this many links for each dead URL, since each look-up hashes all of those."""
+
+
+class DeadLink(NamedTuple):
+    url: str
+    reason: str
+    source: str
+    anchor: str
+    http_status: int | None
+    fetched_at: Time | None
+
+
+def dead_links(store: Snapshot) -> Iterator[pa.Table]:
+    yield to_table(DeadLink, [])
+    dead = _dead(store)
+    waiting: list[pa.Table] = []
+    for piece in whole(store, LINKS, ["source", "target", "anchor", "kind"]) if len(dead) else ():
+        waiting.append(piece.filter(pc.field("kind") != LinkKind.REDIRECT))
+        if sum(map(len, waiting)) > _LINKS_AT_ONCE * len(dead):
+            yield _joined(pa.concat_tables(waiting), dead)
+            waiting = []
+    if waiting:
+        yield _joined(pa.concat_tables(waiting), dead)
+
+
+def _joined(links: pa.Table, dead: pa.Table) -> pa.Table:
+    links = links.filter(among(links["target"], dead["url"]))
+    rows = matching(dead, "url", links["target"])
+    rows = with_columns(rows, source=links["source"], anchor=links["anchor"])
+    return conform(DeadLink, rows).sort_by([("url", "ascending"), ("source", "ascending")])
+
+
+def _dead(store: Snapshot) -> pa.Table:
+    """What is gone or has never answered, and what redirects to that."""
+    state, reason = pc.field("state"), pc.field("reason")
+    is_dead = state.isin([State.GONE, State.FAILED]) | reason.isin([MISSING])
+    is_dead |= pc.starts_with(reason, "redirect loop")
+    columns = ["url", "state", "reason", "http_status", "fetched_at", "redirect_to"]
+    pieces = whole(store, URLS, columns)
+    rows = pa.concat_tables(p.filter((state == State.REDIRECTED) | is_dead) for p in pieces)
+    ends = rows.filter(is_dead)
+    ends = with_columns(ends, cause=ends["reason"], end=ends["url"])
+    found, left = [ends], rows.filter(pc.invert(among(rows["url"], ends["url"])))
+    while len(found[-1]) and len(found) <= _MOST_REDIRECTS:
+        leads_there = among(left["redirect_to"], found[-1]["url"])
+        steps, left = left.filter(leads_there), left.filter(pc.invert(leads_there))
+        ends = matching(found[-1], "url", steps["redirect_to"])
+        why = pc.binary_join_element_wise("redirects to ", ends["end"], ": ", ends["cause"], "")
+        found.append(with_columns(ends, url=steps["url"], reason=why))
+    return pa.concat_tables(found).combine_chunks()

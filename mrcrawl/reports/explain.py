@@ -1,0 +1,123 @@
+"""Why a URL is, or is not, in a crawl."""
+
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import to_rows
+from mrcrawl.base.errors import UsageError
+from mrcrawl.frontier.merge import TOO_DEEP
+from mrcrawl.frontier.roots import load_scope
+from mrcrawl.records import Fetch, PageLink, State, URLInfo
+from mrcrawl.reports.reader import Store
+from mrcrawl.reports.urls import held_hosts
+from mrcrawl.rules.sites import SiteRules
+from mrcrawl.store.tables import FETCHES, LINKS
+from mrcrawl.urls.normalize import has_session_id, host_of, normalize
+
+
+class Explanation(NamedTuple):
+    url: str
+    """In normal form."""
+    state: str
+    """A URL's state, or `unknown` if it is not in the URL table."""
+    reason: str
+    path: list[str]
+    """From a seed to the URL; empty if no stored page links to it."""
+    attempts: list[Fetch]
+    info: URLInfo | None
+
+
+def explain(store: Store, typed: str) -> Explanation:
+    typed = typed.strip()
+    spellings = [typed] if "://" in typed else [f"http://{typed}", f"https://{typed}"]
+    urls = [url for url in map(normalize, spellings) if url]
+    if not urls:
+        raise UsageError(f"{typed!r} is no http or https URL.")
+    if info := next(filter(None, map(store.info, spellings)), None):
+        reason = _reason(store, info)
+        if has_session_id(typed) and not has_session_id(info.url):
+            reason += "; its session id was dropped, since each visit would get another"
+        return Explanation(
+            info.url, info.state, reason, _path(store, info), _tries(store, info), info
+        )
+    link = _link_to(store, urls)
+    url = str(link.target) if link else urls[0]
+    rule = _rejection(store, url)
+    if link is None:
+        reason = "no stored page links to it" + (f"; also, {rule}" if rule else "")
+        return Explanation(url, "unknown", reason, [], [], None)
+    if not link.follow:
+        rule = f"only linked from pages that say nofollow, such as {link.source}"
+    source = store.info(link.source)
+    path = [*(_path(store, source) if source else []), url]
+    return Explanation(url, "unknown", rule or "the next round will take it in", path, [], None)
+
+
+def _reason(store: Store, info: URLInfo) -> str:
+    if info.reason == TOO_DEEP:
+        return f"at depth {info.depth}, {TOO_DEEP} of {store.settings.depth}; raise --depth"
+    if info.state == State.WAITING:
+        held = held_hosts(store, store.bucket_of(info.host))
+        return held.get(info.host) or info.reason or "queued; run the crawl again to go on"
+    if info.state == State.REDIRECTED:
+        return f"{info.reason}{_end_of_chain(store, info)}"
+    if info.reason:
+        return info.reason
+    how = "a seed" if info.seeded else f"in scope, at depth {info.depth}"
+    notes = [how, f"stored as {info.format}"]
+    if info.duplicate_of:
+        notes.append(f"a copy of {info.duplicate_of}")
+    if info.parse_error:
+        notes.append(f"not fully read: {info.parse_error}")
+    return "; ".join(notes)
+
+
+def _end_of_chain(store: Store, info: URLInfo) -> str:
+    """What became of the page that a redirect stands for, if it was not stored."""
+    seen = {info.url}
+    while url := info.redirect_to:
+        if url in seen:
+            return "; the redirects form a loop"
+        seen.add(url)
+        if (target := store.info(url)) is None:
+            rule = _rejection(store, url)
+            return f"; {url} is {rule}" if rule else ""
+        info = target
+    if info.state == State.DONE:
+        return ""
+    return f"; {info.url} is {info.state}: {_reason(store, info)}"
+
+
+def _path(store: Store, last: URLInfo) -> list[str]:
+    steps: dict[str, None] = {}
+    info: URLInfo | None = last
+    while info and info.url not in steps:
+        steps |= dict.fromkeys(filter(None, [info.url, info.redirected_from]))
+        parent, info = info.parent, store.info(info.parent) if info.parent else None
+        if parent and not info:
+            steps[parent] = None  # robots.txt, which names sitemaps
+    return [*reversed(steps)]
+
+
+def _tries(store: Store, info: URLInfo) -> list[Fetch]:
+    pieces = store.scan(FETCHES, store.bucket_of(info.host))
+    mine = (piece.filter(pc.equal(piece["url"], info.url)) for piece in pieces)
+    tries = [fetch for piece in mine for fetch in to_rows(Fetch, piece)]
+    return sorted(tries, key=lambda fetch: fetch.fetched_at)
+
+
+def _link_to(store: Store, urls: list[str]) -> PageLink | None:
+    """A stored link to one of the URLs; one that may be followed, if there is such a link."""
+    best = None
+    for bucket in store.commit.filled(LINKS):
+        for piece in store.scan(LINKS, bucket):
+            found = piece.filter(pc.field("target").isin(urls)).sort_by([("follow", "descending")])
+            for best in to_rows(PageLink, found[:1]):
+                if best.follow:
+                    return best
+    return best
+
+
+def _rejection(store: Store, url: str) -> str | None:
+    return load_scope(store, store.settings, SiteRules(store.settings)).rejection(url, host_of(url))

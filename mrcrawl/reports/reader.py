@@ -1,0 +1,110 @@
+"""Reading a store, as it was at one commit."""
+
+import os
+import pkgutil
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import to_rows
+from mrcrawl.base.errors import UsageError
+from mrcrawl.records import HTMLPage, URLInfo
+from mrcrawl.settings import Settings
+from mrcrawl.store.commit import require_commit
+from mrcrawl.store.snapshot import Snapshot
+from mrcrawl.store.storage import open_storage
+from mrcrawl.store.tables import FETCHES, PAGES, URLS
+from mrcrawl.urls.normalize import host_of, normalize
+from mrcrawl.watch.period import Since
+
+VIEWS: Final = {
+    "pages": "mrcrawl.reports.pages:pages",
+    "urls": "mrcrawl.reports.urls:urls",
+    "links": "mrcrawl.reports.plain:links",
+    "hosts": "mrcrawl.reports.sites:hosts",
+    "seeds": "mrcrawl.reports.sites:seeds",
+    "fetches": "mrcrawl.reports.plain:fetches",
+    "changes": "mrcrawl.reports.changes:changes",
+    "dead-links": "mrcrawl.reports.dead:dead_links",
+}
+"""Each is a function of a Store that yields Arrow tables: at least one, and all of one schema."""
+
+
+class Store(Snapshot):
+    """A crawl's results. It keeps showing the same round, even while the crawl goes on."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        storage = open_storage(os.fspath(location))
+        super().__init__(storage, require_commit(storage))
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.commit.settings.settings()
+
+    def batches(self, name: str) -> pa.RecordBatchReader:
+        """One of the tables of `mrcrawl export`, as a stream."""
+        if name not in VIEWS:
+            raise UsageError(f"There is no table {name!r}. The tables are {', '.join(VIEWS)}.")
+        return stream(pkgutil.resolve_name(VIEWS[name])(self))
+
+    def table(self, name: str) -> pa.Table:
+        """One of the tables of `mrcrawl export`, whole."""
+        return self.batches(name).read_all()
+
+    def changes(
+        self, since: Since = None, match: str | Iterable[str] | None = None, lists: bool = False
+    ) -> pa.RecordBatchReader:
+        """The rows of `mrcrawl changes`, as a stream. The arguments mean what its flags do."""
+        from mrcrawl.reports.changes import changes
+
+        return stream(changes(self, since, match, lists))
+
+    def pages(self) -> Iterator[HTMLPage]:
+        for batch in self.batches("pages"):
+            yield from to_rows(HTMLPage, pa.table(batch))
+
+    def info(self, url: str) -> URLInfo | None:
+        if (normal := normalize(url)) is None:
+            return None
+        # The URL of a site rule's search has a fragment, which normalising would drop.
+        rows: list[URLInfo] = self.rows(URLS, self.bucket_of(host_of(normal)), {url, normal})
+        return max(rows, key=lambda row: row.url == url, default=None)
+
+    def page(self, url: str) -> HTMLPage | None:
+        info = self.info(url)
+        if info is None or info.format is None:
+            return None
+        page: HTMLPage = self.rows(PAGES, self.bucket_of(info.host), [str(info.record_id)])[0]
+        return page._replace(depth=info.depth, parent=info.parent, duplicate_of=info.duplicate_of)
+
+    def versions(self, url: str) -> list[HTMLPage]:
+        """Every stored version of a page, oldest first, even if the page has gone since."""
+        if (info := self.info(url)) is None:
+            return []
+        bucket = self.bucket_of(info.host)
+        pieces = self.scan(FETCHES, bucket, ["url", "record_id"])
+        mine = (piece.filter(pc.equal(piece["url"], info.url)).drop_null() for piece in pieces)
+        ids = [record_id for piece in mine for record_id in piece["record_id"].to_pylist()]
+        return sorted(self.rows(PAGES, bucket, ids), key=lambda page: page.fetched_at)
+
+    def body(self, page: HTMLPage) -> bytes:
+        """The file that a page was read from."""
+        from mrcrawl.warc.reading import read_responses
+
+        return next(read_responses(self.storage, [page], page.size)).body
+
+
+def stream(tables: Iterator[pa.Table]) -> pa.RecordBatchReader:
+    """Join tables of one schema, of which there must be at least one."""
+    first = next(tables)
+    schema = first.schema.remove_metadata()
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        yield from first.replace_schema_metadata().to_batches()
+        for table in tables:
+            yield from table.replace_schema_metadata().to_batches()
+
+    return pa.RecordBatchReader.from_batches(schema, batches())

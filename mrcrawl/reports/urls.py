@@ -1,0 +1,45 @@
+"""Each known URL, with the reason for its state."""
+
+import time
+from collections.abc import Iterator
+from typing import Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import matching, to_table, with_columns
+from mrcrawl.politeness.pauses import why_held
+from mrcrawl.records import State, URLInfo
+from mrcrawl.reports.reader import Store
+from mrcrawl.store.tables import HOSTS, ROBOTS, URLS
+
+COLUMNS: Final = (
+    "url host state reason http_status depth parent seed score attempts fetched_at next_fetch_at "
+    "anchor redirect_to redirected_from etag last_modified format duplicate_of"
+).split()
+
+
+def urls(store: Store) -> Iterator[pa.Table]:
+    yield to_table(URLInfo, []).select(COLUMNS)
+    for bucket in store.commit.filled(URLS):
+        held = held_hosts(store, bucket)
+        reasons = pa.table(
+            [pa.array(x, pa.string()) for x in (held, held.values())], ["host", "why"]
+        )
+        for piece in store.scan(URLS, bucket, [*COLUMNS, "due_at"]):
+            queued = pc.and_(pc.equal(piece["state"], State.WAITING), pc.is_valid(piece["due_at"]))
+            why = pc.if_else(queued, matching(reasons, "host", piece["host"])["why"], None)
+            yield with_columns(piece, reason=pc.coalesce(why, piece["reason"])).select(COLUMNS)
+
+
+def held_hosts(store: Store, bucket: int) -> dict[str, str]:
+    """Why hosts keep their URLs waiting. It is said once for a host, not written for each URL."""
+    now = time.time()
+    errors = store.read(ROBOTS, bucket, ["host", "error"]).drop_null()
+    held = dict(zip(errors["host"].to_pylist(), errors["error"].to_pylist(), strict=True))
+    for host in store.rows(HOSTS, bucket):
+        if host.pass_number != len(store.commit.passes):
+            host = host._replace(pass_pages=0, pass_bytes=0)
+        if why := why_held(host, store.settings, now):
+            held[host.host] = why
+    return held

@@ -1,0 +1,60 @@
+"""Settings files, and how one run's settings combine with those a store remembers."""
+
+import contextlib
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from mrcrawl.base.errors import UsageError
+from mrcrawl.base.text import decode_text
+from mrcrawl.settings import RUN_ONLY, Settings
+
+
+def read_settings(path: str | os.PathLike[str]) -> Settings:
+    file = Path(path).expanduser()
+    try:
+        text = decode_text(file.read_bytes())
+        values = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        with contextlib.chdir(file.absolute().parent):
+            return Settings(**values)
+    except OSError as error:
+        raise UsageError(f"{path}: cannot read the settings: {error.strerror}.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: this is not TOML: {error}. {_advice(str(error))}") from None
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _advice(fault: str) -> str:
+    if "scape" in fault or "hex" in fault:
+        return "Put patterns and Windows paths in 'single quotes', where \\ is an ordinary sign."
+    return 'Write one setting a line, with text in straight quotes: scope = "domain".'
+
+
+class Remembered(BaseModel):
+    """The settings given to earlier runs.
+
+    They are kept by origin, so that a line deleted from the settings file stops applying.
+    """
+
+    file: dict[str, Any] = {}
+    flags: dict[str, Any] = {}
+
+    def updated(self, flags: Settings, file: Settings | None) -> "Remembered":
+        from_file = self.file if file is None else file.given()
+        kept = {k: v for k, v in self.flags.items() if file is None or k not in from_file}
+        return Remembered(file=from_file, flags=kept | flags.given())
+
+    def lasting(self) -> "Remembered":
+        """Without what bounds one run only."""
+        file, flags = (
+            {name: value for name, value in given.items() if name not in RUN_ONLY}
+            for given in (self.file, self.flags)
+        )
+        return Remembered(file=file, flags=flags)
+
+    def settings(self) -> Settings:
+        return Settings(**self.file | self.flags)

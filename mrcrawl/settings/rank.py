@@ -1,0 +1,10 @@
+"""The settings for ranking."""
+
+from pydantic import Field
+
+from mrcrawl.settings.values import Section
+
+
+class RankSettings(Section):
+    menu_link_weight: float = Field(default=1.0, ge=0, le=1)
+    """What `rank` counts a link in a menu, sidebar or footer for. 0 leaves such links out."""

@@ -1,0 +1,232 @@
+"""The settings that say how to crawl particular sites: rules, hooks and the browser."""
+
+import codecs
+import hashlib
+import re
+from functools import cached_property
+from typing import Annotated, Any, Final, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+
+from mrcrawl.base.templates import names_in
+from mrcrawl.records import HTMLPage, Rank
+from mrcrawl.settings.values import (
+    Duration,
+    File,
+    Folded,
+    HostName,
+    Listed,
+    Pattern,
+    Patterns,
+    Section,
+)
+from mrcrawl.urls.normalize import normalize
+
+MOST_PAGES: Final = 500
+OWN_COLUMNS: Final = ("title", "published")
+"""A field of one of these names replaces what the parser has found."""
+TAKEN: Final = {
+    *HTMLPage._fields,
+    *Rank._fields,
+    *"on_topic change difference host anchor pass_number".split(),
+}
+
+
+def _css(selector: str) -> str:
+    from turbohtml import Element
+
+    try:
+        Element("html").select(selector)
+    except (ValueError, RecursionError):
+        raise ValueError(f"{selector!r} is no CSS selector") from None
+    return selector
+
+
+def _xpath(path: str) -> str:
+    from lxml import etree
+
+    try:
+        etree.Element("html").xpath(path)
+    except (etree.XPathError, ValueError):
+        raise ValueError(f"{path!r} is no XPath") from None
+    return path
+
+
+def _encoding(name: str) -> str:
+    try:
+        " ".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is no encoding; write one such as utf-8 or gbk") from None
+    # Sites that say GB2312 mean its successors, as browsers know.
+    return "gb18030" if codecs.lookup(name).name in ("gb2312", "gbk") else name
+
+
+def _keywords(given: tuple[str, ...]) -> tuple[str, ...]:
+    words = (word.strip() for text in given for word in re.split("[,;，；、\n]", text))
+    return tuple(dict.fromkeys(filter(None, words)))
+
+
+def _shorthand(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
+
+
+Css = Annotated[str, AfterValidator(_css)]
+Texts = Annotated[tuple[str, ...], Listed]
+Keywords = Annotated[Texts, AfterValidator(_keywords)]
+
+
+class FieldRule(Section):
+    """Where a field stands. Of `css`, `xpath` and `label`, the first that finds text counts."""
+
+    css: Css | None = None
+    attribute: str | None = None
+    xpath: Annotated[str, AfterValidator(_xpath)] | None = None
+    label: Texts = ()
+    regex: Pattern | None = None
+    """Narrows what the others find; alone, it searches the text."""
+
+    @model_validator(mode="after")
+    def _says_where(self) -> Self:
+        if not (self.css or self.xpath or self.regex or any(map(str.strip, self.label))):
+            raise ValueError("a field needs a label, css, xpath or regex")
+        if self.attribute and not self.css:
+            raise ValueError("attribute needs css")
+        return self
+
+
+class Paging(Section):
+    first: int = 1
+    """What {page} is on the first page."""
+    step: int = Field(default=1, ge=1)
+    pages: int = Field(default=10, ge=1, le=MOST_PAGES)
+    """Most pages of one list, the first among them."""
+    count: Pattern | None = None
+    """Finds the list's number of pages in a page's source."""
+
+
+class Pager(Paging):
+    url: str
+
+    @model_validator(mode="after")
+    def _has_page(self) -> Self:
+        if "page" not in names_in(self.url):
+            raise ValueError("a pager's url needs {page}, as in index_{page}.html")
+        return self
+
+
+class Search(Paging):
+    """A search form or JSON list."""
+
+    url: Texts = Field(min_length=1)
+    method: Annotated[Literal["get", "post"] | None, Folded] = None
+    """By default POST if there is a `form` or `json`."""
+    form: dict[str, str | int | float | tuple[str | int, ...]] | None = None
+    body: dict[str, JsonValue] | None = Field(default=None, alias="json")
+    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+    keywords: Keywords = ()
+    items: str | None = None
+    """The path to the list in a JSON answer, as in data.rows."""
+    link: str | None = None
+    title: str | None = None
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return names_in([self.url, self.form, self.body])
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Each address under a name that changes whenever its requests do."""
+        parts = (self.method, self.form, self.body, self.encoding)
+        return {
+            hashlib.sha256(repr((url, parts)).encode()).hexdigest()[:12]: url for url in self.url
+        }
+
+    @model_validator(mode="after")
+    def _can_be_sent(self) -> Self:
+        for url in self.url:
+            if not normalize(url) or names_in(url.split("/", 3)[:3]):
+                raise ValueError(f"{url!r} is no whole http or https URL")
+        if unknown := self.variables - {"keyword", "page"}:
+            raise ValueError(f"{{{min(unknown)}}} is unknown; write {{keyword}} or {{page}}")
+        if self.body is not None and (self.form is not None or self.method == "get"):
+            raise ValueError("json is sent by POST, and without a form")
+        if (self.items or self.title) and not self.link:
+            raise ValueError('a JSON list needs a link, as in link = "/notice/{id}.html"')
+        return self
+
+
+def _domain(name: Any) -> Any:
+    return name.strip().removeprefix("*.").lstrip(".") if isinstance(name, str) else name
+
+
+class SiteRule(Section):
+    hosts: Annotated[
+        tuple[Annotated[Literal["*"] | HostName, BeforeValidator(_domain)], ...], Listed
+    ] = Field(min_length=1)
+    """A name takes in its subdomains, and "*" every host."""
+    list: Patterns = ()
+    detail: Patterns = ()
+    attachment: Patterns = ()
+    pager: Annotated[Pager, _shorthand("url")] | None = None
+    search: Annotated[tuple[Search, ...], Listed] = ()
+    fields: dict[str, Annotated[FieldRule, _shorthand("label")]] = Field(default_factory=dict)
+    render: Patterns = ()
+    render_until: Css | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if taken := (self.fields.keys() & TAKEN) - set(OWN_COLUMNS):
+            raise ValueError(f"the exports have a column {min(taken)}; give the field another name")
+        if self.pager:
+            if not self.list:
+                raise ValueError("a pager needs a list pattern, to say which pages it turns")
+            for pattern in self.list:
+                groups = {"page", *re.compile(pattern).groupindex}
+                if unknown := names_in(self.pager.url) - groups:
+                    raise ValueError(f"the list pattern needs a group (?P<{min(unknown)}>...)")
+        return self
+
+
+def _named_after_hosts(sites: Any) -> Any:
+    """A rule whose name is a host's needs no `hosts`."""
+    if not isinstance(sites, dict) or not all(
+        isinstance(r, dict | SiteRule) for r in sites.values()
+    ):
+        raise ValueError('give each rule a table of its own, such as [sites."example.org"]')
+    named = {}
+    for name, rule in sites.items():
+        if isinstance(rule, dict) and "hosts" not in map(str.lower, rule):
+            if "." not in name and name not in ("*", "localhost"):
+                raise ValueError(
+                    f'{name} needs hosts = ["example.org"], or hosts = "*" for every site. '
+                    'If it is the start of a host\'s name, add quotes: [sites."example.org"]'
+                )
+            rule = {"hosts": name, **rule}
+        named[name] = rule
+    return named
+
+
+class RuleSettings(Section):
+    sites: Annotated[dict[str, SiteRule], BeforeValidator(_named_after_hosts)] = Field(
+        default_factory=dict
+    )
+    """Site rules, by name."""
+    keywords: Keywords = ()
+    """What the searches of site rules ask for, between commas."""
+    hooks: Annotated[tuple[File, ...], Listed] = ()
+    """A Python file of hooks."""
+    browser: str | None = None
+    """The Chromium or Chrome program that renders pages. By default one on PATH."""
+    browser_sandbox: bool = True
+    """Keep Chromium's sandbox, which it cannot have as root or in some containers."""
+    render_timeout: Duration = Field(default=120.0, gt=0)
+    """Time allowed for rendering one page, with the pauses between its requests."""
+
+    @property
+    def renders(self) -> bool:
+        return any(rule.render for rule in self.sites.values())
+
+    @property
+    def field_names(self) -> list[str]:
+        names = (name for rule in self.sites.values() for name in rule.fields)
+        return [name for name in dict.fromkeys(names) if name not in OWN_COLUMNS]

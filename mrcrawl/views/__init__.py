@@ -1,1 +1,0 @@
-"""The tables that users read, joined from those that the store keeps."""

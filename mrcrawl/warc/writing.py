@@ -1,0 +1,218 @@
+"""Writing WARC 1.1, a gzip member a record."""
+
+import hashlib
+import io
+import os
+import random
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import IO, Final, NamedTuple
+
+import urllib3
+from isal import isal_zlib
+
+from mrcrawl.base.version import VERSION
+from mrcrawl.net.client import Response, digest_label
+from mrcrawl.urls.normalize import target_of
+
+_GZIP: Final = 31
+_BLOCK_BYTES: Final = 2**20
+_PACKED_BYTES: Final = 2**16
+_PROFILES: Final = "http://netpreserve.org/warc/1.1/revisit/"
+_SECRET_HEADERS: Final = (b"set-cookie:", b"set-cookie2:", b"authentication-info:")
+_chance: Final = random.Random()
+os.register_at_fork(after_in_child=_chance.seed)
+
+
+class Place(NamedTuple):
+    record_id: str
+    warc_file: str
+    warc_offset: int
+    warc_length: int
+
+
+class Original(NamedTuple):
+    """The earlier record that holds a body which has not changed."""
+
+    record_id: str
+    fetched_at: float
+    digest: str
+
+
+class WarcWriter:
+    """Appends to one file, from many threads."""
+
+    def __init__(self, stream: IO[bytes], path: str, user_agent: str, contact: str | None) -> None:
+        self._stream, self._path, self._lock = stream, path, threading.Lock()
+        self.size = self.records = 0
+        about = {
+            "software": f"mrcrawl/{VERSION}",
+            "format": "WARC File Format 1.1",
+            "robots": "obey",
+            "http-header-user-agent": user_agent,
+            "operator": contact or "not given",
+        }
+        fields = {
+            "WARC-Filename": path.rpartition("/")[2],
+            "Content-Type": "application/warc-fields",
+        }
+        self._append(_small("warcinfo", _new_id(), _date(time.time()), fields, _lines(about)))
+
+    def write(self, response: Response, fetched_at: float, original: Original | None) -> Place:
+        """Record an exchange; as a revisit, without its body, if there is an original."""
+        request, record_id, date = response.request, _new_id(), _date(fetched_at)
+        response.body.seek(0)
+        fields = {"WARC-Target-URI": request.url}
+        line = f"{request.method} {target_of(request.url)} HTTP/1.1\r\n".encode()
+        about = {"WARC-Concurrent-To": f"<{record_id}>", "Content-Type": _http("request")}
+        block = line + _lines(request.headers) + b"\r\n" + (request.body or b"")
+        asked = _small("request", _new_id(), date, fields | about, block)
+
+        fields["Content-Type"] = _http("response")
+        if response.address:
+            fields["WARC-IP-Address"] = response.address
+        fields["WARC-Payload-Digest"] = original.digest if original else response.digest
+        if response.truncated:
+            fields["WARC-Truncated"] = "length"
+        head = _stored_head(response.head)
+        if original:
+            why = "server-not-modified" if response.status == 304 else "identical-payload-digest"
+            fields["WARC-Profile"] = _PROFILES + why
+            fields["WARC-Refers-To"] = f"<{original.record_id}>"
+            fields["WARC-Refers-To-Target-URI"] = request.url
+            fields["WARC-Refers-To-Date"] = _date(original.fetched_at)
+            members = iter([_small("revisit", record_id, date, fields, head)])
+        elif response.size <= _BLOCK_BYTES:
+            members = iter(
+                [_small("response", record_id, date, fields, head + response.body.read())]
+            )
+        else:
+            members = _large(record_id, date, fields, head, response)
+        return self._add(record_id, members, asked)
+
+    def convert(self, source: Place, response: Response, fetched_at: float) -> Place:
+        """Record what the browser or a hook has made of a response."""
+        record_id, fields = _new_id(), {"WARC-Target-URI": response.request.url}
+        fields |= {"WARC-Refers-To": f"<{source.record_id}>", "Content-Type": _http("response")}
+        if response.truncated:
+            fields["WARC-Truncated"] = "length"
+        response.body.seek(0)
+        block = _stored_head(response.head) + response.body.read()
+        sha1 = hashlib.sha1(block, usedforsecurity=False).digest()
+        fields["WARC-Block-Digest"] = digest_label(sha1)
+        record = _small("conversion", record_id, _date(fetched_at), fields, block)
+        return self._add(record_id, iter([record]), b"")
+
+    def _add(self, record_id: str, members: Iterator[bytes], asked: bytes) -> Place:
+        with self._lock:
+            offset = self.size
+            for member in members:
+                self._append(member)
+            place = Place(record_id, self._path, offset, self.size - offset)
+            self._append(asked)
+            self.records += 1
+        return place
+
+    def _append(self, data: bytes) -> None:
+        self._stream.write(data)
+        self.size += len(data)
+
+    def seal(self) -> None:
+        """Wait for the record being written, and let no thread write another."""
+        with self._lock:
+            self._stream = io.BytesIO()
+            self._stream.close()
+
+
+def _new_id() -> str:
+    """Not `uuid4`, whose system call would hand the interpreter to another thread."""
+    digits = _chance.randbytes(16).hex()
+    return f"urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
+
+
+def _date(seconds: float) -> str:
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    return f"{_second(whole)}.{milliseconds:03d}Z"
+
+
+@lru_cache(maxsize=4)
+def _second(whole: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole))
+
+
+def _http(kind: str) -> str:
+    return f"application/http; msgtype={kind}"
+
+
+def _lines(fields: Mapping[str, str]) -> bytes:
+    return "".join([f"{name}: {value}\r\n" for name, value in fields.items()]).encode()
+
+
+def _header(kind: str, record_id: str, date: str, fields: Mapping[str, str], length: int) -> bytes:
+    start = (
+        f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <{record_id}>\r\nWARC-Date: {date}\r\n"
+    )
+    return start.encode() + _lines(fields) + b"Content-Length: %d\r\n\r\n" % length
+
+
+def _small(kind: str, record_id: str, date: str, fields: Mapping[str, str], block: bytes) -> bytes:
+    header = _header(kind, record_id, date, fields, len(block))
+    return isal_zlib.compress(b"".join([header, block, b"\r\n\r\n"]), 1, _GZIP)
+
+
+def _large(
+    record_id: str, date: str, fields: Mapping[str, str], head: bytes, response: Response
+) -> Iterator[bytes]:
+    packer = isal_zlib.compressobj(1, wbits=_GZIP)
+    header = _header("response", record_id, date, fields, len(head) + response.size)
+    yield packer.compress(header + head)
+    while data := response.body.read(_BLOCK_BYTES):
+        yield packer.compress(data)
+    yield packer.compress(b"\r\n\r\n") + packer.flush()
+
+
+def _stored_head(lines: list[bytes]) -> bytes:
+    """The head as it came, less cookies. The body is kept unchunked, so that header is renamed."""
+    kept, secret = [], False
+    for line in lines[:-1]:
+        name = line[:20].lower()
+        if not line.startswith((b" ", b"\t")):
+            secret = name.startswith(_SECRET_HEADERS)
+        if not secret:
+            renamed = b"X-Crawler-" if name.startswith(b"transfer-encoding:") else b""
+            kept.append(renamed + line.rstrip(b"\r\n") + b"\r\n")
+    return b"".join([*kept, b"\r\n"])
+
+
+def decode(body: IO[bytes], content_encoding: str | None, limit: int) -> tuple[bytes, bool]:
+    """Undo a Content-Encoding, and say whether the result is cut short.
+
+    Raise ValueError if the body is not what its header says.
+    """
+    if not content_encoding:
+        return body.read(limit), bool(body.read(1))
+    headers = {"Content-Encoding": content_encoding}
+    try:
+        if content_encoding.strip().lower() in ("gzip", "x-gzip"):
+            return _gunzip(body, limit)
+        response = urllib3.HTTPResponse(body, headers, preload_content=False, auto_close=False)
+        return response.read(limit, decode_content=True), bool(response.read(1, True))
+    except (urllib3.exceptions.HTTPError, isal_zlib.error):  # type: ignore[misc]
+        raise ValueError(f"the body is not valid {content_encoding[:40]}") from None
+
+
+def _gunzip(body: IO[bytes], limit: int) -> tuple[bytes, bool]:
+    """urllib3 would not tell a stream that breaks off from one that ends."""
+    unpacker, plain, packed = isal_zlib.decompressobj(_GZIP), io.BytesIO(), 0
+    while plain.tell() <= limit and (data := unpacker.unused_data or body.read(_PACKED_BYTES)):
+        if unpacker.eof:
+            if not b"\x1f\x8b".startswith(data[:2]):
+                break  # Padding or a stray line, not a further member.
+            unpacker = isal_zlib.decompressobj(_GZIP)
+        packed += len(data)
+        plain.write(unpacker.decompress(data, limit + 1 - plain.tell()))
+    cut = plain.tell() > limit or (packed > 0 and not unpacker.eof)
+    plain.truncate(min(limit, plain.tell()))
+    return plain.getvalue(), cut

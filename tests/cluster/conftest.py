@@ -1,3 +1,0 @@
-from cluster.services import aws, hadoop
-
-__all__ = ["aws", "hadoop"]

@@ -1,0 +1,70 @@
+"""A job that does as its input lines say, to try the cluster runners without a crawl."""
+
+import json
+import os
+import sys
+import time
+
+from mrjob.job import MRJob
+
+
+class Shuffle:
+    """A number is spelt as a crawl's jobs spell a bucket."""
+
+    def write(self, key, value):
+        from mrcrawl.mapreduce.job import salted
+
+        reducers = int(os.environ["mapreduce_job_reduces"])  # noqa: SIM112
+        spelt = salted(key, reducers) if isinstance(key, int) else key.encode()
+        return spelt + b"\t" + json.dumps([key, value]).encode()
+
+    def read(self, line):
+        return json.loads(line.partition(b"\t")[2])
+
+
+class Job(MRJob):
+    INTERNAL_PROTOCOL = Shuffle
+
+    def configure_args(self):
+        super().configure_args()
+        self.add_passthru_arg("--store")
+
+    def mapper(self, _, line):
+        from mrcrawl.store.storage import open_storage
+
+        command, _, value = line.partition(" ")
+        attempt = os.environ["mapreduce_task_attempt_id"]  # noqa: SIM112
+        if command == "hoard":
+            hoard = b"x" * (int(value) * 2**20)
+            time.sleep(60)
+            yield command, len(hoard)
+        elif command == "sleep":
+            time.sleep(float(value))
+        elif command == "work":
+            from mrcrawl.mapreduce import job
+
+            job._HEARTBEAT_SECONDS = 1
+            with job.CrawlJob._heartbeat(self):
+                time.sleep(float(value))
+            yield command, attempt
+        elif command == "hang":
+            time.sleep(600 if attempt.endswith("_0") else 0)
+            yield command, attempt
+        elif command == "buckets":
+            yield from ((bucket, None) for bucket in range(int(value)))
+        elif command == "getenv":
+            yield value, os.environ.get(value)
+        elif command == "read":
+            yield value, open_storage(self.options.store).read(value).decode()
+        elif command == "python":
+            yield command, sys.prefix
+        else:
+            yield command, attempt
+
+    def reducer(self, key, values):
+        reducer = int(os.environ["mapreduce_task_partition"])  # noqa: SIM112
+        yield key, reducer if isinstance(key, int) else sorted(values)
+
+
+if __name__ == "__main__":
+    Job.run()

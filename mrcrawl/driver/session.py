@@ -87,7 +87,14 @@ class Session:
             self.storage.write(f"{folder}/plan.json", plan.model_dump_json().encode())
             arguments = [f"--store={self.storage.uri}", f"--plan={folder}/plan.json"]
             submission = Submission(
-                name, arguments, inputs, plan.reducers, folder, small, self.writer.lease.check
+                name,
+                f"mrcrawl {name} {self.storage.uri}",
+                arguments,
+                inputs,
+                plan.reducers,
+                folder,
+                small,
+                self.writer.lease.check,
             )
             try:
                 return self.runner.run(submission)

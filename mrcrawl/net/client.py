@@ -75,6 +75,10 @@ class FetchTimeoutError(FetchError):
     pass
 
 
+class OwnError(Exception):
+    """A request failed on our side, so it says nothing of the URL or its site."""
+
+
 class Client:
     """Talks to one host, one request at a time."""
 

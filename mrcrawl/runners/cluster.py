@@ -153,7 +153,7 @@ class ClusterRunner(Runner):
         )
         runner.storage, runner.job_name = self.storage, submission.name
         runner.default_jobconf = _default_jobconf(submission, self.settings.task_memory_mb)
-        runner.default_jobconf["mapreduce.job.name"] = f"mrcrawl {submission.name}"
+        runner.default_jobconf["mapreduce.job.name"] = submission.title
         runner.fixed_jobconf = _fixed_jobconf(submission, job.tag)
         return runner
 

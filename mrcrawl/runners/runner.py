@@ -23,6 +23,8 @@ class Submission(NamedTuple):
 
     name: str
     """A module of mrcrawl.jobs, whose `Job` is the MRJob class."""
+    title: str
+    """What an operator sees it as: the job, its store and its round."""
     arguments: Sequence[str]
     """The job's own options, which every task must be given."""
     inputs: Sequence[bytes]

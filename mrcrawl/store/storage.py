@@ -15,6 +15,8 @@ _BACKENDS: Final = {
     "swebhdfs": "mrcrawl.store.hdfs:HdfsStorage",
     "s3": "mrcrawl.store.s3:S3Storage",
 }
+WORK_FOLDER: Final = "mrcrawl-work"
+"""Holds work in progress, under a name that no user's own folder has."""
 
 
 class Entry(NamedTuple):
@@ -82,6 +84,9 @@ class Storage(ABC):
 
     def sync(self, path: str) -> None:  # noqa: B027 (a remote file is safe once it is written)
         """Wait until a written file would outlast a power cut."""
+
+    def restrict(self) -> None:  # noqa: B027 (S3 has no owner-only files)
+        """Let the store's owner alone read it."""
 
     def free_bytes(self) -> int | None:
         """Room left, where it can run out."""

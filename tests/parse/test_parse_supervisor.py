@@ -144,12 +144,18 @@ def test_mutated_files_never_hang_or_crash_a_reader():
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("supervisor, filenames, refresh", {"lxml", "turbohtml", "w3lib", "pypdfium2"}),
-        ("worker, html", {"pyarrow", "pydantic", "lxml", "pypdfium2", "openpyxl", "docx"}),
+        ("process.supervisor filenames html.refresh", {"lxml", "turbohtml", "w3lib", "pypdfium2"}),
+        (
+            "process.worker html.page",
+            {"pyarrow", "pydantic", "lxml", "pypdfium2", "openpyxl", "docx"},
+        ),
     ],
 )
 def test_heavy_libraries_are_not_imported_before_they_are_needed(module, unwanted):
-    code = f"from mrcrawl.parse import {module}; import sys; print(*sys.modules)"
+    code = (
+        "".join(f"import mrcrawl.parse.{name}; " for name in module.split())
+        + "import sys; print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert unwanted.isdisjoint(loaded)
 

@@ -1,1 +1,1 @@
-"""Fetch lists become WARC files and answers."""
+"""Fetch lists become WARC files and Fetch rows."""

@@ -1,22 +1,20 @@
 """Downloading one fetch list."""
 
-import os
-import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Final
 
 import pyarrow as pa
 
 from mrcrawl.base.arrow import to_table
+from mrcrawl.download.context import Download
 from mrcrawl.download.threads import Schedule, run_visits
-from mrcrawl.download.visit import Download, Visit
+from mrcrawl.download.visit import Visit
 from mrcrawl.frontier.partition import politeness_key
 from mrcrawl.mapreduce.task import Task
 from mrcrawl.net.access import Access, read_secrets
-from mrcrawl.net.cookies import keep_jar
 from mrcrawl.politeness import robots
 from mrcrawl.records import Cookies, Fetch, Host, Outcome, Robots, URLInfo
 from mrcrawl.store import tables
@@ -41,14 +39,20 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
     path = data_path("warc", task.commit.number, number, ".warc.gz")
     with task.storage.create(path) as stream:
         warc = WarcWriter(stream, path, access.user_agent, settings.contact)
-        cookies = _kept_cookies(task, hosts)
         download = Download(
-            settings, access, warc, cookies, task.current_pass.number, clock.patience, task.rules,
-            task.hooks, _own_cores(task, number),
-        )  # fmt: skip
-        visits = _plan_visits(task, number, hosts, download)
-        for visit in visits:
-            visit.begin(started if retried else task.commit.recovered_at)
+            settings=settings,
+            access=access,
+            warc=warc,
+            cookies=_kept_cookies(task, hosts),
+            pass_number=task.current_pass.number,
+            patience=clock.patience,
+            rules=task.rules,
+            hooks=task.hooks,
+        )
+        urls = {info.url: info for info in task.snapshot.rows(tables.LIST_URLS, number)}
+        recovered_at = started if retried else task.commit.recovered_at
+        rules = task.snapshot.rows(tables.LIST_ROBOTS, number)
+        visits = _plan_visits(download, hosts, rules, urls.values(), recovered_at)
         budget = task.plan.options["bytes"]
         schedule = Schedule(
             visits,
@@ -62,28 +66,22 @@ def download_list(task: Task, number: int, retried: bool) -> list[pa.Table]:
     else:
         task.storage.delete(path)
 
-    tried = [pair for visit in visits for pair in visit.tried]
+    for visit in visits:
+        visit.close()
+    results = [visit.take_results() for visit in visits]
+    tried = [(urls[fetch.url], fetch) for result in results for fetch in result.fetches]
     answers = _answers(task, tried)
     task.deltas.write(tables.ANSWERS, number, answers)
     task.receipt.work[number] += sum(answer.work for answer in answers)
-    for row in _changed_cookies(visits, access):
+    for row in (row for result in results for row in result.cookies):
         task.deltas.write(tables.COOKIES, task.snapshot.bucket_of(row.domain), [row])
     task.receipt.events.update(fetch.outcome for _, fetch in tried)
     task.receipt.events["bytes"] += download.received
     return [
         to_table(Fetch, [fetch for _, fetch in tried]),
-        to_table(Host, [host for visit in visits for host in _final_hosts(visit)]),
-        to_table(Robots, [v.robots[origin] for v in visits for origin in v.changed_robots]),
+        to_table(Host, [host for result in results for host in result.hosts]),
+        to_table(Robots, [row for result in results for row in result.robots]),
     ]
-
-
-def _own_cores(task: Task, number: int) -> list[int]:
-    """The cores in an order that no other list has, if there is a list for each of them."""
-    if task.settings.runner != "local" or task.settings.renders or sys.platform != "linux":
-        return []
-    cores, lists = sorted(os.sched_getaffinity(0)), task.commit.filled(tables.LIST_HOSTS)
-    first = lists.index(number)
-    return cores[first:] + cores[:first] if len(lists) == len(cores) else []
 
 
 @contextmanager
@@ -93,26 +91,28 @@ def _rendering(download: Download) -> Iterator[None]:
         return
     from mrcrawl.download.rendering import Renderer
 
-    download.renderer = Renderer(download.settings, download.access.user_agent, download.abort)
+    download.renderer = Renderer(download)
     with closing(download.renderer):
         yield
-    for _, guest in download.guests.values():
-        guest.close()
 
 
-def _plan_visits(task: Task, number: int, hosts: list[Host], download: Download) -> list[Visit]:
-    by_key: dict[str, Visit] = defaultdict(lambda: Visit(download))
-    by_host = {host.host: by_key[politeness_key(host.host, task.settings)] for host in hosts}
+def _plan_visits(
+    download: Download,
+    hosts: list[Host],
+    rules: list[Robots],
+    urls: Iterable[URLInfo],
+    recovered_at: float,
+) -> list[Visit]:
+    parts: dict[str, tuple[list[Host], list[Robots], list[URLInfo]]]
+    parts = defaultdict(lambda: ([], [], []))
+    by_host = {host.host: parts[politeness_key(host.host, download.settings)] for host in hosts}
     for host in hosts:
-        by_host[host.host].hosts[host.host] = host
-    for rules in task.snapshot.rows(tables.LIST_ROBOTS, number):
-        visit = by_host[robots.asked_of(rules)]
-        visit.robots[rules.origin] = rules
-        if robots.asked_of(rules) != rules.host:
-            visit.errands.append(rules.origin)
-    for info in task.snapshot.rows(tables.LIST_URLS, number):
-        by_host[info.host].urls.append(info)
-    return list(by_key.values())
+        by_host[host.host][0].append(host)
+    for row in rules:
+        by_host[robots.asked_of(row)][1].append(row)
+    for info in urls:
+        by_host[info.host][2].append(info)
+    return [Visit(download, *part, recovered_at) for part in parts.values()]
 
 
 def _kept_cookies(task: Task, hosts: list[Host]) -> dict[str, list[Cookies]]:
@@ -124,20 +124,6 @@ def _kept_cookies(task: Task, hosts: list[Host]) -> dict[str, list[Cookies]]:
                 if row.domain in domains:
                     kept[row.domain].append(row)
     return kept
-
-
-def _changed_cookies(visits: list[Visit], access: Access) -> Iterator[Cookies]:
-    for visit in visits:
-        for name, client in visit.clients.items():
-            if client.cookies_changed:
-                yield keep_jar(name, client.jar, access.cookies(name))
-
-
-def _final_hosts(visit: Visit) -> Iterator[Host]:
-    visit.close()
-    for name, host in visit.hosts.items():
-        # A request that was broken off counts for the pause like any other.
-        yield host._replace(answered_at=time.time()) if name == visit.asking else host
 
 
 def _answers(task: Task, tried: list[tuple[URLInfo, Fetch]]) -> list[Answer]:

@@ -2,18 +2,18 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import partial
-from typing import Final, Protocol
+from typing import Final
 
 from w3lib.encoding import html_to_unicode
 
+from mrcrawl.download.context import Download
 from mrcrawl.download.shaping import converted, plain_body, plain_headers
+from mrcrawl.download.subresources import Subresources
 from mrcrawl.net.browser import MOST_PAGES, Browser, Reply
 from mrcrawl.net.client import FetchError, Request, Response
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import is_transient, redirect_target
-from mrcrawl.settings import Settings
 from mrcrawl.urls.normalize import domain_of, host_of, normalize
 
 MOST_REQUESTS: Final = 50
@@ -25,24 +25,17 @@ _HTML: Final = "text/html; charset=utf-8"
 _OURS: Final = ("host", "user-agent", "accept-encoding", "content-length", "connection")
 
 
-class Asker(Protocol):
-    def aside(self, request: Request, trusted: bool, max_bytes: int) -> Response | None: ...
-
-
-Askers = Callable[[str], AbstractContextManager[Asker]]
-"""Gives the sole use of the visit that talks to a host."""
-
-
 class Renderer:
-    def __init__(self, settings: Settings, user_agent: str, abort: threading.Event) -> None:
-        self._start = partial(Browser, settings, user_agent, abort)
+    def __init__(self, download: Download) -> None:
+        self._download = download
+        self._third_parties: dict[str, Subresources] = {}
         self._browser: Browser | None = None
         self._lock = threading.Lock()
         self.slots = threading.Semaphore(MOST_PAGES)
         self._scripts: dict[tuple[str, bool], Reply] = {}
         """A site's pages share their scripts, so each is asked for once a round."""
 
-    def render(self, response: Response, until: str, askers: Askers) -> Response:
+    def render(self, response: Response, until: str, own: Subresources) -> Response:
         """The page as its scripts leave it. Anything but a web page stays as it is."""
         url, headers = response.request.url, plain_headers(response)
         try:
@@ -58,8 +51,10 @@ class Renderer:
             200, _headers(response) | {"content-type": f"text/html; charset={charset}"}, data
         )
         with self._lock:
-            self._browser = browser = self._browser or self._start()
-        page = _Page(url, response.private, askers, self._scripts)
+            self._browser = browser = self._browser or Browser(
+                self._download.settings, self._download.access.user_agent, self._download.abort
+            )
+        page = _Page(url, response.private, partial(self._subresources, own), self._scripts)
         html, moved_to = browser.render(url, first, until, page.answer)
         if page.failure:
             raise FetchError(f"rendering needs {page.failure}", answered=True)
@@ -71,14 +66,28 @@ class Renderer:
     def close(self) -> None:
         if self._browser:
             self._browser.close()
+        for third_party in self._third_parties.values():
+            third_party.requester.close()
+
+    def _subresources(self, own: Subresources, host: str) -> Subresources:
+        if host in own.requester.hosts:
+            return own
+        with self._lock:
+            if host not in self._third_parties:
+                self._third_parties[host] = Subresources.of_third_party(self._download, host)
+            return self._third_parties[host]
 
 
 class _Page:
     def __init__(
-        self, url: str, private: bool, askers: Askers, scripts: dict[tuple[str, bool], Reply]
+        self,
+        url: str,
+        private: bool,
+        of_host: Callable[[str], Subresources],
+        scripts: dict[tuple[str, bool], Reply],
     ) -> None:
         self._domain = domain_of(host_of(url))
-        self._private, self._askers, self._scripts = private, askers, scripts
+        self._private, self._of_host, self._scripts = private, of_host, scripts
         self._left = MOST_REQUESTS
         self.failure: str | None = None
         """The site has failed to send a part of the page, which so must not pass for whole."""
@@ -116,8 +125,7 @@ class _Page:
     def _ask(self, request: Request) -> Response | None:
         host, problem, response = host_of(request.url), None, None
         try:
-            with self._askers(host) as asker:
-                response = asker.aside(request, self._private, _BODY_BYTES)
+            response = self._of_host(host).fetch(request, self._private, _BODY_BYTES)
         except RefusedAddressError:
             return None
         except FetchError as error:

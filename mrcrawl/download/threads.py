@@ -2,18 +2,16 @@
 
 import heapq
 import itertools
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Final
 
-from mrcrawl.download.visit import Download, Visit
+from mrcrawl.download.context import Download
+from mrcrawl.download.visit import Visit
 from mrcrawl.net.transport import AbortedError
 
 _WATCH_SECONDS: Final = 0.1
-_CORE_SECONDS: Final = 0.5
 _ABORT_SECONDS: Final = 1.0
 """A thread that is still connecting after this is left behind."""
 
@@ -54,15 +52,10 @@ class Schedule:
 class DownloadThread(threading.Thread):
     def __init__(self, schedule: Schedule, download: Download) -> None:
         super().__init__(daemon=True)
-        self._schedule, self._abort, self._cores = schedule, download.abort, download.cores
-        self._core: int | None = None
+        self._schedule, self._abort = schedule, download.abort
         self.error: BaseException | None = None
 
     def run(self) -> None:
-        # On Linux, a thread that wakes then lets the running one finish, which saves many switches.
-        with suppress(AttributeError, OSError):
-            if os.sched_getscheduler(0) == os.SCHED_OTHER:
-                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         visit = None
         try:
             while visit := self._schedule.swap(visit):
@@ -71,7 +64,6 @@ class DownloadThread(threading.Thread):
                 if self._abort.is_set():
                     return
                 if self._schedule.fits(visit):
-                    self._keep_to_core()
                     visit.step()
         except AbortedError:
             pass
@@ -79,18 +71,6 @@ class DownloadThread(threading.Thread):
             if not self._abort.is_set():
                 self.error = error
                 self._abort.set()
-
-    def _keep_to_core(self) -> None:
-        """Threads hand the interpreter on quickest within one core.
-
-        All tasks move on together, so that another program's load falls on each of them alike.
-        """
-        if self._cores:
-            core = self._cores[int(time.time() / _CORE_SECONDS) % len(self._cores)]
-            if core != self._core:
-                self._core = core
-                with suppress(OSError):  # The core may have been taken away since.
-                    os.sched_setaffinity(0, [core])
 
 
 def run_visits(

@@ -16,6 +16,7 @@ from mrcrawl.urls.normalize import host_of, resolve
 from mrcrawl.warc.writing import decode
 
 TOKEN: Final = "mrcrawl"
+DISALLOWED: Final = "disallowed by robots.txt"
 MAX_BYTES: Final = 512 * 2**10
 """Rules past this are not read. RFC 9309 asks for at least 500 KiB."""
 KEEP_SECONDS: Final = 24 * 3600.0

@@ -7,7 +7,7 @@ import time
 import pytest
 from sites import Reply, crawl, page, redirect, rows, shortest_pause
 
-from mrcrawl.politeness import robots
+from mrcrawl.politeness import pauses, robots
 from mrcrawl.records import Host
 from mrcrawl.settings import Settings
 
@@ -107,11 +107,11 @@ def test_busy_host_is_given_room_by_default(site, store):
 
 
 def test_backoff_rises_with_errors_and_ends_in_a_rest():
-    settings, host, pauses = Settings(), Host("h", answered_at=100.0), []
+    settings, host, waits = Settings(), Host("h", answered_at=100.0), []
     for _ in range(6):
         host = pauses.after_failure(host, settings, "HTTP 500", None, first_try=True)
-        pauses.append(pauses.pause(host, settings))
-    assert pauses == [1, 1, 2, 3, 4, 4]
+        waits.append(pauses.pause(host, settings))
+    assert waits == [1, 1, 2, 3, 4, 4]
 
     class Busy:
         status, headers = 429, {}

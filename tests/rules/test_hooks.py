@@ -1,5 +1,4 @@
 import gzip
-import os
 
 import pytest
 from sites import Reply, crawl, mrcrawl, page, rows
@@ -128,20 +127,3 @@ def test_what_a_hook_leaves_in_a_buffer_is_written(runner, site, store, tmp_path
     site.serve("/", "Text")
     mrcrawl("crawl", site.url(), "-o", store, "--delay=0", "--hooks", hooks, "--runner", runner)
     assert log.read_text().split() == [site.url()]
-
-
-@pytest.mark.parametrize("lists", [1, 2])
-def test_download_keeps_to_a_core_only_if_every_core_has_a_list(lists, new_site, store, tmp_path):
-    cores, hooks = sorted(os.sched_getaffinity(0))[:2], tmp_path / "hooks.py"
-    hooks.write_text(
-        "import os\n"
-        "def before_request(request): request.headers['X-Cores'] = sorted(os.sched_getaffinity(0))"
-    )
-    sites = [new_site() for _ in range(lists)]
-    for site in sites:
-        site.serve("/", "Text")
-    words = ["crawl", *(site.url() for site in sites), "-o", store, "--delay=0", "--hooks", hooks]
-    mrcrawl(*words, preexec_fn=lambda: os.sched_setaffinity(0, cores))
-
-    expected = [[core] for core in cores] if lists == len(cores) else [cores]
-    assert {site.requests[-1].headers["X-Cores"] for site in sites} <= set(map(str, expected))

@@ -1,0 +1,35 @@
+"""What the visits of one fetch list share."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from mrcrawl.net.access import Access
+from mrcrawl.records import Cookies
+from mrcrawl.rules.hooks import Hooks
+from mrcrawl.rules.sites import SiteRules
+from mrcrawl.settings import Settings
+from mrcrawl.warc.writing import WarcWriter
+
+if TYPE_CHECKING:
+    from mrcrawl.download.rendering import Renderer
+
+
+@dataclass(slots=True, kw_only=True)
+class Download:
+    settings: Settings
+    access: Access
+    warc: WarcWriter
+    cookies: dict[str, list[Cookies]]
+    """By registered domain."""
+    pass_number: int
+    patience: float
+    """How long a new host may take to answer robots.txt."""
+    rules: SiteRules
+    hooks: Hooks
+    renderer: "Renderer | None" = None
+    abort: threading.Event = field(default_factory=threading.Event)
+    started: float = field(default_factory=time.time)
+    received: int = 0
+    """Bytes of bodies."""

@@ -1,0 +1,116 @@
+"""One try at one URL: its request, its WARC records, and the row that says what came of it."""
+
+import time
+
+from mrcrawl.download.context import Download
+from mrcrawl.download.requester import Requester
+from mrcrawl.download.shaping import after_response, request_for
+from mrcrawl.download.subresources import Subresources
+from mrcrawl.net.client import FetchError, Response
+from mrcrawl.net.network import RefusedAddressError
+from mrcrawl.net.outcomes import judge
+from mrcrawl.politeness import pauses
+from mrcrawl.records import Fetch, Outcome, URLInfo
+from mrcrawl.rules.hooks import HookError
+from mrcrawl.warc.writing import Original
+
+
+class PageFetcher:
+    def __init__(self, download: Download, requester: Requester, own: Subresources) -> None:
+        self._download, self._settings = download, download.settings
+        self._requester, self._own = requester, own
+
+    def fetch(self, info: URLInfo, until: str | None) -> Fetch:
+        """Fetch a URL, and render it if `until` says what to wait for. May raise FetchError."""
+        download, settings = self._download, self._settings
+        try:
+            request = request_for(info, download.rules, download.hooks)
+            sent = self._requester.request(
+                info.host, request, settings.timeout, settings.max_bytes, info.trusted
+            )
+            with sent.body:
+                return self._record(info, sent, until)
+        except RefusedAddressError as error:
+            return self.unanswered(info, Outcome.BLOCKED, str(error))
+        except HookError as error:
+            return self.unanswered(info, Outcome.PERMANENT, str(error))
+
+    def failed(self, info: URLInfo, error: FetchError) -> Fetch:
+        """Count a failed request against its host, and return its row."""
+        host = self._requester.hosts[info.host]
+        host = host._replace(silences=0 if error.answered else host.silences + 1)
+        host = pauses.after_failure(host, self._settings, str(error), None, not info.attempts)
+        self._requester.update(host)
+        outcome = Outcome.PERMANENT if error.permanent else Outcome.TRANSIENT
+        return self.unanswered(info, outcome, str(error))._replace(seconds=host.last_seconds)
+
+    def unanswered(self, info: URLInfo, outcome: Outcome, reason: str | None) -> Fetch:
+        """Return the row of a try that has no response."""
+        return Fetch(
+            url=info.url,
+            host=info.host,
+            pass_number=self._download.pass_number,
+            fetched_at=time.time(),
+            outcome=outcome,
+            reason=reason,
+        )
+
+    def _convert(self, sent: Response, until: str | None) -> Response:
+        download, response = self._download, sent
+        if until and download.renderer and sent.status == 200:
+            response = download.renderer.render(sent, until, self._own)
+        if "after_response" in download.hooks:
+            response = after_response(response, download.hooks, self._settings.max_bytes)
+        return response
+
+    def _record(self, info: URLInfo, sent: Response, until: str | None) -> Fetch:
+        warc, hosts = self._download.warc, self._requester.hosts
+        fetched_at, place, response = hosts[info.host].answered_at or 0.0, None, sent
+        if until or "after_response" in self._download.hooks:
+            # What the server has sent is kept, whatever becomes of it.
+            place = warc.write(sent, fetched_at, None)
+            response = self._convert(sent, until)
+        outcome, reason, location = judge(info, response)
+        original = None
+        if outcome == Outcome.UNCHANGED:
+            original = Original(str(info.record_id), info.record_at or 0.0, str(info.digest))
+        if place is None:
+            place = warc.write(sent, fetched_at, original)
+        elif response is not sent and outcome == Outcome.OK:
+            place = warc.convert(place, response, fetched_at)
+        # A body that was cut keeps no validators, or a higher max_bytes would only get a 304.
+        headers = {} if response.truncated else response.headers
+        fetch = Fetch(
+            url=info.url,
+            host=info.host,
+            pass_number=self._download.pass_number,
+            fetched_at=fetched_at,
+            outcome=outcome,
+            reason=reason,
+            http_status=response.status,
+            seconds=hosts[info.host].last_seconds,
+            size=response.size,
+            location=location,
+            etag=headers.get("etag"),
+            last_modified=headers.get("last-modified"),
+            private=response.private,
+            digest=original.digest if original else response.digest,
+            record_id=place.record_id,
+            warc_file=place.warc_file,
+            warc_offset=place.warc_offset,
+            warc_length=place.warc_length,
+        )
+        self._count(info, fetch, response)
+        return fetch
+
+    def _count(self, info: URLInfo, fetch: Fetch, response: Response) -> None:
+        """Count an answer towards its host's pace and caps."""
+        host = self._requester.hosts[info.host]
+        if fetch.outcome == Outcome.TRANSIENT and response.status >= 400:
+            reason = str(fetch.reason)
+            host = pauses.after_failure(host, self._settings, reason, response, not info.attempts)
+        else:
+            host = pauses.after_success(host)
+        is_page = fetch.outcome in (Outcome.OK, Outcome.UNCHANGED) and not info.needed
+        pages, size = host.pass_pages + is_page, host.pass_bytes + response.size
+        self._requester.update(host._replace(silences=0, pass_pages=pages, pass_bytes=size))

@@ -1,0 +1,93 @@
+"""Making requests to the hosts that share a pause, and keeping their pace and cookies."""
+
+import time
+from collections.abc import Iterable
+
+from mrcrawl.download.context import Download
+from mrcrawl.net.client import Client, FetchError, Request, Response
+from mrcrawl.net.cookies import keep_jar, make_jar
+from mrcrawl.net.network import RefusedAddressError
+from mrcrawl.politeness import pauses
+from mrcrawl.records import Cookies, Host
+from mrcrawl.urls.normalize import domain_of, host_of
+
+
+class Requester:
+    """The caller waits until `ready_at` before each request."""
+
+    def __init__(self, download: Download, hosts: Iterable[Host], anonymous: bool = False) -> None:
+        self._download, self._settings = download, download.settings
+        self._access = download.access.anonymous() if anonymous else download.access
+        self._kept_cookies = {} if anonymous else download.cookies
+        self._clients: dict[str, Client] = {}
+        self.hosts = {host.host: host for host in hosts}
+        self.changed_cookies: dict[str, Cookies] = {}
+        self.asking: str | None = None
+        """The host that a request is out to."""
+        self.seed: str | None = None
+        """Of the URL whose turn it is."""
+        self.requests = 0
+        self.ready_at = 0.0
+        self.seconds = 0.0
+        """How long the next request is expected to take."""
+
+    def resume(self, recovered_at: float) -> None:
+        """Wait out the hosts' pauses, as if each had last been asked at `recovered_at`."""
+        for name, host in self.hosts.items():
+            ready_at = pauses.ready_at(host, self._settings, recovered_at)
+            if ready_at > pauses.ready_at(host, self._settings):
+                self.hosts[name] = host._replace(hold_until=ready_at)
+            self.ready_at = max(self.ready_at, ready_at)
+
+    def request(
+        self, name: str, request: Request, timeout: float, max_bytes: int, trusted: bool
+    ) -> Response:
+        """Make one request, and start the pause after it. Raise as `Client.fetch` does."""
+        host, client = self.hosts[name], self._client(name)
+        if name in self._settings.hosts and (seed := self.seed) and host_of(seed) == name:
+            request = request._replace(exposed=(seed[:5], request.url[:5]) == ("https", "http:"))
+        # A name that has led to a public address may not turn private, not even a seed's.
+        allowed = (trusted and not host.public) or self._settings.for_host(name).allow_private
+        started, self.asking = time.time(), name
+        try:
+            response = client.fetch(request, timeout, max_bytes, allowed)
+        except FetchError:
+            self._ended(host, started)
+            raise
+        except RefusedAddressError:
+            self.asking = None
+            raise
+        if response.address and not response.private and not host.public:
+            host = host._replace(public=True)
+        if "retry-after" in response.headers:
+            host = pauses.after_retry_after(host, response, time.time())
+        self._ended(host, started)
+        self._download.received += response.size
+        return response
+
+    def update(self, host: Host) -> None:
+        """Replace a host's row, which may put the next request off."""
+        self.hosts[host.host] = host
+        self.ready_at = max(self.ready_at, pauses.ready_at(host, self._settings))
+        self.seconds = host.seconds
+
+    def close(self) -> None:
+        for client in self._clients.values():
+            client.close()
+
+    def _client(self, name: str) -> Client:
+        if name not in self._clients:
+            kept = self._kept_cookies.get(domain_of(name), []) if self._kept_cookies else []
+            jar = make_jar(name, self._access.cookies(name), kept)
+            self._clients[name] = Client(name, self._access, jar, self._download.abort)
+        return self._clients[name]
+
+    def _ended(self, host: Host, started: float) -> None:
+        self.update(pauses.after_request(host, started, time.time()))
+        self.asking = None
+        self.requests += 1
+        name, client = host.host, self._clients[host.host]
+        # The jar is copied now, as no other thread may read it while a request is out.
+        if client.cookies_changed:
+            client.cookies_changed = False
+            self.changed_cookies[name] = keep_jar(name, client.jar, self._access.cookies(name))

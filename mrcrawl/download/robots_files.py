@@ -1,0 +1,75 @@
+"""Fetching the robots.txt files of the hosts that share a pause."""
+
+import time
+from collections.abc import Iterable
+from typing import Final
+
+from mrcrawl.download.context import Download
+from mrcrawl.download.requester import Requester
+from mrcrawl.net.client import FetchError, FetchTimeoutError, Request
+from mrcrawl.net.network import RefusedAddressError
+from mrcrawl.politeness import pauses, robots
+from mrcrawl.records import Robots
+
+_SILENT_REST_SECONDS: Final = 3.0
+
+
+class RobotsFiles:
+    def __init__(self, download: Download, requester: Requester, rows: Iterable[Robots]) -> None:
+        self._download, self._settings, self._requester = download, download.settings, requester
+        self.by_origin = {row.origin: row for row in rows}
+        self.changed: dict[str, Robots] = {}
+
+    def keep(self, rules: Robots) -> None:
+        self.by_origin[rules.origin] = self.changed[rules.origin] = rules
+
+    def can_ask(self, rules: Robots) -> bool:
+        """Whether the next request for a robots.txt goes to one of these hosts."""
+        return robots.asked_of(rules) in self._requester.hosts
+
+    def ask(self, rules: Robots, trusted: bool) -> Robots:
+        """Make the next request for a robots.txt, and keep what comes of it."""
+        requester, name, url = self._requester, robots.asked_of(rules), robots.next_url(rules)
+        timeout = self._timeout(rules)
+        try:
+            allowed = rules.private if rules.location else trusted
+            response = requester.request(name, Request(url, {}), timeout, robots.MAX_BYTES, allowed)
+        except RefusedAddressError as error:
+            if not rules.location:
+                raise
+            reason = f"robots.txt redirects to {url}: {error}"
+            rules = robots.after_failure(rules, reason, time.time(), final=True)
+        except FetchError as error:
+            silent = isinstance(error, FetchTimeoutError)
+            if silent and timeout < self._settings.timeout:
+                rules = rules._replace(retry_at=time.time() + _SILENT_REST_SECONDS)
+            else:
+                reason = f"robots.txt could not be fetched: {error}"
+                rules = robots.after_failure(rules, reason, time.time(), error.permanent)
+                requester.update(requester.hosts[name]._replace(last_error=str(error)))
+            rules = rules._replace(silent=silent)
+        else:
+            with response.body:
+                self._download.warc.write(response, time.time(), None)
+                rules = robots.after_response(rules, response, time.time())
+            host = requester.hosts[name]._replace(silences=0)
+            if rules.error and rules.text is None and not rules.location:
+                host = pauses.after_failure(host, self._settings, rules.error, response, False)
+            requester.update(host)
+        self.keep(rules)
+        if rules.text is not None and rules.host in requester.hosts:
+            self._obey_crawl_delay(rules.host)
+        return rules
+
+    def _timeout(self, rules: Robots) -> float:
+        """Hurry a host that has never answered, but only once."""
+        download, host = self._download, self._requester.hosts[robots.asked_of(rules)]
+        hurried = not rules.silent and host.answered_at is None
+        if not hurried or download.patience >= self._settings.timeout:
+            return self._settings.timeout
+        return max(download.started + download.patience - time.time(), 0.8 * download.patience)
+
+    def _obey_crawl_delay(self, name: str) -> None:
+        texts = [r.text for r in self.by_origin.values() if r.host == name and r.text is not None]
+        delay = max(map(robots.crawl_delay, texts))
+        self._requester.update(self._requester.hosts[name]._replace(crawl_delay=delay))

@@ -182,18 +182,22 @@ class Host(NamedTuple):
     public: bool = False
     """It has answered from a public address."""
     run: str | None = None
-    """The run that the next five fields belong to."""
+    """The run that the next six fields belong to."""
     backoff: float = 0.0
     errors: int = 0
     """Different URLs in a row that failed."""
     silences: int = 0
     """Requests in a row that got no answer at all."""
     rest_until: Time | None = None
+    down: bool = False
+    """The run has given up on the whole host, for a cause that may pass."""
     last_error: str | None = None
     pass_number: int = 0
     """The pass that the next two fields belong to."""
     pass_pages: int = 0
     pass_bytes: int = 0
+    served_pass: int = 0
+    """The last pass in which it gave any answer below 500."""
 
 
 class Robots(NamedTuple):

@@ -33,3 +33,7 @@ class Download:
     started: float = field(default_factory=time.time)
     received: int = 0
     """Bytes of bodies."""
+    responses: int = 0
+    """HTTP responses that sites have given, of any status, robots.txt included."""
+    own_failure: str | None = None
+    """Why a visit gave up for this round, if the cause was on our side."""

@@ -43,7 +43,7 @@ class Requester:
         self, name: str, request: Request, timeout: float, max_bytes: int, trusted: bool
     ) -> Response:
         """Make one request, and start the pause after it. Raise as `Client.fetch` does."""
-        host, client = self.hosts[name], self._client(name)
+        download, host, client = self._download, self.hosts[name], self._client(name)
         if name in self._settings.hosts and (seed := self.seed) and host_of(seed) == name:
             request = request._replace(exposed=(seed[:5], request.url[:5]) == ("https", "http:"))
         # A name that has led to a public address may not turn private, not even a seed's.
@@ -51,7 +51,8 @@ class Requester:
         started, self.asking = time.time(), name
         try:
             response = client.fetch(request, timeout, max_bytes, allowed)
-        except FetchError:
+        except FetchError as error:
+            download.responses += error.answered
             self._ended(host, started)
             raise
         except RefusedAddressError:
@@ -59,10 +60,13 @@ class Requester:
             raise
         if response.address and not response.private and not host.public:
             host = host._replace(public=True)
+        if response.status < 500 and (host.down or host.served_pass != download.pass_number):
+            host = host._replace(down=False, served_pass=download.pass_number)
         if "retry-after" in response.headers:
             host = pauses.after_retry_after(host, response, time.time())
         self._ended(host, started)
-        self._download.received += response.size
+        download.received += response.size
+        download.responses += 1
         return response
 
     def update(self, host: Host) -> None:

@@ -8,6 +8,7 @@ from mrcrawl.download.context import Download
 from mrcrawl.download.requester import Requester
 from mrcrawl.net.client import FetchError, FetchTimeoutError, Request
 from mrcrawl.net.network import RefusedAddressError
+from mrcrawl.net.outcomes import TRIES
 from mrcrawl.politeness import pauses, robots
 from mrcrawl.records import Robots
 
@@ -27,10 +28,10 @@ class RobotsFiles:
         """Whether the next request for a robots.txt goes to one of these hosts."""
         return robots.asked_of(rules) in self._requester.hosts
 
-    def ask(self, rules: Robots, trusted: bool) -> Robots:
+    def ask(self, rules: Robots, trusted: bool, last_try: bool = False) -> Robots:
         """Make the next request for a robots.txt, and keep what comes of it."""
         requester, name, url = self._requester, robots.asked_of(rules), robots.next_url(rules)
-        timeout = self._timeout(rules)
+        timeout, failures, lasting = self._timeout(rules), rules.failures, False
         try:
             allowed = rules.private if rules.location else trusted
             response = requester.request(name, Request(url, {}), timeout, robots.MAX_BYTES, allowed)
@@ -38,14 +39,15 @@ class RobotsFiles:
             if not rules.location:
                 raise
             reason = f"robots.txt redirects to {url}: {error}"
-            rules = robots.after_failure(rules, reason, time.time(), final=True)
+            rules, lasting = robots.after_failure(rules, reason, time.time(), final=True), True
         except FetchError as error:
             silent = isinstance(error, FetchTimeoutError)
             if silent and timeout < self._settings.timeout:
                 rules = rules._replace(retry_at=time.time() + _SILENT_REST_SECONDS)
             else:
                 reason = f"robots.txt could not be fetched: {error}"
-                rules = robots.after_failure(rules, reason, time.time(), error.permanent)
+                lasting = error.permanent
+                rules = robots.after_failure(rules, reason, time.time(), final=lasting)
                 requester.update(requester.hosts[name]._replace(last_error=str(error)))
             rules = rules._replace(silent=silent)
         else:
@@ -57,9 +59,18 @@ class RobotsFiles:
                 host = pauses.after_failure(host, self._settings, rules.error, response, False)
             requester.update(host)
         self.keep(rules)
+        if rules.failures > failures and (last_try or rules.failures >= TRIES) and not lasting:
+            self._give_up(rules)
         if rules.text is not None and rules.host in requester.hosts:
             self._obey_crawl_delay(rules.host)
         return rules
+
+    def _give_up(self, rules: Robots) -> None:
+        """Mark the host as down, unless it is only a port or scheme of it that is not in use."""
+        if host := self._requester.hosts.get(rules.host):
+            in_use = (rules.fetched_at or 0.0) > time.time() - 2 * robots.KEEP_SECONDS
+            if in_use or host.served_pass != self._download.pass_number:
+                self._requester.update(host._replace(down=True))
 
     def _timeout(self, rules: Robots) -> float:
         """Hurry a host that has never answered, but only once."""

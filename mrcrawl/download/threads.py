@@ -10,6 +10,7 @@ from typing import Final
 from mrcrawl.download.context import Download
 from mrcrawl.download.visit import Visit
 from mrcrawl.net.transport import AbortedError
+from mrcrawl.politeness.pauses import LONGEST_WAIT
 
 _WATCH_SECONDS: Final = 0.1
 _ABORT_SECONDS: Final = 1.0
@@ -34,6 +35,8 @@ class Schedule:
         """A first request is made even if it will end late, or a slow host would never get one."""
         if visit.finished or self._spent():
             return False
+        if visit.probing:
+            return visit.ready_at <= time.time() + LONGEST_WAIT
         if not visit.requests:
             return visit.ready_at <= self._deadline
         return max(visit.ready_at, time.time()) + visit.seconds <= self._deadline

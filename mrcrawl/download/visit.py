@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Final, NamedTuple, TypeVar
 
 from mrcrawl.download.context import Download
@@ -19,6 +20,8 @@ from mrcrawl.urls.normalize import origin_of
 
 _SILENCES: Final = TRIES + 1
 """After so many requests with no answer, robots.txt is asked for, to learn if the host is down."""
+_SERVER_ERRORS: Final = 3
+"""It is also asked for when so many different URLs in a row end in a server error."""
 _BROWSER_POLL_SECONDS: Final = 0.2
 _Row = TypeVar("_Row")
 
@@ -51,6 +54,8 @@ class Visit:
         rows = files.by_origin.values()
         self._redirected = deque(row.origin for row in rows if robots.asked_of(row) != row.host)
         """Other hosts' origins, whose robots.txt has redirected to here."""
+        self._probe_for: URLInfo | None = None
+        """The queue's last URL, if its failure may mean that the host is down."""
         self._fetches: deque[Fetch] = deque()
         self._taken_hosts: dict[str, Host] = {}
         requester.resume(recovered_at)
@@ -58,7 +63,7 @@ class Visit:
 
     @property
     def finished(self) -> bool:
-        return not (self.urls or self._redirected)
+        return not (self.urls or self._redirected or self._probe_for)
 
     @property
     def ready_at(self) -> float:
@@ -69,6 +74,11 @@ class Visit:
     def requests(self) -> int:
         """How many requests have ended."""
         return self._requester.requests
+
+    @property
+    def probing(self) -> bool:
+        """Whether the next step learns if the host is down, which no later round would do."""
+        return self._probe_for is not None
 
     @property
     def asking(self) -> bool:
@@ -91,25 +101,10 @@ class Visit:
             rules = self._files.ask(self._files.by_origin[self._redirected[0]], trusted=False)
             if rules.location is None or not self._files.can_ask(rules):
                 self._redirected.popleft()
-            return
-        info = self.urls[0]
-        self._requester.seed = info.seed
-        rules = self._files.by_origin[origin_of(info.url)]
-        if pauses.pages_left(self._requester.hosts[info.host], self._settings) == 0:
-            self.urls.popleft()
-        elif rules.text is None:
-            self._await_robots(info, rules)
-        elif not robots.allows(rules.text, info.url.partition("#")[0]):
-            self._settle(self._fetcher.unanswered(info, Outcome.BLOCKED, robots.DISALLOWED))
-        elif not (until := self._download.rules[info.host].render_until(info.url)):
-            self._fetch(info, None)
-        elif (renderer := self._download.renderer) and renderer.slots.acquire(blocking=False):
-            try:
-                self._fetch(info, until)
-            finally:
-                renderer.slots.release()
+        elif self._probe_for:
+            self._probe(self._probe_for)
         else:
-            self._requester.ready_at = time.time() + _BROWSER_POLL_SECONDS
+            self._advance(self.urls[0])
 
     def take_results(self) -> Results:
         """Return the rows that are new since the last call; the first call has every host.
@@ -144,6 +139,25 @@ class Visit:
                 waiting = waiting._replace(error=reason)
             self._files.keep(waiting)
 
+    def _advance(self, info: URLInfo) -> None:
+        self._requester.seed = info.seed
+        rules = self._files.by_origin[origin_of(info.url)]
+        if pauses.pages_left(self._requester.hosts[info.host], self._settings) == 0:
+            self.urls.popleft()
+        elif rules.text is None:
+            self._await_robots(info, rules)
+        elif not robots.allows(rules.text, info.url.partition("#")[0]):
+            self._settle(self._fetcher.unanswered(info, Outcome.BLOCKED, robots.DISALLOWED))
+        elif not (until := self._download.rules[info.host].render_until(info.url)):
+            self._fetch(info, None)
+        elif (renderer := self._download.renderer) and renderer.slots.acquire(blocking=False):
+            try:
+                self._fetch(info, until)
+            finally:
+                renderer.slots.release()
+        else:
+            self._requester.ready_at = time.time() + _BROWSER_POLL_SECONDS
+
     def _await_robots(self, info: URLInfo, rules: Robots) -> None:
         if self._files.can_ask(rules):
             try:
@@ -164,15 +178,36 @@ class Visit:
                 self.urls.popleft()
 
     def _fetch(self, info: URLInfo, until: str | None) -> None:
+        timed_out = False
         try:
             fetch = self._fetcher.fetch(info, until)
         except FetchError as error:
             fetch = self._fetcher.failed(info, error)
-            if self._requester.hosts[info.host].silences >= _SILENCES:
-                rules = self._files.by_origin[origin_of(info.url)]
-                silent = isinstance(error, FetchTimeoutError)
-                self._files.keep(rules._replace(text=None, silent=silent))
+            timed_out = isinstance(error, FetchTimeoutError)
+        if fetch.outcome == Outcome.TRANSIENT and self._may_be_down(info, fetch):
+            # With robots.txt forgotten, the origin's next URL has to ask for it.
+            rules = self._files.by_origin[origin_of(info.url)]
+            self._files.keep(rules._replace(text=None, silent=timed_out))
+            self._probe_for = info if len(self.urls) == 1 else None
         self._settle(fetch)
+
+    def _may_be_down(self, info: URLInfo, fetch: Fetch) -> bool:
+        """Whether a failure may be that of the whole host, and not of one broken page."""
+        host, last_try = self._requester.hosts[info.host], info.attempts + 1 >= TRIES
+        if host.silences:
+            return host.silences >= _SILENCES or (last_try and len(self.urls) == 1)
+        if not last_try or (fetch.http_status or 0) < 500:
+            return False
+        if host.errors < _SERVER_ERRORS:
+            return host.served_pass != self._download.pass_number
+        # The count starts again, or each further broken page would ask for robots.txt.
+        self._requester.update(host._replace(errors=0))
+        return True
+
+    def _probe(self, info: URLInfo) -> None:
+        with suppress(RefusedAddressError):
+            self._files.ask(self._files.by_origin[origin_of(info.url)], info.trusted, last_try=True)
+        self._probe_for = None
 
     def _settle(self, fetch: Fetch) -> None:
         """Record what has come of the first URL, and only then take it off the queue."""

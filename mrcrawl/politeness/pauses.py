@@ -1,6 +1,7 @@
 """When a host may be asked again."""
 
 import re
+import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Final
@@ -22,6 +23,7 @@ def current(host: Host, run: str, pass_number: int) -> Host:
     """Forget what held for an earlier run or pass only."""
     if host.run != run:
         host = host._replace(run=run, backoff=0.0, errors=0, silences=0, rest_until=None)
+        host = host._replace(down=_asks_long_wait(host, time.time()))
     if host.pass_number != pass_number:
         host = host._replace(pass_number=pass_number, pass_pages=0, pass_bytes=0)
     return host
@@ -62,15 +64,19 @@ def why_held(host: Host, settings: Settings, now: float) -> str | None:
     """Why a host's URLs wait beyond this run."""
     if pages_left(host, settings) == 0:
         return "the host has reached its cap on pages or bytes for this pass"
-    answered_at = host.answered_at or now
     if host.rest_until and host.rest_until > now:
         return f"the host is resting after repeated errors ({host.last_error})"
-    if host.hold_until and host.hold_until > max(now, answered_at + LONGEST_WAIT):
-        return f"the host asked for a wait of {host.hold_until - answered_at:.0f} s (Retry-After)"
+    if _asks_long_wait(host, now):
+        wait = (host.hold_until or now) - (host.answered_at or now)
+        return f"the host asked for a wait of {wait:.0f} s (Retry-After)"
     if (seconds := pause(host, settings)) > LONGEST_WAIT:
         cause = "Crawl-delay" if seconds == host.crawl_delay else "the delay"
         return f"{cause} means a wait of {seconds:.0f} s between requests"
     return None
+
+
+def _asks_long_wait(host: Host, now: float) -> bool:
+    return (host.hold_until or 0.0) > max(now, (host.answered_at or now) + LONGEST_WAIT)
 
 
 def after_request(host: Host, started: float, ended: float) -> Host:
@@ -82,7 +88,7 @@ def after_request(host: Host, started: float, ended: float) -> Host:
 def after_retry_after(host: Host, response: Response, now: float) -> Host:
     """The header counts on any answer, such as a redirect or a rate limiter's 403."""
     wait = retry_after(response, now)
-    return host._replace(hold_until=now + wait) if wait else host
+    return host._replace(hold_until=now + wait, down=wait > LONGEST_WAIT) if wait else host
 
 
 def after_success(host: Host) -> Host:
@@ -104,7 +110,7 @@ def after_failure(
     if response and response.status in _BUSY:
         backoff = max(2 * usual, 1.0, host.backoff * (2 if first_try else 1))
         if host.backoff and backoff > max(_LONGEST_BACKOFF, 2 * usual):
-            return host._replace(rest_until=now + REST_SECONDS)
+            return host._replace(rest_until=now + REST_SECONDS, down=True)
         return host._replace(backoff=backoff)
     if host.errors >= 3:
         return host._replace(backoff=max(host.backoff, usual * min(host.errors - 1, 4)))

@@ -6,7 +6,7 @@ from services import aws, hadoop
 from sites import LoopbackSite
 
 from mrcrawl import Settings, UsageError
-from mrcrawl.net import network
+from mrcrawl.net import machine, network
 from mrcrawl.net.browser import find_program
 
 __all__ = ["aws", "hadoop"]
@@ -54,6 +54,7 @@ def names(monkeypatch):
 
     monkeypatch.setattr(network, "resolve", resolve)
     monkeypatch.setattr(network, "_answers", {})
+    monkeypatch.setattr(machine, "has_network", lambda: True)
     return known
 
 

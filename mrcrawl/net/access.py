@@ -20,6 +20,7 @@ from urllib3.util import parse_url
 from mrcrawl.base.errors import UsageError
 from mrcrawl.base.text import decode_text
 from mrcrawl.base.version import VERSION
+from mrcrawl.net import machine
 from mrcrawl.net.cookies import Cookie, read_cookies_txt
 from mrcrawl.settings import Secret, Settings
 from mrcrawl.store.storage import Storage
@@ -156,6 +157,7 @@ _PRINTABLE: Final = "".join(map(chr, range(32, 127)))
 def _tls_context(authorities: str | None, old: bool) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_default_certs()
+    machine.require_spare_files()
     context.load_verify_locations(requests.utils.DEFAULT_CA_BUNDLE_PATH, cadata=authorities)
     if old:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):

@@ -1,13 +1,12 @@
 """One HTTP request and its whole response, within a time and a size."""
 
 import hashlib
-import http.client
 import socket
 import ssl
 import threading
 import time
 from base64 import b32encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,9 +19,9 @@ import urllib3
 from requests.cookies import MockRequest, MockResponse, RequestsCookieJar, get_cookie_header
 from urllib3.util.request import ACCEPT_ENCODING
 
-from mrcrawl.net import network
+from mrcrawl.net import failures, machine, network
 from mrcrawl.net.access import Access
-from mrcrawl.net.framing import MAX_HEAD_BYTES, HeadTooLongError, Reply
+from mrcrawl.net.framing import HeadTooLongError, Reply
 from mrcrawl.net.transport import AbortedError, Adapter, Exchange, current
 from mrcrawl.urls.normalize import origin_of, target_of
 
@@ -96,34 +95,37 @@ class Client:
     def fetch(
         self, request: Request, timeout: float, max_bytes: int, private_allowed: bool
     ) -> Response:
-        """Raise FetchError, RefusedAddressError or AbortedError if there is no response."""
+        """Raise FetchError, OwnError, RefusedAddressError or AbortedError for no response."""
         origin = origin_of(request.url)
         if origin not in self._proxies:
             self._proxies[origin] = self._access.proxy(origin)
         proxy = self._proxies[origin]
-        target = request.url if proxy and origin.startswith("http:") else target_of(request.url)
+        forwarded = bool(proxy) and origin.startswith("http:")
+        target = request.url if forwarded else target_of(request.url)
         deadline = time.monotonic() + timeout
         exchange = Exchange(target, deadline, private_allowed, bool(proxy), self._abort)
         current.exchange = exchange
         request, prepared = self._prepare(request, origin)
+        reply = None
         try:
             if proxy:
                 self._guard_proxied(exchange)
             reply = self._adapter.ask(prepared, origin, proxy)
+            if forwarded and reply.status == 407:
+                raise OwnError(failures.PROXY_LOGIN)
             if "set-cookie" in reply.headers:
                 headers = MockResponse(urllib3.HTTPHeaderDict(reply.fields))
                 self.jar.extract_cookies(headers, MockRequest(prepared))  # type: ignore[arg-type]
                 self.cookies_changed = True
-        except (AbortedError, network.RefusedAddressError):
+            limit = max_bytes if reply.status < 300 else _ERROR_PAGE_BYTES
+            return _receive(request, reply, exchange.address, limit)
+        except (AbortedError, OwnError, network.RefusedAddressError):
             raise
         except Exception as error:  # Whatever an odd answer makes the libraries raise.
             self.close()
-            raise _explain(error, timeout, answered=False) from None
-        try:
-            limit = max_bytes if reply.status < 300 else _ERROR_PAGE_BYTES
-            return _receive(request, reply, exchange.address, limit, timeout)
+            raise _explain(error, exchange, timeout, answered=bool(reply)) from None
         finally:
-            if not reply.reusable:
+            if not (reply and reply.reusable):
                 self._adapter.hang_up()
 
     def _prepare(self, request: Request, origin: str) -> tuple[Request, requests.PreparedRequest]:
@@ -154,7 +156,7 @@ class Client:
 
     def _guard_proxied(self, exchange: Exchange) -> None:
         """The proxy connects, so judge what it is likely to find. Only it may know the name."""
-        with suppress(OSError):
+        with suppress(socket.gaierror, TimeoutError):
             addresses = network.addresses_of(self._host, min(exchange.left() / 2, 2.0))
             for address in addresses:
                 network.allowed([address], exchange.private_allowed)
@@ -166,17 +168,15 @@ def digest_label(sha1: bytes) -> str:
     return f"sha1:{b32encode(sha1).decode()}"
 
 
-def _receive(
-    request: Request, reply: Reply, address: str | None, limit: int, timeout: float
-) -> Response:
+def _receive(request: Request, reply: Reply, address: str | None, limit: int) -> Response:
     is_short = reply.length is not None and reply.length <= _MEMORY_BYTES
     body: IO[bytes] = BytesIO() if is_short else SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
     digest, size, truncated = hashlib.sha1(usedforsecurity=False), 0, False
     try:
-        for data in _pieces(reply, timeout):
+        for data in reply.pieces():
             if truncated := size + len(data) > limit:
                 data = data[: limit - size]
-            body.write(data)
+            _keep(body, data)
             digest.update(data)
             size += len(data)
             if truncated:
@@ -191,47 +191,30 @@ def _receive(
     )
 
 
-def _pieces(reply: Reply, timeout: float) -> Iterator[bytes]:
-    """The network's errors become a FetchError here, apart from those of our own disk."""
+def _keep(body: IO[bytes], data: bytes) -> None:
     try:
-        yield from reply.pieces()
-    except (OSError, http.client.HTTPException) as error:
-        raise _explain(error, timeout, answered=True) from None
+        body.write(data)
+        body.flush()
+    except OSError as error:
+        # With no file to spare, tempfile says that it finds no folder.
+        machine.require_spare_files()
+        raise OwnError(
+            f"cannot write a temporary file: {error.strerror}. Make room, or set TMPDIR."
+        ) from None
 
 
-def _causes(error: BaseException) -> Iterator[BaseException]:
-    """An error and those that requests and urllib3 have wrapped in it, outermost first."""
-    yield error
-    inner = [*error.args, getattr(error, "reason", None), error.__cause__]
-    if cause := next((cause for cause in inner if isinstance(cause, BaseException)), None):
-        yield from _causes(cause)
-
-
-def _explain(error: BaseException, timeout: float, answered: bool) -> FetchError:
-    causes = list(_causes(error))
-    cause, permanent = causes[-1], False
-    match cause:
-        case TimeoutError() | urllib3.exceptions.TimeoutError():
-            return FetchTimeoutError(f"timed out after {timeout:.3g} s", answered=answered)
-        case ssl.SSLCertVerificationError():
-            reason, permanent = f"TLS certificate not trusted: {cause.verify_message}", True
-        case ssl.SSLError():
-            reason = f"TLS failed: {cause.reason or cause} (an old server may need old_tls)"
-        case socket.gaierror():
-            reason = f"host name not found: {cause.strerror}"
-        case HeadTooLongError():
-            reason = f"headers over the limit of {MAX_HEAD_BYTES // 1024} KiB"
-            permanent = answered = True
-        case http.client.IncompleteRead():
-            reason = "connection closed before the end of the response"
-        case http.client.RemoteDisconnected():
-            reason = "connection closed without an answer"
-        case http.client.BadStatusLine():
-            reason = "the answer is not HTTP"
-        case OSError(strerror=str(message)):
-            reason = message[0].lower() + message[1:]
-        case _:
-            reason = f"bad response: {cause}"[:200]
-    if any(isinstance(outer, urllib3.exceptions.ProxyError) for outer in causes):
-        reason = f"proxy: {reason}"
-    return FetchError(reason, permanent=permanent, answered=answered)
+def _explain(error: Exception, exchange: Exchange, timeout: float, answered: bool) -> Exception:
+    """Turn what the libraries have raised into an OwnError or a FetchError."""
+    cause = failures.root_cause(error)
+    if own := failures.own_reason(cause):
+        return OwnError(own)
+    reason = failures.reason_of(cause, timeout)
+    if exchange.proxied and exchange.connecting:
+        return OwnError(
+            f"cannot reach the proxy: {reason}. Check `proxy`, or http_proxy and https_proxy."
+        )
+    if failures.is_timeout(cause):
+        return FetchTimeoutError(reason, answered=answered)
+    too_long = isinstance(cause, HeadTooLongError)
+    permanent = too_long or isinstance(cause, ssl.SSLCertVerificationError)
+    return FetchError(reason, permanent=permanent, answered=answered or too_long)

@@ -1,5 +1,6 @@
 """Name look-ups, connections, and the guard on which addresses may be reached."""
 
+import errno
 import ipaddress
 import socket
 import threading
@@ -7,6 +8,8 @@ import time
 from concurrent.futures import Future
 from functools import lru_cache
 from typing import Final
+
+from mrcrawl.net import machine
 
 _DNS_SECONDS: Final = 300.0
 _DNS_ENTRIES: Final = 100_000
@@ -65,22 +68,31 @@ def addresses_of(host: str, timeout: float) -> list[str]:
             _answers.clear()
         answer = Future()
         _answers[host] = (time.monotonic() + _DNS_SECONDS, answer)
-        # The system's resolver takes no time limit, so it is left to finish on its own.
-        threading.Thread(target=_look_up, args=(host, answer), daemon=True).start()
+        try:
+            # The system's resolver takes no time limit, so it is left to finish on its own.
+            threading.Thread(target=_look_up, args=(host, answer), daemon=True).start()
+        except (RuntimeError, MemoryError):
+            answer.set_exception(machine.error_of(errno.EAGAIN))
     return answer.result(timeout)
 
 
 def _look_up(host: str, answer: Future[list[str]]) -> None:
     try:
         answer.set_result(resolve(host))
-    except OSError as error:
+    except Exception as error:
         answer.set_exception(error)
-    except UnicodeError:
-        answer.set_exception(socket.gaierror(socket.EAI_NONAME, "Not a valid name"))
 
 
 def resolve(host: str) -> list[str]:
-    found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    try:
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except UnicodeError:
+        raise socket.gaierror(socket.EAI_NONAME, "Not a valid name") from None
+    except socket.gaierror as error:
+        if error.errno == socket.EAI_MEMORY:
+            raise MemoryError from None
+        machine.require_spare_files()
+        raise
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
@@ -95,7 +107,7 @@ def connect_first(addresses: list[str], port: int, deadline: float) -> tuple[soc
         last = index == len(addresses) - 1
         try:
             return connect(address, port, left if last else min(left / 2, 5.0)), address
-        except OSError:
-            if last:
+        except OSError as error:
+            if last or error.errno in machine.SHORTAGES:
                 raise
     raise AssertionError

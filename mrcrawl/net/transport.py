@@ -38,6 +38,8 @@ class Exchange:
     abort: threading.Event
     address: str | None = None
     connection: HTTPConnection | None = None
+    connecting: bool = False
+    """The first hop, which is the proxy if there is one, has not been reached yet."""
 
     def left(self) -> float:
         if self.abort.is_set():
@@ -87,6 +89,7 @@ class _Connection(HTTPConnection):
 
     def _new_conn(self) -> socket.socket:
         exchange = current.exchange
+        exchange.connecting = True
         addresses = network.addresses_of(self._dns_host, exchange.left())
         if not exchange.proxied:
             addresses = network.allowed(addresses, exchange.private_allowed)
@@ -107,6 +110,7 @@ class _Connection(HTTPConnection):
         head = request_head(method, exchange.target, headers)
         if self.sock is None:
             self.connect()
+        exchange.connecting = False
         if self.address and not exchange.proxied:
             exchange.address = network.allowed([self.address], exchange.private_allowed)[0]
         self.sock.settimeout(exchange.left())
@@ -119,6 +123,7 @@ class _Connection(HTTPConnection):
 
 class _TlsConnection(_Connection, HTTPSConnection):
     def _tunnel(self) -> None:
+        current.exchange.connecting = False
         super()._tunnel()
         self.sock.settimeout(current.exchange.left())
 

@@ -1,0 +1,80 @@
+"""Why a request failed, in words for the user, and whether the failure is our own."""
+
+import errno
+import http.client
+import socket
+import ssl
+from typing import Final
+
+import urllib3
+
+from mrcrawl.net import machine
+from mrcrawl.net.framing import MAX_HEAD_BYTES, HeadTooLongError
+
+PROXY_LOGIN: Final = (
+    "the proxy asks for a password, or refuses ours (HTTP 407). "
+    "Give it as http://user:password@host:port, in a secret for `proxy` or in https_proxy."
+)
+_NO_ROUTE: Final = (errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL)
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """Return the error that requests and urllib3 have wrapped in their own."""
+    inner = [*error.args, getattr(error, "reason", None), error.__cause__]
+    cause = next((cause for cause in inner if isinstance(cause, BaseException)), None)
+    return root_cause(cause) if cause else error
+
+
+def is_timeout(cause: BaseException) -> bool:
+    return isinstance(cause, TimeoutError | urllib3.exceptions.TimeoutError)
+
+
+def own_reason(cause: BaseException) -> str | None:
+    """Return the cause and remedy if this machine or the proxy's login is at fault."""
+    try:
+        match cause:
+            case MemoryError():
+                return machine.SHORTAGES[errno.ENOMEM]
+            case ssl.SSLCertVerificationError():
+                machine.require_spare_files()
+            case ssl.SSLError():  # Its errno is OpenSSL's, not the system's.
+                pass
+            case socket.gaierror() | OSError() if _found_no_way(cause):
+                if not machine.has_network():
+                    return "this machine has no network. Connect it, and run the crawl again."
+            case OSError() if str(cause).startswith("Tunnel connection failed: 407"):
+                return PROXY_LOGIN
+            case OSError():
+                return machine.SHORTAGES.get(cause.errno)
+    except OSError as error:  # Finding out takes a file as well.
+        return machine.SHORTAGES.get(error.errno)
+    return None
+
+
+def _found_no_way(cause: OSError) -> bool:
+    return isinstance(cause, socket.gaierror) or cause.errno in _NO_ROUTE
+
+
+def reason_of(cause: BaseException, timeout: float) -> str:
+    match cause:
+        case _ if is_timeout(cause):
+            return f"timed out after {timeout:.3g} s"
+        case ssl.SSLCertVerificationError():
+            return f"TLS certificate not trusted: {cause.verify_message}"
+        case ssl.SSLError():
+            return f"TLS failed: {cause.reason or cause} (an old server may need old_tls)"
+        case socket.gaierror():
+            return f"host name not found: {cause.strerror}"
+        case HeadTooLongError():
+            return f"headers over the limit of {MAX_HEAD_BYTES // 1024} KiB"
+        case http.client.IncompleteRead():
+            return "connection closed before the end of the response"
+        case http.client.RemoteDisconnected():
+            return "connection closed without an answer"
+        case http.client.BadStatusLine():
+            return "the answer is not HTTP"
+        case OSError(strerror=str(message)):
+            return message[0].lower() + message[1:]
+        case OSError() if str(cause).startswith("Tunnel"):
+            return f"the proxy answered {str(cause).partition(': ')[2]}"[:200]
+    return f"bad response: {cause}"[:200]

@@ -1,0 +1,150 @@
+"""Stores that release 0.1.0 wrote: they read as they did, and crawls go on from them."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from sites import json_lines
+from town_sites import HALL, LIBRARY, town
+
+from mrcrawl import Store
+from mrcrawl.cli.main import main
+
+HERE = Path(__file__).parent
+with tarfile.open(HERE / "stores.tar.xz") as _archive:
+    ANSWERS = json.load(_archive.extractfile("answers.json"))
+INLINE = ["--runner", "inline"]
+
+
+@pytest.fixture(autouse=True)
+def _stores(tmp_path, monkeypatch):
+    with tarfile.open(HERE / "stores.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*words):
+        assert main(words) == 0, capsys.readouterr().err
+        return capsys.readouterr().out
+
+    return run
+
+
+def narrowed(now, then):
+    """`now` without the keys that were added since `then`."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: narrowed(now[key], then[key]) for key in then if key in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(narrowed, now, then))
+    return now
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
+
+
+def changes(run, store, since):
+    rows = json_lines(run("changes", store, "--since", str(since)))
+    return {row["url"]: row["change"] for row in rows}
+
+
+def released_urls(table):
+    return {row["url"] for row in ANSWERS[f"export\tfinished\t{table}"]}
+
+
+@pytest.mark.parametrize("question", ANSWERS, ids=lambda question: question.replace("\t", " "))
+def test_a_command_answers_as_the_release_did_and_writes_nothing(question, run):
+    command, store, *_ = words = question.split("\t")
+    before, then = contents(store), ANSWERS[question]
+
+    now = json_lines(run(*words).replace(f"{Path.cwd()}/", ""))
+
+    if command == "status":
+        # The other settings are defaults, which the store does not hold.
+        then = [then[0] | {"settings": {k: then[0]["settings"][k] for k in ("delay", "sites")}}]
+    elif command != "search":
+        # A table's rows have no promised order.
+        now = sorted((narrowed(row, then[0]) for row in now), key=json.dumps)
+        then = sorted(then, key=json.dumps)
+    assert narrowed(now, then) == then
+    assert contents(store) == before
+
+
+def test_the_other_readers_find_everything_and_write_nothing(run):
+    before, amended = contents("finished"), f"{HALL}/notices/2.html"
+
+    assert "Pages  21" in run("status", "finished")
+    assert "robots.txt" in run("explain", "finished", f"{HALL}/drafts/plan.html")
+    for ending in ("csv", "xlsx", "parquet"):
+        run("export", "finished", "pages", "-o", f"pages.{ending}")
+    run("mirror", "finished", "mirror")
+    store = Store("finished")
+
+    assert {page.url for page in store.pages()} == released_urls("pages")
+    assert all(len(store.body(page)) == page.size for page in store.pages())
+    assert store.info(f"{HALL}/old-address").redirect_to == f"{HALL}/about.html"
+    first, second = (store.body(page).decode("gbk") for page in store.versions(amended))
+    assert "102万元" in first and "250万元" in second
+    [sheet] = Path("mirror").rglob("equipment.xlsx")
+    assert sheet.read_bytes() == (HERE / "files/equipment.xlsx").read_bytes()
+    assert len(list(Path("mirror").rglob("招标文件.docx"))) == 1
+    assert contents("finished") == before
+
+
+@pytest.mark.parametrize(
+    ("reparse", "flags"),
+    [(False, []), (False, ["--refresh", *INLINE]), (True, ["--refresh", *INLINE])],
+    ids=["as remembered", "refresh", "after reparse"],
+)
+def test_no_page_of_an_unchanged_site_is_new_or_changed(reparse, flags, run):
+    if reparse:
+        history = changes(run, "finished", 2)
+        run("reparse", "finished", *INLINE)
+        assert changes(run, "finished", 2) == history
+
+    with town(day=2) as sites:
+        run("crawl", "-o", "finished", *flags)
+
+    assert json.loads(run("status", "finished", "--json"))["pass"] == 3
+    assert run("changes", "finished", "--lists") == ""
+    assert {page.url for page in Store("finished").pages()} == released_urls("pages")
+    # The stored cookie, validators and robots.txt rules were put to use.
+    statuses = {r.path: r.status for r in sites.hall.requests + sites.library.requests}
+    asked = ("/members.html", "/ferns.html", "/notices/1.html", "/download.jsp?id=1")
+    assert [statuses[path] for path in asked] == [200, 304, 200, 200]
+    assert "/drafts/plan.html" not in statuses
+
+
+def test_a_real_change_is_all_that_is_reported_and_reaches_ranks_and_index(run):
+    with town(day=3):
+        run("crawl", "-o", "finished", *INLINE)
+    run("rank", "finished", *INLINE)
+
+    rows = {row["url"]: row for row in json_lines(run("changes", "finished"))}
+    assert {url: (row["change"], row["budget"]) for url, row in rows.items()} == {
+        f"{HALL}/notices/9.html": ("new", "109万元"),
+        f"{HALL}/notices/4.html": ("changed", "470万元"),
+        f"{HALL}/notices/5.html": ("gone", "105万元"),
+    }
+    assert "104万元" in rows[f"{HALL}/notices/4.html"]["difference"]
+    hits = json_lines(run("search", "finished", "ZB-0001 OR ZB-0005 OR ZB-0009", "--json"))
+    assert {hit["url"] for hit in hits} == {f"{HALL}/notices/{n}.html" for n in (1, 9)}
+
+
+def test_the_unfinished_store_is_finished(run):
+    with town(day=1):
+        run("crawl", "-o", "unfinished", *INLINE)
+
+    status = json.loads(run("status", "unfinished", "--json"))
+    assert (status["finished"], status["states"]["waiting"]) == (True, 0)
+    pages = released_urls("pages") - {f"{HALL}/notices/8.html"} | {f"{HALL}/notices/3.html"}
+    assert changes(run, "unfinished", 1) == dict.fromkeys(pages, "new")
+    store = Store("unfinished")
+    assert {page.url for page in store.pages()} == pages
+    assert store.info(f"{LIBRARY}/print").duplicate_of == f"{LIBRARY}/ferns.html"
+    # Whether the run went on with the pass or began another, it changed nothing that was stored.
+    stored = {row["url"] for row in ANSWERS["export\tunfinished\tpages"]}
+    assert status["pass"] == 1 or not stored & changes(run, "unfinished", 2).keys()

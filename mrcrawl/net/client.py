@@ -15,12 +15,11 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Final, NamedTuple
 
 import requests
-import urllib3
-from requests.cookies import MockRequest, MockResponse, RequestsCookieJar, get_cookie_header
 from urllib3.util.request import ACCEPT_ENCODING
 
 from mrcrawl.net import failures, machine, network
 from mrcrawl.net.access import Access
+from mrcrawl.net.cookies import Jar
 from mrcrawl.net.framing import HeadTooLongError, Reply
 from mrcrawl.net.transport import AbortedError, Adapter, Exchange, current
 from mrcrawl.urls.normalize import origin_of, target_of
@@ -81,9 +80,7 @@ class OwnError(Exception):
 class Client:
     """Talks to one host, one request at a time."""
 
-    def __init__(
-        self, host: str, access: Access, jar: RequestsCookieJar, abort: threading.Event
-    ) -> None:
+    def __init__(self, host: str, access: Access, jar: Jar, abort: threading.Event) -> None:
         self._host, self._access, self.jar, self._abort = host, access, jar, abort
         self._adapter = Adapter(partial(access.tls, host))
         self._proxies: dict[str, str | None] = {}
@@ -114,8 +111,7 @@ class Client:
             if forwarded and reply.status == 407:
                 raise OwnError(failures.PROXY_LOGIN)
             if "set-cookie" in reply.headers:
-                headers = MockResponse(urllib3.HTTPHeaderDict(reply.fields))
-                self.jar.extract_cookies(headers, MockRequest(prepared))  # type: ignore[arg-type]
+                self.jar.receive(request.url, reply.values["set-cookie"])
                 self.cookies_changed = True
             limit = max_bytes if reply.status < 300 else _ERROR_PAGE_BYTES
             return _receive(request, reply, exchange.address, limit)
@@ -143,15 +139,12 @@ class Client:
         prepared.headers = headers  # type: ignore[assignment]
         # A client serves one host, so what is added here can follow no redirect to another.
         named = {**self._access.headers(self._host, request.exposed), **request.secret}
-        cookie = get_cookie_header(self.jar, prepared) if len(self.jar) else None
-        if named or cookie:
+        if named or self.jar.cookies:
             prepared.headers = requests.structures.CaseInsensitiveDict(headers | named)
             replaced = {name.lower() for name in named}
             headers = {k: v for k, v in headers.items() if k.lower() not in replaced}
-        if cookie:
-            pairs = f"{cookie}; {prepared.headers.get('Cookie', '')}".split("; ")
-            by_name = {pair.partition("=")[0]: pair for pair in pairs if pair}
-            prepared.headers["Cookie"] = "; ".join(by_name.values())
+            if cookie := self.jar.header(request.url, str(prepared.headers.get("Cookie", ""))):
+                prepared.headers["Cookie"] = cookie
         return request._replace(headers=headers), prepared
 
     def _guard_proxied(self, exchange: Exchange) -> None:

@@ -42,12 +42,11 @@ class Reply:
         """The status line and header lines, as they came."""
         self._version, status, *_ = self.head[0].split()
         self.status = int(status)
-        self.fields = _FIELD.findall(_FOLD.sub(b" ", b"".join(self.head)).decode("latin-1"))
-        """The name and value of each header."""
-        values: dict[str, list[str]] = {}
-        for name, value in self.fields:
-            values.setdefault(name.lower(), []).append(value)
-        self.headers = dict(zip(values, map(", ".join, values.values()), strict=True))
+        self.values: dict[str, list[str]] = {}
+        """Each header's values, by its name in lower case."""
+        for name, value in _FIELD.findall(_FOLD.sub(b" ", b"".join(self.head)).decode("latin-1")):
+            self.values.setdefault(name.lower(), []).append(value)
+        self.headers = dict(zip(self.values, map(", ".join, self.values.values()), strict=True))
         """By name in lower case. The values of a repeated header stand between commas."""
         has_body = self.status not in (204, 304) and method != "HEAD"
         self._chunked = has_body and "chunked" in self.headers.get("transfer-encoding", "").lower()

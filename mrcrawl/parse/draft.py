@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
-from turbohtml._html import collapse_whitespace
-
 from mrcrawl.parse.document import Document, ParseOptions
 from mrcrawl.parse.language import language_of
 from mrcrawl.parse.published import stated_date
@@ -24,9 +22,6 @@ _STOCK_TITLE: Final = re.compile(
     r"(?i)PowerPoint (?:Presentation|演示文稿)|(?:Slide|幻灯片|スライド) 1|untitled|无标题"
 )
 _PLAIN_KINDS: Final = (LinkKind.LINK.value, LinkKind.ASSET.value)
-
-collapse: Final = collapse_whitespace
-"""`" ".join(text.split())`, several times faster and without the list of words."""
 
 
 class ParseError(Exception):
@@ -117,8 +112,12 @@ class Draft:
         )
 
 
+def collapse(text: str) -> str:
+    return " ".join(text.split())
+
+
 def one_line(text: str, limit: int) -> str:
-    text = collapse(text)[:limit]
+    text = " ".join(text.split(maxsplit=limit))[:limit]
     return text if text.isprintable() else _UNPRINTABLE.sub("", text).strip()
 
 

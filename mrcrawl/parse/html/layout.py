@@ -1,6 +1,7 @@
 """Lays a page out as lines of text, noting on the way where its links and named parts are.
 
-This one walk is most of what a crawl of web pages costs in Python, so it is written for speed.
+This one walk is most of what a crawl of web pages costs in Python, so it is written for speed:
+its busiest lines spell out `collapse`.
 """
 
 from collections import defaultdict
@@ -79,7 +80,7 @@ class Layout:
                 inside = node.children
                 if len(inside) != 1 or type(only := inside[0]) is not Text or self._preformatted:
                     self._walk(inside, True)
-                elif text := collapse(only.data):
+                elif text := " ".join(only.data.split()):
                     lines.append(text)
             elif role == _ANCHOR:
                 self._anchor(node)
@@ -109,7 +110,7 @@ class Layout:
         if self._open_anchors:
             self._ended[len(self.lines)] = self._pieces.copy()
         self._pieces.clear()
-        line = line.rstrip().lstrip("\n") if self._preformatted else collapse(line)
+        line = line.rstrip().lstrip("\n") if self._preformatted else " ".join(line.split())
         if line or len(self.lines) in self.linked:
             self.lines.append(line)
 
@@ -129,7 +130,7 @@ class Layout:
             text = "".join(pieces[start:])
         self.linked[line].append(len(self.anchors))
         self.anchors.append(node)
-        self.anchor_texts.append(collapse(text))
+        self.anchor_texts.append(" ".join(text.split()))
 
     def _anchor_around_blocks(self, node: Element, first: int, start: int) -> None:
         """The anchor began at the piece `start` of the line `first`, which a block has ended."""

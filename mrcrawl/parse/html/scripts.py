@@ -13,11 +13,14 @@ MAX_PAGER_PAGES: Final = 500
 _LITERAL: Final = r"""\s*(?P<quote>["'`])(?P<value>(?:(?!(?P=quote))[^\n]){1,2000}+)(?P=quote)"""
 _WHOLE: Final = r"(?!\s*[+.\[])"
 _NAVIGATION: Final = re.compile(
-    r"(?:location(?:\.href)?\s*=|location\.(?:assign|replace)\s*\("
-    r"|(?:(?<![\w.$])|(?<=window\.)|(?<=top\.)|(?<=self\.)|(?<=parent\.))(?:open|navigate)\s*\()"
+    r"(?:location(?:(?:\.href)?\s*=|\.(?:assign|replace)\s*\()|open\s*\(|navigate\s*\()"
     + _LITERAL
     + _WHOLE
 )
+_OF_THE_WINDOW: Final = re.compile(
+    r"location|(?<![\w.$])|(?<=window\.)|(?<=top\.)|(?<=self\.)|(?<=parent\.)"
+)
+"""Apart from _NAVIGATION, which is found many times quicker if it starts with plain letters."""
 _ARGUMENT: Final = re.compile(r"[(,]" + _LITERAL + r"\s*(?=[,)])")
 _WRITTEN_LINK: Final = re.compile(
     r"""<a\s[^<>]{0,300}?href=\\?(["'])([^"'<>\n]{1,2000}?)\\?\1(?!\s*\+)[^<>]{0,500}>([^<]{0,300})""",
@@ -112,6 +115,8 @@ def _value(argument: str, code: str) -> str:
 
 def _navigations(code: str) -> Iterator[str]:
     for match in _NAVIGATION.finditer(code):
+        if not _OF_THE_WINDOW.match(code, match.start()):
+            continue
         value = _unescaped(match["value"])
         # A variable or function of the page's own may also be called location or open.
         plain_word = re.fullmatch(r"[\w -]+|text/\w+", value) and ".href" not in match[0]

@@ -12,6 +12,7 @@ from mrcrawl.base.arrow import to_rows
 from mrcrawl.mapreduce.task import Task
 from mrcrawl.pages.copies import text_digest
 from mrcrawl.pages.hooked import finish
+from mrcrawl.pages.versions import is_changed
 from mrcrawl.parse.document import Body, Document
 from mrcrawl.parse.filenames import file_name
 from mrcrawl.parse.html.refresh import refresh_link
@@ -25,7 +26,6 @@ from mrcrawl.store.messages import Answer, Parsed, TextChange
 from mrcrawl.topics.topic import Topic
 from mrcrawl.urls.links import LinkKind
 from mrcrawl.warc.reading import Stored, read_responses
-from mrcrawl.watch.compare import has_changed
 from mrcrawl.watch.lists import is_list
 from mrcrawl.watch.soft_errors import soft_error
 
@@ -197,7 +197,8 @@ class Reading:
         for piece in self._task.snapshot.scan(tables.PAGES, bucket, keys=by_id):
             for old in to_rows(HTMLPage, piece):
                 answer, page, parsed = by_id[old.record_id]
-                changed = has_changed(old, page)
+                task = self._task
+                changed = is_changed(old, page, task.storage, task.settings, task.hooks)
                 self.parsed.append(parsed._replace(changed=changed))
                 if changed:
                     self._note(answer, "changed", page.record_id)

@@ -9,6 +9,7 @@ from typing import Final, cast
 from mrcrawl.parse.detect import detect
 from mrcrawl.parse.document import Body, Document, ParseOptions
 from mrcrawl.parse.draft import Draft, ParseError
+from mrcrawl.parse.installation import raise_if_own
 from mrcrawl.parse.process.wire import CUT_OFF
 
 Reader = Callable[[Body, Draft], None]
@@ -63,14 +64,18 @@ def parse(
         draft.report(CUT_OFF)
     document = draft.finish(read_into(draft, body, announce))
     if body.plan:
-        from mrcrawl.parse.fields.extract import follow_plan
+        try:
+            from mrcrawl.parse.fields.extract import follow_plan
 
-        return follow_plan(body, document, body.plan)
+            return follow_plan(body, document, body.plan)
+        except Exception as error:
+            raise_if_own(error)
+            raise
     return document
 
 
 def read_into(draft: Draft, body: Body, announce: Callable[[str], None] = lambda _: None) -> str:
-    """Fill the draft, and return the body's format. Only running out of memory raises."""
+    """Fill the draft, and return the body's format. Only our own failures raise."""
     format = "binary"
     try:
         format, body = detect(body, draft)
@@ -79,11 +84,10 @@ def read_into(draft: Draft, body: Body, announce: Callable[[str], None] = lambda
         announce(format)
         if read := plugin.read if plugin else _reader(format):
             read(body, draft)
-    except MemoryError:
-        raise
     except ParseError as error:
         draft.report(str(error))
     except Exception as error:  # Libraries raise anything at all on a damaged file.
+        raise_if_own(error)
         draft.report(f"damaged or unreadable {format} file ({type(error).__name__}: {error})")
     return format
 

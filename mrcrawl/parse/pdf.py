@@ -14,11 +14,15 @@ import pypdfium2.raw as pdfium
 
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, EncryptedError, ParseError
+from mrcrawl.parse.installation import raise_if_own
+from mrcrawl.parse.pdf_fonts import StandInFonts
 
 _UNMAPPED: Final = re.compile(r"\(cid:\d+\)")
 _SUSPECT: Final = re.compile("[\0\x01\x03-\x08\x0e-\x1f\x7f-\x9f\ue000-\uefff\ufffd\uffff]")
 _SCAN_CHARACTERS: Final = 10
 """A page with fewer, and a picture, is a scan with at most a page number or stamp."""
+
+StandInFonts().setup()
 
 
 def read_pdf(body: Body, draft: Draft) -> None:
@@ -131,10 +135,8 @@ def _pdfminer_pages(data: bytes, numbers: list[int] | None) -> Iterator[str]:
             laparams=LAParams(all_texts=True, detect_vertical=True, boxes_flow=None),
         ):
             yield unicodedata.normalize("NFC", _UNMAPPED.sub("", _layout_text(page)))
-    except MemoryError:
-        raise
-    except Exception:  # PDFium's reading stands, or the caller finds that there is none.
-        return
+    except Exception as error:  # PDFium's reading stands, or the caller finds that there is none.
+        raise_if_own(error)
 
 
 def _layout_text(page: Any) -> str:

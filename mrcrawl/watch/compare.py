@@ -45,7 +45,8 @@ class Line(NamedTuple):
 
 
 def has_changed(old: HTMLPage, new: HTMLPage) -> bool:
-    return any(differing_lines(old, new)) or (is_opaque(old, new) and old.digest != new.digest)
+    """The same bytes are never a change, although two releases may read them differently."""
+    return old.digest != new.digest and (any(differing_lines(old, new)) or is_opaque(old, new))
 
 
 def is_opaque(old: HTMLPage, new: HTMLPage) -> bool:
@@ -59,7 +60,7 @@ def is_opaque(old: HTMLPage, new: HTMLPage) -> bool:
 
 def differing_lines(old: HTMLPage, new: HTMLPage) -> tuple[list[Line], list[Line]]:
     """Each version's own lines, from the first real difference to the last."""
-    if (old.title, old.text) == (new.title, new.text):
+    if old.digest == new.digest or (old.title, old.text) == (new.title, new.text):
         return [], []
     ours, theirs = _Version(old), _Version(new)
     # The border of the main text may move, although the lines on either side of it are the same.

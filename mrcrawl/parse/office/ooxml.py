@@ -9,6 +9,7 @@ from typing import Any, Final
 from mrcrawl.parse.archive import read_inner
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft
+from mrcrawl.parse.installation import raise_if_own
 from mrcrawl.parse.office.markup import OfficeText, attribute, parse_part, parse_xml
 from mrcrawl.parse.unpack import open_package, read_member
 
@@ -73,9 +74,8 @@ def _read(
     draft.title = package_title(archive)
     try:
         parts = [(part, _root(part)) for part in load(io.BytesIO(body.data))]
-    except MemoryError:
-        raise
-    except Exception:  # One dangling reference stops the libraries, but not Office.
+    except Exception as error:  # One dangling reference stops the libraries, but not Office.
+        raise_if_own(error)
         parts = []
     if not parts:
         write_members(archive, patterns, draft)

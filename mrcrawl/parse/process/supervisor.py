@@ -61,6 +61,8 @@ class _Parser:
                 bodies[0] = replace(bodies[0], data=bodies[0].data[:256])
             while len(documents) < len(bodies):
                 reply = pickle.load(self.replies)
+                if isinstance(reply, CrawlError):
+                    raise reply
                 if isinstance(reply, str):
                     format = reply
                     continue

@@ -17,6 +17,7 @@ from typing import IO, Any, Final
 
 from mrcrawl.parse.document import Body, ParseOptions
 from mrcrawl.parse.formats import parse
+from mrcrawl.parse.installation import InstallationError
 from mrcrawl.parse.process.wire import OUT_OF_MEMORY, ends_batch, pack
 
 _SMALL_PAGE_BYTES: Final = 2**17
@@ -39,6 +40,8 @@ def serve(connection: Connection) -> None:
         channel.sendall(pickle.dumps(True))
         while True:
             _answer(requests, channel)
+    except InstallationError as error:
+        channel.sendall(pickle.dumps(error))
     except MemoryError:
         os._exit(OUT_OF_MEMORY)
     except pickle.UnpicklingError:

@@ -1,7 +1,7 @@
 """The rows of the store's tables. Times are seconds since the epoch, and UTC in Parquet."""
 
 from enum import StrEnum
-from typing import Annotated, NamedTuple
+from typing import Annotated, Final, NamedTuple
 
 Time = Annotated[float, "timestamp"]
 
@@ -24,6 +24,40 @@ class Outcome(StrEnum):
     TRANSIENT = "transient"
     PERMANENT = "permanent"
     BLOCKED = "blocked"
+
+
+class Cause(StrEnum):
+    """What is wrong, as a code. Code goes by this; the `reason` beside it is for people."""
+
+    ERROR = "error"
+    """Any failure that has no code of its own: no answer, a 5xx, a hook's error."""
+    DISALLOWED = "disallowed"
+    PRIVATE_ADDRESS = "private address"
+    REFUSED = "refused"
+    """A status such as 403 or 429."""
+    CHALLENGE = "challenge"
+    EMPTY = "empty"
+    """An empty answer where there was a page."""
+    LOGGED_OUT = "logged out"
+    LOOP = "redirect loop"
+    LOGIN_FORM = "login form"
+    """The page has been one from the first, so it is no sign of a lost session."""
+    SAYS_MISSING = "says missing"
+    """This and the next two are what a page with status 200 says in words."""
+    SAYS_DOWN = "says down"
+    SAYS_REFUSED = "says refused"
+
+
+FAILURES: Final = (
+    Cause.ERROR,
+    Cause.DISALLOWED,
+    Cause.PRIVATE_ADDRESS,
+    Cause.REFUSED,
+    Cause.CHALLENGE,
+    Cause.EMPTY,
+    Cause.LOGGED_OUT,
+)
+"""The causes of a try that brought no final answer."""
 
 
 class URLInfo(NamedTuple):
@@ -88,6 +122,7 @@ class URLInfo(NamedTuple):
     """Visits that found it changed."""
     interval: float | None = None
     """Seconds from the last visit to the next."""
+    cause: str | None = None
 
 
 class HTMLPage(NamedTuple):
@@ -166,6 +201,7 @@ class Fetch(NamedTuple):
     warc_file: str | None = None
     warc_offset: int | None = None
     warc_length: int | None = None
+    cause: str | None = None
 
 
 class Host(NamedTuple):
@@ -177,12 +213,16 @@ class Host(NamedTuple):
     """A moving average of its response times."""
     last_seconds: float = 0.0
     crawl_delay: float = 0.0
+    """The longest that any of its ports and schemes asks for."""
+    delay_origin: str | None = None
+    """Whose robots.txt that is in."""
+    delay_read_at: Time | None = None
     hold_until: Time | None = None
     """No request before this, in any run: Retry-After, or the pause of a host of its domain."""
     public: bool = False
     """It has answered from a public address."""
     run: str | None = None
-    """The run that the next six fields belong to."""
+    """The run that the next seven fields belong to."""
     backoff: float = 0.0
     errors: int = 0
     """Different URLs in a row that failed."""
@@ -192,6 +232,8 @@ class Host(NamedTuple):
     down: bool = False
     """The run has given up on the whole host, for a cause that may pass."""
     last_error: str | None = None
+    cause: str | None = None
+    """Of the last error."""
     pass_number: int = 0
     """The pass that the next two fields belong to."""
     pass_pages: int = 0
@@ -218,6 +260,7 @@ class Robots(NamedTuple):
     """It has let a request time out."""
     failures: int = 0
     error: str | None = None
+    cause: str | None = None
     retry_at: Time | None = None
 
 

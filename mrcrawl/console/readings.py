@@ -13,20 +13,19 @@ from mrcrawl.reports.explain import Explanation, explain
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.urls import held_hosts
 from mrcrawl.store.tables import PAGES, URLS
-from mrcrawl.watch.revisit import LAST_VISIT_FAILED
+from mrcrawl.watch.revisit import FAILED_AGAIN
 
 MOST_ROWS: Final = 1000
 MOST_CHARACTERS: Final = 100_000
 _STEPS: Final = 120
 _LATEST: Final = 6
-_LISTED: Final = "url host state reason parse_error format fetched_at due_at".split()
-_FAILED_AGAIN: Final = pc.starts_with(pc.field("reason"), LAST_VISIT_FAILED)
+_LISTED: Final = "url host state reason cause parse_error format fetched_at due_at".split()
 _UNREADABLE: Final = pc.field("parse_error").is_valid()
 KINDS: Final = {
     **{state.value: pc.field("state") == state.value for state in State},
-    "failed": (pc.field("state") == State.FAILED.value) | _FAILED_AGAIN,
+    "failed": (pc.field("state") == State.FAILED.value) | FAILED_AGAIN,
     "unreadable": _UNREADABLE,
-    "trouble": pc.field("state").isin(["failed", "gone", "blocked"]) | _UNREADABLE | _FAILED_AGAIN,
+    "trouble": pc.field("state").isin(["failed", "gone", "blocked"]) | _UNREADABLE | FAILED_AGAIN,
 }
 """The kinds of URL that can be listed."""
 

@@ -8,9 +8,9 @@ from mrcrawl.download.shaping import after_response, request_for
 from mrcrawl.download.subresources import Subresources
 from mrcrawl.net.client import FetchError, Response
 from mrcrawl.net.network import RefusedAddressError
-from mrcrawl.net.outcomes import judge
+from mrcrawl.net.outcomes import Verdict, is_transient, judge
 from mrcrawl.politeness import pauses
-from mrcrawl.records import Fetch, Outcome, URLInfo
+from mrcrawl.records import Cause, Fetch, Outcome, URLInfo
 from mrcrawl.rules.hooks import HookError
 from mrcrawl.warc.writing import Original
 
@@ -31,9 +31,9 @@ class PageFetcher:
             with sent.body:
                 return self._record(info, sent, until)
         except RefusedAddressError as error:
-            return self.unanswered(info, Outcome.BLOCKED, str(error))
+            return self.refused(info, error)
         except HookError as error:
-            return self.unanswered(info, Outcome.PERMANENT, str(error))
+            return self.unanswered(info, Verdict(Outcome.PERMANENT, Cause.ERROR, str(error)))
 
     def failed(self, info: URLInfo, error: FetchError) -> Fetch:
         """Count a failed request against its host, and return its row."""
@@ -42,17 +42,22 @@ class PageFetcher:
         host = pauses.after_failure(host, self._settings, str(error), None, not info.attempts)
         self._requester.update(host)
         outcome = Outcome.PERMANENT if error.permanent else Outcome.TRANSIENT
-        return self.unanswered(info, outcome, str(error))._replace(seconds=host.last_seconds)
+        fetch = self.unanswered(info, Verdict(outcome, Cause.ERROR, str(error)))
+        return fetch._replace(seconds=host.last_seconds)
 
-    def unanswered(self, info: URLInfo, outcome: Outcome, reason: str | None) -> Fetch:
+    def refused(self, info: URLInfo, error: RefusedAddressError) -> Fetch:
+        return self.unanswered(info, Verdict(Outcome.BLOCKED, Cause.PRIVATE_ADDRESS, str(error)))
+
+    def unanswered(self, info: URLInfo, verdict: Verdict) -> Fetch:
         """Return the row of a try that has no response."""
         return Fetch(
             url=info.url,
             host=info.host,
             pass_number=self._download.pass_number,
             fetched_at=time.time(),
-            outcome=outcome,
-            reason=reason,
+            outcome=verdict.outcome,
+            cause=verdict.cause,
+            reason=verdict.reason,
         )
 
     def _convert(self, sent: Response, until: str | None) -> Response:
@@ -70,7 +75,7 @@ class PageFetcher:
             # What the server has sent is kept, whatever becomes of it.
             place = warc.write(sent, fetched_at, None)
             response = self._convert(sent, until)
-        outcome, reason, location = judge(info, response)
+        outcome, cause, reason, location = judge(info, response)
         original = None
         if outcome == Outcome.UNCHANGED:
             original = Original(str(info.record_id), info.record_at or 0.0, str(info.digest))
@@ -86,6 +91,7 @@ class PageFetcher:
             pass_number=self._download.pass_number,
             fetched_at=fetched_at,
             outcome=outcome,
+            cause=cause,
             reason=reason,
             http_status=response.status,
             seconds=hosts[info.host].last_seconds,
@@ -106,7 +112,7 @@ class PageFetcher:
     def _count(self, info: URLInfo, fetch: Fetch, response: Response) -> None:
         """Count an answer towards its host's pace and caps."""
         host = self._requester.hosts[info.host]
-        if fetch.outcome == Outcome.TRANSIENT and response.status >= 400:
+        if is_transient(response.status):
             reason = str(fetch.reason)
             host = pauses.after_failure(host, self._settings, reason, response, not info.attempts)
         else:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 
 from mrcrawl.download.context import Download
-from mrcrawl.net.client import Client, FetchError, Request, Response
+from mrcrawl.net.client import Client, FetchError, OwnError, Request, Response
 from mrcrawl.net.cookies import keep_jar, make_jar
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.politeness import pauses
@@ -54,6 +54,11 @@ class Requester:
         except FetchError as error:
             download.responses += error.answered
             self._ended(host, started)
+            raise
+        except OwnError:
+            # The request may have gone out, so the pause holds; nothing else counts.
+            self.update(host._replace(answered_at=time.time()))
+            self.asking = None
             raise
         except RefusedAddressError:
             self.asking = None

@@ -10,7 +10,8 @@ from mrcrawl.net.client import FetchError, FetchTimeoutError, Request
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import TRIES
 from mrcrawl.politeness import pauses, robots
-from mrcrawl.records import Robots
+from mrcrawl.politeness.robots_txt import RobotsTxt, parse
+from mrcrawl.records import Cause, Robots
 
 _SILENT_REST_SECONDS: Final = 3.0
 
@@ -20,6 +21,11 @@ class RobotsFiles:
         self._download, self._settings, self._requester = download, download.settings, requester
         self.by_origin = {row.origin: row for row in rows}
         self.changed: dict[str, Robots] = {}
+        self._parsed: dict[str, RobotsTxt] = {}
+        self._obey_crawl_delays()
+
+    def allows(self, text: str, url: str) -> bool:
+        return self._parse(text).allows(url)
 
     def keep(self, rules: Robots) -> None:
         self.by_origin[rules.origin] = self.changed[rules.origin] = rules
@@ -39,7 +45,8 @@ class RobotsFiles:
             if not rules.location:
                 raise
             reason = f"robots.txt redirects to {url}: {error}"
-            rules, lasting = robots.after_failure(rules, reason, time.time(), final=True), True
+            lasting = True
+            rules = robots.after_failure(rules, Cause.PRIVATE_ADDRESS, reason, time.time(), lasting)
         except FetchError as error:
             silent = isinstance(error, FetchTimeoutError)
             if silent and timeout < self._settings.timeout:
@@ -47,8 +54,9 @@ class RobotsFiles:
             else:
                 reason = f"robots.txt could not be fetched: {error}"
                 lasting = error.permanent
-                rules = robots.after_failure(rules, reason, time.time(), final=lasting)
-                requester.update(requester.hosts[name]._replace(last_error=str(error)))
+                rules = robots.after_failure(rules, Cause.ERROR, reason, time.time(), lasting)
+                host = requester.hosts[name]
+                requester.update(host._replace(last_error=str(error), cause=Cause.ERROR))
             rules = rules._replace(silent=silent)
         else:
             with response.body:
@@ -61,8 +69,8 @@ class RobotsFiles:
         self.keep(rules)
         if rules.failures > failures and (last_try or rules.failures >= TRIES) and not lasting:
             self._give_up(rules)
-        if rules.text is not None and rules.host in requester.hosts:
-            self._obey_crawl_delay(rules.host)
+        if rules.text is not None:
+            self._obey_crawl_delays(rules.host)
         return rules
 
     def _give_up(self, rules: Robots) -> None:
@@ -80,7 +88,22 @@ class RobotsFiles:
             return self._settings.timeout
         return max(download.started + download.patience - time.time(), 0.8 * download.patience)
 
-    def _obey_crawl_delay(self, name: str) -> None:
-        texts = [r.text for r in self.by_origin.values() if r.host == name and r.text is not None]
-        delay = max(map(robots.crawl_delay, texts))
-        self._requester.update(self._requester.hosts[name]._replace(crawl_delay=delay))
+    def _parse(self, text: str) -> RobotsTxt:
+        """Parse a file once for the visit, however many others the fetch list has."""
+        if text not in self._parsed:
+            self._parsed[text] = parse(text)
+        return self._parsed[text]
+
+    def _obey_crawl_delays(self, name: str | None = None) -> None:
+        """Give one host, or each, the longest delay of its origins."""
+        hosts = self._requester.hosts
+        delays = [
+            (self._parse(row.text).crawl_delay, row)
+            for row in self.by_origin.values()
+            if row.text is not None and row.host in hosts and name in (None, row.host)
+        ]
+        # The shortest go first, so that a delay which is lowered makes room for a longer one.
+        for delay, row in sorted(delays, key=lambda pair: pair[0]):
+            host = robots.with_crawl_delay(hosts[row.host], row, delay, time.time())
+            if host is not hosts[row.host]:
+                self._requester.update(host)

@@ -48,7 +48,7 @@ class Subresources:
             if not self._wait():
                 return False
             rules = self._files.ask(rules._replace(silent=True), trusted)
-        return rules.text is not None and robots.allows(rules.text, url)
+        return rules.text is not None and self._files.allows(rules.text, url)
 
     def _wait(self) -> bool:
         if (seconds := self.requester.ready_at - time.time()) > self._settings.render_timeout:

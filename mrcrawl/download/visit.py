@@ -11,18 +11,21 @@ from mrcrawl.download.page_fetcher import PageFetcher
 from mrcrawl.download.requester import Requester
 from mrcrawl.download.robots_files import RobotsFiles
 from mrcrawl.download.subresources import Subresources
-from mrcrawl.net.client import FetchError, FetchTimeoutError
+from mrcrawl.net.client import FetchError, FetchTimeoutError, OwnError
 from mrcrawl.net.network import RefusedAddressError
-from mrcrawl.net.outcomes import TRIES
+from mrcrawl.net.outcomes import TRIES, Verdict
 from mrcrawl.politeness import pauses, robots
-from mrcrawl.records import Cookies, Fetch, Host, Outcome, Robots, URLInfo
+from mrcrawl.records import Cause, Cookies, Fetch, Host, Outcome, Robots, URLInfo
 from mrcrawl.urls.normalize import origin_of
 
 _SILENCES: Final = TRIES + 1
 """After so many requests with no answer, robots.txt is asked for, to learn if the host is down."""
 _SERVER_ERRORS: Final = 3
 """It is also asked for when so many different URLs in a row end in a server error."""
+_OWN_RETRY_SECONDS: Final = (0.25, 0.5, 1.0)
+"""Waits before a step is tried again that has failed on our side."""
 _BROWSER_POLL_SECONDS: Final = 0.2
+_DISALLOWED: Final = Verdict(Outcome.BLOCKED, Cause.DISALLOWED, "disallowed by robots.txt")
 _Row = TypeVar("_Row")
 
 
@@ -57,6 +60,8 @@ class Visit:
         self._probe_for: URLInfo | None = None
         """The queue's last URL, if its failure may mean that the host is down."""
         self._fetches: deque[Fetch] = deque()
+        self._own_failures: list[str] = []
+        """Of the latest steps in a row."""
         self._taken_hosts: dict[str, Host] = {}
         requester.resume(recovered_at)
         self._hold_redirected()
@@ -97,14 +102,17 @@ class Visit:
 
     def step(self) -> None:
         """Make at most one request, apart from those of a rendered page."""
-        if self._redirected:
-            rules = self._files.ask(self._files.by_origin[self._redirected[0]], trusted=False)
-            if rules.location is None or not self._files.can_ask(rules):
-                self._redirected.popleft()
-        elif self._probe_for:
-            self._probe(self._probe_for)
+        try:
+            if self._redirected:
+                self._ask_redirected(self._redirected[0])
+            elif self._probe_for:
+                self._probe(self._probe_for)
+            else:
+                self._advance(self.urls[0])
+        except OwnError as error:
+            self._after_own_failure(error)
         else:
-            self._advance(self.urls[0])
+            self._own_failures.clear()
 
     def take_results(self) -> Results:
         """Return the rows that are new since the last call; the first call has every host.
@@ -129,6 +137,21 @@ class Visit:
     def close(self) -> None:
         """Close the connections. A later step opens new ones."""
         self._requester.close()
+        if self._own_failures:
+            self._download.own_failure = self._own_failures[-1]
+
+    def _after_own_failure(self, error: OwnError) -> None:
+        """Try again soon, and in the end leave all as it is for a later round."""
+        requester, tries = self._requester, len(self._own_failures)
+        self._own_failures.append(str(error))
+        if tries < len(_OWN_RETRY_SECONDS):
+            requester.close()
+            requester.ready_at = max(requester.ready_at, time.time() + _OWN_RETRY_SECONDS[tries])
+        else:
+            self.close()
+            self.urls.clear()
+            self._redirected.clear()
+            self._probe_for = None
 
     def _hold_redirected(self) -> None:
         """Keep an origin from staying due while its robots.txt waits for these hosts."""
@@ -136,8 +159,13 @@ class Visit:
             waiting = self._files.by_origin[origin]._replace(retry_at=self.ready_at)
             if self.ready_at > time.time() + pauses.LONGEST_WAIT:
                 reason = "robots.txt redirects to a host that cannot be asked now"
-                waiting = waiting._replace(error=reason)
+                waiting = waiting._replace(error=reason, cause=Cause.ERROR)
             self._files.keep(waiting)
+
+    def _ask_redirected(self, origin: str) -> None:
+        rules = self._files.ask(self._files.by_origin[origin], trusted=False)
+        if rules.location is None or not self._files.can_ask(rules):
+            self._redirected.popleft()
 
     def _advance(self, info: URLInfo) -> None:
         self._requester.seed = info.seed
@@ -146,8 +174,8 @@ class Visit:
             self.urls.popleft()
         elif rules.text is None:
             self._await_robots(info, rules)
-        elif not robots.allows(rules.text, info.url.partition("#")[0]):
-            self._settle(self._fetcher.unanswered(info, Outcome.BLOCKED, robots.DISALLOWED))
+        elif not self._files.allows(rules.text, info.url):
+            self._settle(self._fetcher.unanswered(info, _DISALLOWED))
         elif not (until := self._download.rules[info.host].render_until(info.url)):
             self._fetch(info, None)
         elif (renderer := self._download.renderer) and renderer.slots.acquire(blocking=False):
@@ -163,7 +191,7 @@ class Visit:
             try:
                 rules = self._files.ask(rules, info.trusted)
             except RefusedAddressError as error:
-                self._settle(self._fetcher.unanswered(info, Outcome.BLOCKED, str(error)))
+                self._settle(self._fetcher.refused(info, error))
                 return
         if rules.text is not None or (rules.location and self._files.can_ask(rules)):
             return
@@ -173,7 +201,8 @@ class Visit:
             if origin_of(other.url) != rules.origin:
                 self.urls.rotate(-1)
             elif rules.failures >= TRIES and not rules.location:
-                self._settle(self._fetcher.unanswered(other, Outcome.PERMANENT, rules.error))
+                verdict = Verdict(Outcome.PERMANENT, Cause(rules.cause or Cause.ERROR), rules.error)
+                self._settle(self._fetcher.unanswered(other, verdict))
             else:
                 self.urls.popleft()
 

@@ -5,10 +5,11 @@ from operator import attrgetter
 from typing import Any, Final
 
 from mrcrawl.net.outcomes import TRIES
-from mrcrawl.records import Fetch, Outcome, State, URLInfo
+from mrcrawl.records import FAILURES, Cause, Fetch, Outcome, State, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.store.messages import Found, Parsed
-from mrcrawl.watch.revisit import schedule
+from mrcrawl.watch.revisit import ANSWERED, LAST_VISIT_FAILED, schedule
+from mrcrawl.watch.soft_errors import REASONS
 
 WAITING, DONE, REDIRECTED, GONE, FAILED, BLOCKED, SKIPPED = State
 OK, UNCHANGED, MOVED, NOT_FOUND, TRANSIENT, PERMANENT, REFUSED = Outcome
@@ -28,7 +29,6 @@ NEXT_STATE: Final[dict[str, dict[Outcome, State]]] = {
 
 _RETRY_SECONDS: Final = (2.0, 6.0)
 """Waits before the second and third try, at the default delay."""
-_LOOP: Final = "redirect loop through "
 _BODY: Final = "etag last_modified digest record_id warc_file warc_offset warc_length".split()
 _OF_FETCH: Final = attrgetter(*_BODY)
 _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
@@ -40,19 +40,18 @@ def after_fetch(
     info: URLInfo, fetch: Fetch, parsed: Parsed | None, settings: Settings, counts: Counter[str]
 ) -> URLInfo:
     outcome, attempts = Outcome(fetch.outcome), info.attempts + (fetch.outcome != REFUSED)
-    reason = fetch.reason
+    reason, cause = fetch.reason, fetch.cause
     if outcome == TRANSIENT and attempts >= TRIES:
         outcome, reason = PERMANENT, f"{reason} ({attempts} tries)"
-    if outcome == MOVED and info.reason == _LOOP + str(fetch.location):
-        reason = info.reason
+    if outcome == MOVED and info.cause == Cause.LOOP and fetch.location == info.redirect_to:
+        reason, cause = info.reason, info.cause
     state = NEXT_STATE[info.state][outcome]
     if outcome not in _ANSWERED:
-        return _after_failure(
-            info._replace(state=state, attempts=attempts), fetch, outcome, reason, settings
-        )
+        info = info._replace(state=state, attempts=attempts, cause=cause)
+        return _after_failure(info, fetch, outcome, reason, settings)
     facts = _NO_BODY
     if outcome == UNCHANGED:
-        reason = None if info.format else info.reason
+        reason = None if info.format or info.cause in FAILURES else info.reason
         facts = {
             "etag": fetch.etag or info.etag,
             "last_modified": fetch.last_modified or info.last_modified,
@@ -62,6 +61,7 @@ def after_fetch(
     new = info._replace(
         state=state,
         reason=reason,
+        cause=cause,
         http_status=info.http_status if outcome == UNCHANGED else fetch.http_status,
         attempts=attempts,
         fetched_at=fetch.fetched_at,
@@ -82,10 +82,10 @@ def _after_failure(
     if outcome == TRANSIENT:
         scale = min(max(settings.delay, 0.25), 1.0)
         due_at = fetch.fetched_at + scale * _RETRY_SECONDS[info.attempts - 1]
-    if info.state in (DONE, REDIRECTED, GONE):
+    if info.state in ANSWERED:
         # It is tried again in the next pass, however long its interval.
         return info._replace(
-            reason=f"the last visit failed: {reason}", due_at=due_at, next_fetch_at=fetch.fetched_at
+            reason=f"{LAST_VISIT_FAILED}: {reason}", due_at=due_at, next_fetch_at=fetch.fetched_at
         )
     return info._replace(
         reason=reason,
@@ -98,7 +98,8 @@ def _after_failure(
 def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
     return info._replace(
         format=parsed.format,
-        reason=parsed.reason,
+        reason=REASONS.get(parsed.cause, parsed.reason),
+        cause=parsed.cause or (info.cause if info.cause == Cause.LOGIN_FORM else None),
         parse_error=parsed.parse_error,
         text_digest=parsed.text_digest,
         listing=parsed.listing,
@@ -118,11 +119,11 @@ def after_link(info: URLInfo, found: Found, pass_started_at: float, additive: bo
             hops=found.hops,
         )
     if info.state == BLOCKED and found.trusted and not info.trusted:
-        info = info._replace(state=WAITING, reason=None)
+        info = info._replace(state=WAITING, reason=None, cause=None)
     if found.again and info.state == REDIRECTED:
         if info.attempts < TRIES:
             info = info._replace(due_at=0.0)
-        info = info._replace(reason=_LOOP + str(info.redirect_to))
+        info = info._replace(reason=f"redirect loop through {info.redirect_to}", cause=Cause.LOOP)
     seen_at = info.fetched_at or pass_started_at
     news = found.turned_to or seen_at < (found.modified_at or 0.0)
     if news and info.due_at is None and seen_at < pass_started_at:

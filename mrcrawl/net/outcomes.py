@@ -1,15 +1,29 @@
 """What a response means for its URL."""
 
-from typing import Final
+from typing import Final, NamedTuple
 from urllib.parse import quote_from_bytes
 
 from mrcrawl.net.client import Response
-from mrcrawl.records import Outcome, State, URLInfo
+from mrcrawl.records import Cause, Outcome, State, URLInfo
 from mrcrawl.urls.normalize import resolve
 
 TRIES: Final = 3
 _REDIRECTS: Final = (300, 301, 302, 303, 307, 308)
+_REFUSALS: Final = (401, 403, 407, 412, 429, 451)
 _ASCII: Final = bytes(range(32, 127))
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    cause: Cause | None = None
+    reason: str | None = None
+    location: str | None = None
+    """Where a redirect leads."""
+
+
+def cause_of(status: int) -> Cause:
+    """The cause of a failure with this status."""
+    return Cause.REFUSED if status in _REFUSALS else Cause.ERROR
 
 
 def is_transient(status: int) -> bool:
@@ -27,25 +41,26 @@ def redirect_target(response: Response, exact: bool = False) -> str | None:
     return None
 
 
-def judge(info: URLInfo, response: Response) -> tuple[Outcome, str | None, str | None]:
-    """The outcome, the reason for it, and where a redirect leads."""
+def judge(info: URLInfo, response: Response) -> Verdict:
+    """Judge a response by its status and digest."""
     status = response.status
     if info.state == State.DONE and (
         status == 304 or (status < 300 and response.digest == info.digest)
     ):
-        return Outcome.UNCHANGED, None, None
+        return Verdict(Outcome.UNCHANGED)
     if status < 300:
-        return Outcome.OK, None, None
+        return Verdict(Outcome.OK)
     if target := redirect_target(response):
         if target == info.url and info.attempts:
             # Cookies did not help, so it insists on a session id or on its own escapes.
             target = redirect_target(response, exact=True)
         if target == info.url:
             # It may only have wanted to set a cookie, so it gets the usual tries.
-            return Outcome.TRANSIENT, "redirect loop: it redirects to itself", None
-        return Outcome.REDIRECT, f"redirects to {target}", target
+            return Verdict(Outcome.TRANSIENT, Cause.ERROR, "redirect loop: it redirects to itself")
+        return Verdict(Outcome.REDIRECT, reason=f"redirects to {target}", location=target)
     if status in _REDIRECTS:
-        return Outcome.PERMANENT, f"HTTP {status} without a usable Location", None
+        return Verdict(Outcome.PERMANENT, Cause.ERROR, f"HTTP {status} without a usable Location")
     if status in (404, 410):
-        return Outcome.NOT_FOUND, f"HTTP {status}", None
-    return Outcome.TRANSIENT if is_transient(status) else Outcome.PERMANENT, f"HTTP {status}", None
+        return Verdict(Outcome.NOT_FOUND, reason=f"HTTP {status}")
+    outcome = Outcome.TRANSIENT if is_transient(status) else Outcome.PERMANENT
+    return Verdict(outcome, cause_of(status), f"HTTP {status}")

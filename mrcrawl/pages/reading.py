@@ -18,7 +18,7 @@ from mrcrawl.parse.filenames import file_name
 from mrcrawl.parse.html.refresh import refresh_link
 from mrcrawl.parse.options import parse_options
 from mrcrawl.parse.process.supervisor import parse_all
-from mrcrawl.politeness.robots import TOKEN
+from mrcrawl.politeness.robots_txt import TOKEN
 from mrcrawl.records import Change, HTMLPage, Outcome, PageLink
 from mrcrawl.settings.rules import TAKEN
 from mrcrawl.store import tables
@@ -136,8 +136,8 @@ class Reading:
         listing = self._task.rules.is_list(url, answer.host)
         listing = is_list(url, document) if listing is None else listing
         parsed = Parsed(
-            url, answer.host, format, soft_error(page), document.parse_error, digest, listing, False
-        )
+            url, answer.host, format, None, document.parse_error, digest, listing, False
+        )._replace(cause=soft_error(page))
         if answer.previous_id is None:
             self._note(answer, "new", page.record_id)
         if answer.previous_id in (None, page.record_id):

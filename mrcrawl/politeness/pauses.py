@@ -4,10 +4,11 @@ import re
 import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from typing import Final
+from typing import Final, NamedTuple
 
 from mrcrawl.net.client import Response
-from mrcrawl.records import Host
+from mrcrawl.net.outcomes import cause_of
+from mrcrawl.records import Cause, Host
 from mrcrawl.settings import Settings
 
 LONGEST_WAIT: Final = 300.0
@@ -17,6 +18,12 @@ REST_SECONDS: Final = 600.0
 _LONGEST_BACKOFF: Final = 60.0
 _LONGEST_HOLD: Final = 7 * 86400.0
 _BUSY: Final = (429, 503)
+
+
+class Hold(NamedTuple):
+    cause: str | None
+    """None if the limit is our own."""
+    reason: str
 
 
 def current(host: Host, run: str, pass_number: int) -> Host:
@@ -60,18 +67,19 @@ def pages_left(host: Host, settings: Settings) -> int | None:
     return None if pages is None else max(pages - host.pass_pages, 0)
 
 
-def why_held(host: Host, settings: Settings, now: float) -> str | None:
+def why_held(host: Host, settings: Settings, now: float) -> Hold | None:
     """Why a host's URLs wait beyond this run."""
     if pages_left(host, settings) == 0:
-        return "the host has reached its cap on pages or bytes for this pass"
+        return Hold(None, "the host has reached its cap on pages or bytes for this pass")
     if host.rest_until and host.rest_until > now:
-        return f"the host is resting after repeated errors ({host.last_error})"
+        reason = f"the host is resting after repeated errors ({host.last_error})"
+        return Hold(host.cause or Cause.ERROR, reason)
     if _asks_long_wait(host, now):
         wait = (host.hold_until or now) - (host.answered_at or now)
-        return f"the host asked for a wait of {wait:.0f} s (Retry-After)"
+        return Hold(Cause.REFUSED, f"the host asked for a wait of {wait:.0f} s (Retry-After)")
     if (seconds := pause(host, settings)) > LONGEST_WAIT:
-        cause = "Crawl-delay" if seconds == host.crawl_delay else "the delay"
-        return f"{cause} means a wait of {seconds:.0f} s between requests"
+        source = "Crawl-delay" if seconds == host.crawl_delay else "the delay"
+        return Hold(None, f"{source} means a wait of {seconds:.0f} s between requests")
     return None
 
 
@@ -95,7 +103,7 @@ def after_success(host: Host) -> Host:
     if not (host.backoff or host.errors or host.silences or host.last_error):
         return host
     backoff = host.backoff / 2 if host.backoff > 0.25 else 0.0
-    return host._replace(backoff=backoff, errors=0, silences=0, last_error=None)
+    return host._replace(backoff=backoff, errors=0, silences=0, last_error=None, cause=None)
 
 
 def after_failure(
@@ -103,7 +111,8 @@ def after_failure(
 ) -> Host:
     """Slow down. Only new URLs count, so that one broken page does not slow its whole site."""
     now = host.answered_at or 0.0
-    host = host._replace(errors=host.errors + first_try, last_error=reason)
+    cause = cause_of(response.status) if response else Cause.ERROR
+    host = host._replace(errors=host.errors + first_try, last_error=reason, cause=cause)
     usual = max(pause(host._replace(backoff=0.0), settings), 0.25)
     if response and retry_after(response, now):
         return host  # It has said how long to stay away.

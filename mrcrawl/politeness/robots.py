@@ -1,31 +1,25 @@
-"""robots.txt, by RFC 9309."""
+"""Getting and keeping an origin's robots.txt, by RFC 9309."""
 
-import math
 import re
-from functools import lru_cache
 from typing import Final
 
-from protego import Protego
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import read_bom
 
 from mrcrawl.net.client import Response
-from mrcrawl.net.outcomes import TRIES, is_transient, redirect_target
+from mrcrawl.net.outcomes import TRIES, cause_of, is_transient, redirect_target
 from mrcrawl.politeness.pauses import REST_SECONDS
-from mrcrawl.records import Robots
+from mrcrawl.politeness.robots_txt import parse
+from mrcrawl.records import Cause, Host, Robots
 from mrcrawl.urls.normalize import host_of, resolve
 from mrcrawl.warc.writing import decode
 
-TOKEN: Final = "mrcrawl"
-DISALLOWED: Final = "disallowed by robots.txt"
 MAX_BYTES: Final = 512 * 2**10
 """Rules past this are not read. RFC 9309 asks for at least 500 KiB."""
 KEEP_SECONDS: Final = 24 * 3600.0
 _MOST_REDIRECTS: Final = 5
 _MOST_SITEMAPS: Final = 1000
-_AGENT: Final = re.compile(r"(?i)(?<![^\r\n])([ \t]*user-agent[ \t]*:[ \t]*)(\*|[\w-]+)[^\r\n]*")
-_ALLOWED_INDEX: Final = re.compile(
-    r"(?i)(?<![^\r\n])[ \t]*allow[ \t]*:[ \t]*\S*/index\.html(?![^\s#])"
-)
+_PROXY_REFUSES: Final = 407
+_STRAY_BYTE: Final = re.compile("[\udc80-\udcff]")
 
 
 def current(robots: Robots, run: str, stale_before: float) -> Robots:
@@ -33,7 +27,9 @@ def current(robots: Robots, run: str, stale_before: float) -> Robots:
     if robots.text is not None and (robots.fetched_at or 0) < stale_before:
         robots = robots._replace(text=None)
     if robots.run != run:
-        robots = robots._replace(run=run, silent=False, failures=0, error=None, retry_at=None)
+        robots = robots._replace(
+            run=run, silent=False, failures=0, error=None, cause=None, retry_at=None
+        )
     return robots
 
 
@@ -51,59 +47,68 @@ def asked_of(robots: Robots) -> str:
 
 
 def after_response(robots: Robots, response: Response, now: float) -> Robots:
-    if is_transient(response.status):
-        return after_failure(robots, f"robots.txt answered HTTP {response.status}", now)
+    if is_transient(status := response.status) or status == _PROXY_REFUSES:
+        return after_failure(robots, cause_of(status), f"robots.txt answered HTTP {status}", now)
     robots = robots._replace(private=response.private, silent=False)
     target = redirect_target(response)
     if target and robots.redirects < _MOST_REDIRECTS:
         return robots._replace(location=target, redirects=robots.redirects + 1)
     text = ""
-    if response.status < 300:
+    if status < 300:
         response.body.seek(0)
         try:
             data, cut = decode(response.body, response.headers.get("content-encoding"), MAX_BYTES)
         except ValueError as error:
-            return after_failure(robots, f"robots.txt could not be read: {error}", now)
+            return after_failure(robots, Cause.ERROR, f"robots.txt could not be read: {error}", now)
         if cut or response.truncated:
             data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)]
-        text = html_to_unicode("text/plain; charset=utf-8", data)[1]
+        text = _text_of(data)
     return found(robots, text, now)
+
+
+def _text_of(data: bytes) -> str:
+    """Bytes that are not UTF-8 become escapes, so a rule in any encoding keeps its octets."""
+    encoding, mark = read_bom(data)
+    data = data.removeprefix(mark or b"")
+    if encoding not in (None, "utf-8"):
+        return data.decode(str(encoding), "replace")
+    text = data.decode(errors="surrogateescape")
+    return _STRAY_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
 
 
 def found(robots: Robots, text: str, now: float) -> Robots:
     return Robots(robots.origin, robots.host, text, now, robots.private, run=robots.run)
 
 
-def after_failure(robots: Robots, reason: str, now: float, final: bool = False) -> Robots:
+def after_failure(
+    robots: Robots, cause: Cause, reason: str, now: float, final: bool = False
+) -> Robots:
     failures = TRIES if final else robots.failures + 1
     wait = REST_SECONDS if failures >= TRIES else float(failures)
     return robots._replace(
-        failures=failures, error=reason, retry_at=now + wait, location=None, redirects=0
+        failures=failures,
+        error=reason,
+        cause=cause,
+        retry_at=now + wait,
+        location=None,
+        redirects=0,
     )
 
 
-@lru_cache(maxsize=512)
-def rules_of(text: str) -> Protego:
-    # Protego would take an Allow for a folder's index.html to allow the folder too.
-    return Protego.parse(_ALLOWED_INDEX.sub(r"\g<0>*", _AGENT.sub(_agent_line, text)))
+def with_crawl_delay(host: Host, robots: Robots, delay: float, now: float) -> Host:
+    """Give a host the delay of one of its origins, unless another has a longer one.
 
-
-def _agent_line(match: re.Match[str]) -> str:
-    """A group is ours if it names our token exactly. Protego would also take `mr` for it."""
-    token = match[2].lower()
-    return f"{match[1]}{token if token in (TOKEN, '*') else 'other'}"
-
-
-def allows(text: str, url: str) -> bool:
-    return not text or bool(rules_of(text).can_fetch(url, TOKEN))
-
-
-def crawl_delay(text: str) -> float:
-    delay = float(rules_of(text).crawl_delay(TOKEN) or 0)
-    return min(delay, KEEP_SECONDS) if math.isfinite(delay) and delay > 0 else 0.0
+    A delay lasts no longer than the copy that it was read in, as that origin may be out of use.
+    """
+    stands = host.delay_origin != robots.origin and (host.delay_read_at or 0) > now - KEEP_SECONDS
+    if (stands and host.crawl_delay >= delay) or not (delay or host.crawl_delay):
+        return host
+    return host._replace(
+        crawl_delay=delay, delay_origin=robots.origin, delay_read_at=robots.fetched_at
+    )
 
 
 def sitemaps(robots: Robots) -> list[str]:
-    named = rules_of(robots.text or "").sitemaps
+    named = parse(robots.text or "").sitemaps
     urls = (resolve(f"{robots.origin}/", url) for url in named)
     return [url for url in urls if url][:_MOST_SITEMAPS]

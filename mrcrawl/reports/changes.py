@@ -28,7 +28,7 @@ _BATCH: Final = 1000
 _STEPS: Final = 3
 """The latest changes before the period, and within it, that are looked at."""
 _KNOWN: Final = (
-    "url host state reason parent anchor redirect_to redirected_from paged listing format "
+    "url host state cause parent anchor redirect_to redirected_from paged listing format "
     "duplicate_of visits"
 ).split()
 _TOKEN: Final = (

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, conform, matching, to_table, with_columns
-from mrcrawl.records import State, Time
+from mrcrawl.records import Cause, State, Time
 from mrcrawl.reports.plain import whole
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import LINKS, URLS
 from mrcrawl.urls.links import LinkKind
-from mrcrawl.watch.soft_errors import MISSING
+from mrcrawl.watch.health import BARRIERS
 
 _MOST_REDIRECTS: Final = 20
 _LINKS_AT_ONCE: Final = 4
@@ -50,19 +50,19 @@ def _joined(links: pa.Table, dead: pa.Table) -> pa.Table:
 
 def _dead(store: Snapshot) -> pa.Table:
     """What is gone or has never answered, and what redirects to that."""
-    state, reason = pc.field("state"), pc.field("reason")
-    is_dead = state.isin([State.GONE, State.FAILED]) | reason.isin([MISSING])
-    is_dead |= pc.starts_with(reason, "redirect loop")
-    columns = ["url", "state", "reason", "http_status", "fetched_at", "redirect_to"]
+    state, cause = pc.field("state"), pc.field("cause")
+    is_dead = state.isin([State.GONE, State.FAILED]) | cause.isin([Cause.SAYS_MISSING, Cause.LOOP])
+    is_dead &= ~cause.isin(BARRIERS)
+    columns = ["url", "state", "reason", "cause", "http_status", "fetched_at", "redirect_to"]
     pieces = whole(store, URLS, columns)
     rows = pa.concat_tables(p.filter((state == State.REDIRECTED) | is_dead) for p in pieces)
     ends = rows.filter(is_dead)
-    ends = with_columns(ends, cause=ends["reason"], end=ends["url"])
+    ends = with_columns(ends, why=ends["reason"], end=ends["url"])
     found, left = [ends], rows.filter(pc.invert(among(rows["url"], ends["url"])))
     while len(found[-1]) and len(found) <= _MOST_REDIRECTS:
         leads_there = among(left["redirect_to"], found[-1]["url"])
         steps, left = left.filter(leads_there), left.filter(pc.invert(leads_there))
         ends = matching(found[-1], "url", steps["redirect_to"])
-        why = pc.binary_join_element_wise("redirects to ", ends["end"], ": ", ends["cause"], "")
+        why = pc.binary_join_element_wise("redirects to ", ends["end"], ": ", ends["why"], "")
         found.append(with_columns(ends, url=steps["url"], reason=why))
     return pa.concat_tables(found).combine_chunks()

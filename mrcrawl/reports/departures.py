@@ -11,7 +11,7 @@ from mrcrawl.records import Outcome, State
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import CHANGES, FETCHES
 from mrcrawl.urls.normalize import target_of
-from mrcrawl.watch.soft_errors import DOWN, REFUSED
+from mrcrawl.watch.soft_errors import FAULTS
 
 _OUTAGE: Final = 3
 """So many pages gone, a list among them, and none that answers: that is a broken site."""
@@ -40,7 +40,7 @@ def departures(
     suspects = _mass_departures(store, bucket, known.filter(known["listing"])["url"])
     down = suspects.join(pa.concat_tables(alive), _PASS, join_type="left anti")
     outages = {(row["host"], row["pass_number"]) for row in down.to_pylist()}
-    faulty = (pc.field("state") == State.FAILED) | pc.field("reason").isin([DOWN, REFUSED])
+    faulty = (pc.field("state") == State.FAILED) | pc.field("cause").isin(FAULTS)
     faults = set(known.filter(faulty)["url"].to_pylist())
     return {
         (fetch["url"], fetch["pass_number"]): fetch["reason"]

@@ -6,7 +6,6 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import to_rows
 from mrcrawl.base.errors import UsageError
-from mrcrawl.frontier.merge import TOO_DEEP
 from mrcrawl.frontier.roots import load_scope
 from mrcrawl.records import Fetch, PageLink, State, URLInfo
 from mrcrawl.reports.reader import Store
@@ -55,8 +54,8 @@ def explain(store: Store, typed: str) -> Explanation:
 
 
 def _reason(store: Store, info: URLInfo) -> str:
-    if info.reason == TOO_DEEP:
-        return f"at depth {info.depth}, {TOO_DEEP} of {store.settings.depth}; raise --depth"
+    if info.state == State.WAITING and info.depth > (limit := store.settings.depth):
+        return f"at depth {info.depth}, deeper than the depth limit of {limit}; raise --depth"
     if info.state == State.WAITING:
         held = held_hosts(store, store.bucket_of(info.host))
         return held.get(info.host) or info.reason or "queued; run the crawl again to go on"

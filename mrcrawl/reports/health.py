@@ -8,21 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import moment
-from mrcrawl.records import State
+from mrcrawl.records import FAILURES, Cause, State
 from mrcrawl.reports.reader import Store
-from mrcrawl.reports.urls import held_hosts
+from mrcrawl.reports.urls import holds
 from mrcrawl.store.tables import CHANGES, URLS
 from mrcrawl.urls.normalize import host_of
 from mrcrawl.watch import health
 from mrcrawl.watch.health import Health, Verdict
-from mrcrawl.watch.revisit import LAST_VISIT_FAILED
-from mrcrawl.watch.soft_errors import DOWN, MISSING, REFUSED
+from mrcrawl.watch.revisit import FAILED_AGAIN
+from mrcrawl.watch.soft_errors import FAULTS
 
 _COLUMNS: Final = (
-    "url host state reason seeded redirect_to changes fetched_at found_at due_at".split()
+    "url host state reason cause seeded redirect_to changes fetched_at found_at due_at".split()
 )
 _FEWEST_FAILURES: Final = 3
-_OUR_OWN_LIMITS: Final = ("its cap on pages", "between requests")
 _WORST_FIRST: Final = [Health.BLOCKED, Health.FAILING, Health.MOVED]
 
 
@@ -33,12 +32,10 @@ class BucketHealth:
         self._store, self._bucket = store, bucket
         self._seeds: dict[str, Verdict] = {}
         self._redirects: dict[str, dict[str, Any]] = {}
-        self._failures: dict[str, Counter[str]] = defaultdict(Counter)
+        self._failures: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)
-        held = held_hosts(store, bucket) if store.commit.queued[bucket] else {}
-        self._held = {
-            host: why for host, why in held.items() if not any(x in why for x in _OUR_OWN_LIMITS)
-        }
+        held = holds(store, bucket) if store.commit.queued[bucket] else {}
+        self._held = {host: hold for host, hold in held.items() if hold.cause}
         for piece in store.scan(URLS, bucket, _COLUMNS) if store.commit.passes else ():
             self._read(piece)
         self.hosts: dict[str, Verdict] = dict(self._quiet()) | dict(self._troubled())
@@ -57,15 +54,17 @@ class BucketHealth:
         return self._seeds.get(url, shared)
 
     def _read(self, piece: pa.Table) -> None:
-        state, reason, seeded = (pc.field(name) for name in ("state", "reason", "seeded"))
+        state, cause, seeded = (pc.field(name) for name in ("state", "cause", "seeded"))
         started_at = moment(self._store.commit.passes[-1].started_at)
-        failed_again = pc.starts_with(reason, LAST_VISIT_FAILED) | reason.isin([DOWN, REFUSED])
+        failed_again = FAILED_AGAIN | cause.isin(FAULTS)
         held = pc.field("due_at").is_valid() & pc.field("host").isin(
             pa.array(self._held, pa.string())
         )
         # Links that have always been broken say nothing of how the site is today.
-        failed = failed_again | ((state == State.FAILED) & (pc.field("found_at") >= started_at))
-        answered = (state == State.DONE) & reason.is_null() & (pc.field("fetched_at") >= started_at)
+        telling = (pc.field("found_at") >= started_at) | cause.isin(health.BARRIERS)
+        failed = failed_again | ((state == State.FAILED) & telling)
+        answered = (state == State.DONE) & pc.field("reason").is_null()
+        answered &= pc.field("fetched_at") >= started_at
         for name, test in {
             "seeds": seeded & (state != State.REDIRECTED),
             "answered": answered,
@@ -73,23 +72,23 @@ class BucketHealth:
         }.items():
             for entry in pc.value_counts(piece.filter(test)["host"]).to_pylist():
                 self._counts[name][entry["values"]] += entry["counts"]
-        causes = piece.filter(failed).group_by(["host", "reason"]).aggregate([([], "count_all")])
-        for row in causes.to_pylist():
-            if "disallowed" not in row["reason"]:
-                self._failures[row["host"]][row["reason"]] += row["count_all"]
+        causes = piece.filter(failed).group_by(["host", "cause", "reason"])
+        for row in causes.aggregate([([], "count_all")]).to_pylist():
+            if row["cause"] != Cause.DISALLOWED:
+                self._failures[row["host"]][row["cause"], row["reason"]] += row["count_all"]
         unwell = state.isin([State.FAILED, State.BLOCKED, State.GONE, State.REDIRECTED])
-        unwell = unwell | reason.isin([MISSING]) | held
+        unwell = unwell | cause.isin([Cause.SAYS_MISSING]) | held
         for row in piece.filter(seeded & (unwell | failed_again)).to_pylist():
             if verdict := self._of_row(row):
                 self._seeds[row["url"]] = verdict
                 self._counts["bad seeds"][row["host"]] += 1
 
     def _of_row(self, row: dict[str, Any]) -> Verdict | None:
-        reason, target = row["reason"] or "", row["redirect_to"]
+        reason, target = row["reason"] or row["state"], row["redirect_to"]
         if row["due_at"] and row["host"] in self._held:
-            return health.trouble(row["state"], self._held[row["host"]])
-        if not target or reason.startswith((LAST_VISIT_FAILED, "redirect loop")):
-            return health.trouble(row["state"], reason)
+            return health.trouble(*self._held[row["host"]])
+        if not target or row["cause"] in (*FAILURES, Cause.LOOP):
+            return health.trouble(row["cause"], reason)
         if not health.is_same_site(row["host"], host_of(target)):
             return Verdict(Health.MOVED, reason)
         self._redirects[row["url"]] = row
@@ -99,11 +98,12 @@ class BucketHealth:
         """A later verdict on a host replaces an earlier one."""
         counts = self._counts
         for host in counts["held"]:
-            yield host, health.trouble(State.WAITING, self._held[host])
+            yield host, health.trouble(*self._held[host])
         for host, causes in self._failures.items():
             failed, answered = causes.total(), counts["answered"][host]
-            if failed >= max(_FEWEST_FAILURES, answered) or not answered:
-                verdict = health.trouble(State.FAILED, min(causes, key=lambda c: (-causes[c], c)))
+            barriers = [key for key in causes if key[0] in health.BARRIERS]
+            if barriers or failed >= max(_FEWEST_FAILURES, answered) or not answered:
+                verdict = health.trouble(*min(barriers or causes, key=lambda c: (-causes[c], c[1])))
                 about = f"{failed:,} of {failed + answered:,} pages: {verdict.reason}"
                 yield host, verdict._replace(reason=about)
         ranked = sorted(self._seeds, key=lambda url: _WORST_FIRST.index(self._seeds[url].health))

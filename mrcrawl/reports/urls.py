@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import matching, to_table, with_columns
-from mrcrawl.politeness.pauses import why_held
+from mrcrawl.politeness.pauses import Hold, why_held
 from mrcrawl.records import State, URLInfo
 from mrcrawl.reports.reader import Store
 from mrcrawl.store.tables import HOSTS, ROBOTS, URLS
@@ -34,9 +34,13 @@ def urls(store: Store) -> Iterator[pa.Table]:
 
 def held_hosts(store: Store, bucket: int) -> dict[str, str]:
     """Why hosts keep their URLs waiting. It is said once for a host, not written for each URL."""
+    return {host: hold.reason for host, hold in holds(store, bucket).items()}
+
+
+def holds(store: Store, bucket: int) -> dict[str, Hold]:
     now = time.time()
-    errors = store.read(ROBOTS, bucket, ["host", "error"]).drop_null()
-    held = dict(zip(errors["host"].to_pylist(), errors["error"].to_pylist(), strict=True))
+    errors = store.read(ROBOTS, bucket, ["host", "cause", "error"]).drop_null().to_pylist()
+    held = {row["host"]: Hold(row["cause"], row["error"]) for row in errors}
     for host in store.rows(HOSTS, bucket):
         if host.pass_number != len(store.commit.passes):
             host = host._replace(pass_pages=0, pass_bytes=0)

@@ -85,6 +85,7 @@ class Parsed(NamedTuple):
     listing: bool
     changed: bool
     """It differs from the version before in more than counters, clocks and the like."""
+    cause: str | None = None
 
 
 class TextChange(NamedTuple):

@@ -14,6 +14,7 @@ from mrcrawl.store.commit import Commit, FileRef
 from mrcrawl.store.parquet import open_parquet, read_parquet
 from mrcrawl.store.storage import Storage
 from mrcrawl.store.tables import Table
+from mrcrawl.store.upgrade import read_upgraded, upgraded
 
 _CHUNK_BYTES: Final = 32 * 2**20
 _KEPT_BYTES: Final = 48 * 2**20
@@ -98,7 +99,7 @@ class Snapshot:
             with self.storage.open(file.path) as stream:
                 parquet = open_parquet(stream)
                 for groups in _chunks(parquet, _groups_with(parquet, table, keys)):
-                    piece = parquet.read_row_groups(groups, columns, use_threads=False)
+                    piece = read_upgraded(table.record, parquet, groups, columns)
                     yield conform(table.record, piece, columns)
         except FileNotFoundError:
             raise CrawlError(
@@ -118,7 +119,7 @@ class _SmallFiles:
 
     def read(self, storage: Storage, table: Table, path: str) -> pa.Table:
         if (rows := self._tables.get((storage.uri, path))) is None:
-            rows = conform(table.record, read_parquet(storage.read(path)))
+            rows = conform(table.record, upgraded(table.record, read_parquet(storage.read(path))))
             if self._bytes > _KEPT_BYTES:
                 self._tables, self._bytes = {}, 0
             self._tables[storage.uri, path] = rows

@@ -1,19 +1,23 @@
 """Whether a site can still be watched, and if not, why."""
 
-import re
 from collections.abc import Sequence
 from enum import StrEnum
 from itertools import groupby, pairwise
 from statistics import median
 from typing import Final, NamedTuple
 
-from mrcrawl.records import State
+from mrcrawl.records import Cause
 from mrcrawl.watch.revisit import LAST_VISIT_FAILED
-from mrcrawl.watch.soft_errors import REFUSED
 
 REMEMBERED_PASSES: Final = 30
-_REFUSAL: Final = re.compile(
-    r"HTTP (?:40[137]|412|429|451)\b|disallowed|Retry-After|private|link-local"
+BARRIERS: Final = (Cause.CHALLENGE, Cause.EMPTY, Cause.LOGGED_OUT)
+"""One page with such a cause is enough to call its site blocked."""
+_REFUSALS: Final = (
+    *BARRIERS,
+    Cause.DISALLOWED,
+    Cause.PRIVATE_ADDRESS,
+    Cause.REFUSED,
+    Cause.SAYS_REFUSED,
 )
 _FEW: Final = 0.25
 _LEAST_USUAL: Final = 3
@@ -33,11 +37,10 @@ class Verdict(NamedTuple):
     reason: str | None = None
 
 
-def trouble(state: str, reason: str | None) -> Verdict:
+def trouble(cause: str | None, reason: str) -> Verdict:
     """A site that refuses is blocked, and one that cannot answer is failing."""
-    reason = (reason or state).removeprefix(f"{LAST_VISIT_FAILED}: ")
-    refused = state == State.BLOCKED or reason == REFUSED or _REFUSAL.search(reason)
-    return Verdict(Health.BLOCKED if refused else Health.FAILING, reason)
+    health = Health.BLOCKED if cause in _REFUSALS else Health.FAILING
+    return Verdict(health, reason.removeprefix(f"{LAST_VISIT_FAILED}: "))
 
 
 def is_same_site(host: str, other: str) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mrcrawl.records import Change, HTMLPage
-from mrcrawl.watch.soft_errors import DOWN, MISSING, REFUSED, soft_error
+from mrcrawl.records import Cause, Change, HTMLPage
+from mrcrawl.watch.soft_errors import FAULTS, soft_error
 
 
 class Step(NamedTuple):
@@ -33,9 +33,9 @@ def net_event(steps: Sequence[Step]) -> Event | None:
     was_there = is_there = False
     for step, error in zip(steps, errors, strict=True):
         moved_on = step.page is None and latest is not None and latest.url != step.change.url
-        if error in (DOWN, REFUSED) or moved_on:
+        if error in FAULTS or moved_on:
             continue
-        page = None if error == MISSING else step.page
+        page = None if error == Cause.SAYS_MISSING else step.page
         if page or is_there:
             last = step
         is_there, latest = page is not None, page or latest

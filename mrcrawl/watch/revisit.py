@@ -10,13 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, moment, to_table, with_columns
-from mrcrawl.records import State, URLInfo
+from mrcrawl.records import FAILURES, State, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Pass
 from mrcrawl.watch.policies import SHARING, adaptive
-from mrcrawl.watch.soft_errors import DOWN, MISSING, REFUSED
+from mrcrawl.watch.soft_errors import FAULTS, REASONS
 
 LAST_VISIT_FAILED: Final = "the last visit failed"
+ANSWERED: Final = (State.DONE, State.REDIRECTED, State.GONE)
+FAILED_AGAIN: Final = pc.field("state").isin(ANSWERED) & pc.field("cause").isin(FAILURES)
+"""The URL keeps an earlier answer, since its last visit failed."""
 _DAY: Final = 86400.0
 _CLASSES: Final = range(-24, 25)
 """Pages are counted by how often they change: class n is 2 ** (n / 2) times a day."""
@@ -30,7 +33,7 @@ def schedule(
     moved = (earlier.state, earlier.redirect_to) != (info.state, info.redirect_to)
     changed = bool(earlier.visits) and (changed or moved)
     same_body = info.record_id is not None and info.record_id == earlier.record_id
-    still_an_error = same_body and earlier.reason in (MISSING, DOWN, REFUSED)
+    still_an_error = same_body and earlier.cause in REASONS
     info = info._replace(
         first_fetched_at=earlier.first_fetched_at or now,
         visits=earlier.visits + 1,
@@ -38,6 +41,7 @@ def schedule(
         # A list that is empty or out of order today is still where new links will appear.
         listing=info.listing or earlier.listing,
         reason=earlier.reason if still_an_error else info.reason,
+        cause=earlier.cause if still_an_error else info.cause,
     )
     if settings.revisit_policy == "uniform" or not earlier.visits:
         interval = first
@@ -70,8 +74,7 @@ def reopen(
     tests = [
         rows["seeded"],
         among(rows["state"], [State.FAILED, State.BLOCKED]),
-        pc.starts_with(rows["reason"], LAST_VISIT_FAILED),
-        among(rows["reason"], [DOWN, REFUSED]),
+        among(rows["cause"], [*FAILURES, *FAULTS]),
         pc.less_equal(rows["next_fetch_at"], rows["fetched_at"]),
         # A pager's pages wait to be turned to.
         pc.and_not(pc.or_(_ripe(rows, passes, settings, counts), rows["listing"]), rows["paged"]),

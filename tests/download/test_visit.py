@@ -7,9 +7,11 @@ import time
 import pytest
 from sites import Reply, crawl, page
 
+from mrcrawl.download import robots_files
 from mrcrawl.download.context import Download
 from mrcrawl.download.visit import Visit
 from mrcrawl.net.access import Access, Secrets
+from mrcrawl.net.client import Client, OwnError
 from mrcrawl.politeness import pauses
 from mrcrawl.records import Host, Robots, URLInfo
 from mrcrawl.rules.hooks import Hooks
@@ -36,10 +38,9 @@ def download():
     )
 
 
-def visit_to(site, download, *paths, attempts=0, **host):
-    """The site's robots.txt is known, and empty."""
+def visit_to(site, download, *paths, attempts=0, robots_txt="", **host):
     urls = [URLInfo(site.url(p), site.host, attempts=attempts, trusted=True) for p in paths]
-    rules = Robots(site.url(""), site.host, "", time.time())
+    rules = Robots(site.url(""), site.host, robots_txt, time.time())
     return Visit(download, [Host(site.host, **host)], [rules], urls)
 
 
@@ -108,3 +109,34 @@ def test_site_that_drops_out_is_down_but_one_with_a_closed_port_is_not(new_site,
 
     hosts = [host for n in range(done.commit.buckets) for host in done.rows(HOSTS, n)]
     assert {host.host: host.down for host in hosts} == {dropping.host: True, sound.host: False}
+
+
+@pytest.mark.parametrize("robots_txt", ["", None])
+@pytest.mark.parametrize(("failures", "fetched"), [(3, 2), (4, 0)])
+def test_own_failure_costs_nothing(failures, fetched, robots_txt, site, download, monkeypatch):
+    errors, fetch = [OwnError("too many open files")] * failures, Client.fetch
+
+    def fail_at_first(*arguments):
+        if errors:
+            raise errors.pop()
+        return fetch(*arguments)
+
+    monkeypatch.setattr(Client, "fetch", fail_at_first)
+    site.serve("*", page())
+    results = finish(visit_to(site, download, "/a", "/b", robots_txt=robots_txt))
+
+    assert [fetch.outcome for fetch in results.fetches] == ["ok"] * fetched
+    assert download.own_failure == (None if fetched else "too many open files")
+    assert not any(row.failures for row in results.robots)
+    (host,) = results.hosts
+    assert (host.errors, host.silences, host.last_error, host.down) == (0, 0, None, False)
+
+
+def test_robots_txt_is_parsed_once_for_a_visit_without_the_shared_cache(
+    site, download, monkeypatch
+):
+    parsed, parse = [], robots_files.parse
+    monkeypatch.setattr(robots_files, "parse", lambda text: parsed.append(text) or parse(text))
+    results = finish(visit_to(site, download, "/a", "/b", robots_txt="User-agent: *\nDisallow: /"))
+    assert [fetch.cause for fetch in results.fetches] == ["disallowed"] * 2
+    assert len(parsed) == 1

@@ -3,12 +3,13 @@
 import itertools
 import socket
 import time
+from urllib.parse import quote
 
 import pytest
 from sites import Reply, crawl, page, redirect, rows, shortest_pause
 
 from mrcrawl.politeness import pauses, robots
-from mrcrawl.records import Host
+from mrcrawl.records import Host, Robots
 from mrcrawl.settings import Settings
 
 
@@ -195,12 +196,48 @@ def test_robots_redirect_waits_its_turn_on_the_other_host(new_site, store):
     assert shortest_pause(second) >= 0.19
 
 
-@pytest.mark.parametrize(
-    ("agent", "ours"),
-    [("mrcrawl", True), ("MRCrawl/2.0", True), ("*", True), ("mr", False), ("mrcrawler", False)],
-)
-def test_robots_group_is_ours_by_its_whole_token(agent, ours):
-    assert robots.allows(f"User-agent: {agent}\rDisallow: /", "http://h/page") != ours
+def test_crawl_delay_holds_behind_a_redirect_to_another_host(new_site, store):
+    site, other = new_site(), new_site()
+    fan(site, 1)
+    site.serve("/robots.txt", redirect(other.url("/rules.txt")))
+    other.serve("/rules.txt", "User-agent: *\nCrawl-delay: 0.4")
+    crawl(store, site.url())
+    assert site.paths() == ["/", "/0"]
+    assert shortest_pause(site) >= 0.39
+
+
+def test_crawl_delay_of_one_port_holds_for_another_until_it_is_removed(new_site, store):
+    one, two = new_site("127.0.0.1"), new_site("127.0.0.1")
+    one.serve("/robots.txt", "User-agent: *\nCrawl-delay: 0.3")
+    one.serve("/", page("", two.url()))
+    fan(two, 1)
+    crawl(store, one.url(), rounds=2)
+    assert rows(crawl(store), "hosts")[one.host]["crawl_delay"] == 0.3
+    assert two.paths() == ["/", "/0"]
+    assert shortest_pause(one, two) >= 0.29
+
+    one.serve("/robots.txt", "")
+    assert rows(crawl(store, refresh=True), "hosts")[one.host]["crawl_delay"] == 0
+
+
+def test_crawl_delay_of_an_origin_that_is_out_of_use_expires():
+    host = Host("h", crawl_delay=5, delay_origin="http://h", delay_read_at=0)
+    other = Robots("https://h", "h", "", fetched_at=1)
+    assert robots.with_crawl_delay(host, other, 0, robots.KEEP_SECONDS - 1).crawl_delay == 5
+    assert robots.with_crawl_delay(host, other, 0, robots.KEEP_SECONDS + 1).crawl_delay == 0
+
+
+def test_407_is_not_taken_for_a_missing_robots_txt(site, store):
+    site.serve("/robots.txt", [Reply("", 407), "User-agent: *\nDisallow: /"])
+    assert rows(crawl(store, site.url()), "urls")[site.url()]["state"] == "blocked"
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8", "utf-8-sig", "utf-16"])
+def test_robots_txt_keeps_its_octets(encoding, site, store):
+    shut, other = (f"/{quote(w, encoding='gbk' if encoding == 'gbk' else None)}" for w in "内公")
+    site.serve("/robots.txt", "User-agent: *\nDisallow: /内".encode(encoding))
+    crawl(store, site.url(shut), site.url(other))
+    assert site.paths() == [other]
 
 
 def test_user_agent_names_the_contact(site, store):
@@ -214,12 +251,6 @@ def test_retry_after_counts_on_any_answer(site, store):
         site.serve(path, "Text", status, {"Retry-After": "0.2"})
     crawl(store, *map(site.url, ["/a", "/b", "/c"]))
     assert shortest_pause(site) >= 0.2
-
-
-def test_allowed_index_page_does_not_open_its_folder():
-    text = "User-agent: *\nDisallow: /a/\nAllow: /a/index.html # only this\n"
-    assert robots.allows(text, "http://h.test/a/index.html")
-    assert not robots.allows(text, "http://h.test/a/")
 
 
 def test_next_list_page_goes_before_the_notices_beside_it(site, store):

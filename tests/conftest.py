@@ -2,14 +2,14 @@ import os
 from contextlib import ExitStack
 
 import pytest
-from services import aws, hadoop
+from services import aws, faulty_aws, hadoop
 from sites import LoopbackSite
 
 from mrcrawl import Settings, UsageError
 from mrcrawl.net import machine, network
 from mrcrawl.net.browser import find_program
 
-__all__ = ["aws", "hadoop"]
+__all__ = ["aws", "faulty_aws", "hadoop"]
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -17,6 +17,14 @@ def _without_proxies():
     """Tests talk to their own servers, whatever the environment says."""
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _without_aws_metadata():
+    """boto3 asks no metadata address for credentials, in a test or a process that it starts."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.fixture

@@ -5,19 +5,21 @@ import re
 import shlex
 import signal
 import threading
+import time
 import uuid
 from abc import abstractmethod
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Final, Self
+from typing import Any, ClassVar, Final, Generic, Self, TypeVar
 
 from mrjob.conf import load_opts_from_mrjob_confs
 
 from mrcrawl.base.errors import CrawlError, JobError, UsageError, WorkerLostError
 from mrcrawl.runners import environment
+from mrcrawl.runners.attempts import Attempts
 from mrcrawl.runners.failures import diagnose, was_stopped
 from mrcrawl.runners.runner import Runner, Submission, job_class
 from mrcrawl.runners.running import Running
@@ -29,9 +31,80 @@ log = logging.getLogger(__name__)
 
 _MASTER_MB: Final = 1024
 """What an application master needs for itself, when tasks run in its container."""
+_OUTAGE_SECONDS: Final = 1800.0
+"""How long a job is left running while the driver cannot reach the store."""
+QUICK_JVM: Final = (
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:ActiveProcessorCount=1 "
+    "-XX:CompressedClassSpaceSize=128m"
+)
+"""For a JVM that only passes data on: it starts sooner, and reserves far less virtual memory."""
+
+T = TypeVar("T")
+
+
+class Once(Generic[T]):
+    """Work that the first job to need it begins, in a thread that no job's end interrupts."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._work = work
+        self._begun = threading.Lock()
+        self._future: Future[T] = Future()
+
+    def result(self, watch: Callable[[], None]) -> T:
+        if self._begun.acquire(blocking=False):
+            threading.Thread(target=self._run, daemon=True).start()
+        while wait([self._future], timeout=1).not_done:
+            watch()
+        return self._future.result()
+
+    def finish(self) -> None:
+        """Wait for the work if it has begun, and otherwise see that it never does."""
+        if self._begun.acquire(blocking=False):
+            self._future.set_exception(JobError("The runner has been closed."))
+        wait([self._future])
+
+    def _run(self) -> None:
+        try:
+            self._future.set_result(self._work())
+        except BaseException as error:
+            self._future.set_exception(error)
+
+
+class Watcher:
+    """What is done each second of one job. An error that it raises stops the job."""
+
+    def __init__(self, storage: Storage, submission: Submission, closed: threading.Event) -> None:
+        self._submission, self._closed = submission, closed
+        mappers = 1 if submission.small else len(submission.inputs)
+        self.attempts = Attempts(storage, submission.folder, submission.title, mappers)
+        self._lost_at: float | None = None
+
+    def waiting(self) -> None:
+        self._call(self._submission.watch)
+
+    def running(self) -> None:
+        """The same, once YARN has the job."""
+        self._call(self._submission.watch, self.attempts.look)
+
+    def _call(self, *checks: Callable[[], None]) -> None:
+        if self._closed.is_set():
+            raise JobError(f"The {self._submission.name} job was stopped with its driver.")
+        try:
+            for check in checks:
+                check()
+        except ConnectionError as error:
+            if self._lost_at is None:
+                self._lost_at = time.monotonic()
+                log.warning("The store is out of reach, but the job goes on. %s", error)
+            if time.monotonic() - self._lost_at > _OUTAGE_SECONDS:
+                raise
+        else:
+            self._lost_at = None
 
 
 class ClusterRunner(Runner):
+    """`run` may be called from several threads at once, and each job ends by itself."""
+
     round_seconds = 300.0
     urls_per_task = 100_000
     finishes_round = False
@@ -54,7 +127,8 @@ class ClusterRunner(Runner):
                 f"{self.storage.hadoop_uri}: Hadoop cannot be given a path with {odd[0]!r} in it. "
                 "Choose another name for the store."
             )
-        self._uber_failed = False
+        self._archives = Once(self._upload_archives)
+        self._closed = threading.Event()
         self.conf_paths = _conf_paths(settings.mrjob_conf)
         self.conf = _read_conf(self.alias, self.conf_paths)
 
@@ -67,32 +141,42 @@ class ClusterRunner(Runner):
             signal.signal(number, signal.default_int_handler)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
             self.close()
+        except CrawlError as error:
+            if kind is None:
+                raise
+            log.warning("%s", error)  # What ended the crawl must be told too.
         finally:
             for number in self._caught:
                 signal.signal(number, signal.SIG_DFL)
 
+    def close(self) -> None:
+        """Have each `run` that is still waiting stop its job."""
+        self._closed.set()
+
     @abstractmethod
-    def _new_job(self, tag: str, folder: str) -> Running:
+    def _new_job(self, tag: str, folder: str, watch: Callable[[], None]) -> Running:
         """Get the cluster ready for a job."""
 
     @abstractmethod
-    def _execute(self, job: Running, submission: Submission) -> str | None:
+    def _execute(self, job: Running, submission: Submission, watcher: Watcher) -> str | None:
         """Submit the job and wait. Return None if it succeeded, and otherwise Hadoop's log."""
 
     def run(self, submission: Submission) -> list[bytes]:
-        folder = submission.folder
-        if self._uber_failed:
-            submission, self._uber_failed = submission._replace(small=False), False
-        self._archives  # noqa: B018 (a cluster is not started, and paid for, while these upload)
+        folder, watcher = submission.folder, Watcher(self.storage, submission, self._closed)
         names = [f"{folder}/input/{number:05d}" for number in range(len(submission.inputs))]
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(self.storage.write, names, submission.inputs))
-            job = self._new_job(f"mrcrawl-{uuid.uuid4().hex}", folder)
+            inputs_written = pool.map(self.storage.write, names, submission.inputs)
+            # A cluster is not started, and paid for, while these upload.
+            self._archives.result(watcher.waiting)
+            job = self._new_job(f"mrcrawl-{uuid.uuid4().hex}", folder, watcher.waiting)
             with self._stopped_unless_it_succeeds(job):
-                if (failure := self._execute(job, submission)) is not None:
+                list(inputs_written)
+                failure = self._execute(job, submission, watcher)
+                watcher.attempts.read_marks()
+                if failure is not None:
                     raise self._error(submission, failure)
             written = sorted(entry.path for entry in self.storage.list(f"{folder}/output"))
             parts = [path for path in written if path.startswith(f"{folder}/output/part-")]
@@ -105,7 +189,6 @@ class ClusterRunner(Runner):
             return JobError(f"The {submission.name} job was stopped by someone on the cluster.")
         if submission.small:
             # Hadoop tries an uber task only once, and does not pass on why it failed.
-            self._uber_failed = True
             return WorkerLostError(f"The {submission.name} job failed in its single container.")
         cause = diagnose(failure, self.settings.task_memory_mb)
         return JobError(f"The {submission.name} job failed: {cause}")
@@ -118,14 +201,11 @@ class ClusterRunner(Runner):
             yield
         except BaseException:
             try:
-                self._abandon(job)
+                job.stop(self.storage)
             except (CrawlError, OSError) as error:
                 log.warning("The job may still run; the next crawl will stop it first. %s", error)
             raise
         job.forget(self.storage)
-
-    def _abandon(self, job: Running) -> None:
-        job.stop(self.storage)
 
     def _mrjob_runner(
         self, runner_class: Any, job: Running, submission: Submission, **options: Any
@@ -140,7 +220,7 @@ class ClusterRunner(Runner):
             output_dir=f"{folder}/output",
             conf_paths=self.conf_paths,
             jobconf=mr_job.jobconf() | dict(_split(p) for p in self.settings.hadoop_property),
-            upload_archives=self._archives,
+            upload_archives=self._archives.result(submission.watch),
             python_bin=shlex.split(python) if python else None,
             task_python_bin=shlex.split(python) if python else None,
             label=job.tag,
@@ -151,14 +231,12 @@ class ClusterRunner(Runner):
             cleanup_on_failure=["LOCAL_TMP"],
             **options,
         )
-        runner.storage, runner.job_name = self.storage, submission.name
+        runner.storage, runner.submission = self.storage, submission
         runner.default_jobconf = _default_jobconf(submission, self.settings.task_memory_mb)
-        runner.default_jobconf["mapreduce.job.name"] = submission.title
         runner.fixed_jobconf = _fixed_jobconf(submission, job.tag)
         return runner
 
-    @cached_property
-    def _archives(self) -> list[str]:
+    def _upload_archives(self) -> list[str]:
         """The packed environment, as `URI#folder`. What is already there is not sent again."""
         browser = ["playwright"] if self.settings.renders else []
         archives = environment.archives([*self.settings.node_package, *browser])
@@ -210,15 +288,24 @@ def _default_jobconf(submission: Submission, memory_mb: int) -> dict[str, Any]:
     # Java only pipes and sorts. The rest of the container is Python's.
     heap_mb = max(256, memory_mb // 6)
     return {
+        "mapreduce.job.name": submission.title,
         "mapreduce.map.memory.mb": memory_mb,
         "mapreduce.reduce.memory.mb": memory_mb,
-        "mapreduce.map.java.opts": f"-Xmx{heap_mb}m",
-        "mapreduce.reduce.java.opts": f"-Xmx{heap_mb}m",
+        "mapreduce.map.java.opts": f"-Xmx{heap_mb}m {QUICK_JVM}",
+        "mapreduce.reduce.java.opts": f"-Xmx{heap_mb}m {QUICK_JVM}",
         "mapreduce.task.io.sort.mb": min(heap_mb // 4, 1024),
         "yarn.app.mapreduce.am.resource.mb": _MASTER_MB + (memory_mb if submission.small else 512),
         # A waiting reducer would hold a container that a download needs before its deadline.
         "mapreduce.job.reduce.slowstart.completedmaps": 1.0,
         "mapreduce.job.ubertask.enable": submission.small,
+        # Sites are idle while a job starts and ends, so Hadoop's waits of 0.4 to 5 s are cut.
+        "yarn.app.mapreduce.am.env.JAVA_TOOL_OPTIONS": QUICK_JVM,
+        "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 250,
+        "mapreduce.client.completion.pollinterval": 250,
+        "mapreduce.client.progressmonitor.pollinterval": 250,
+        # The first pause is doubled on each retry, so their sum stays what it was.
+        "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 25,
+        "dfs.client.block.write.locateFollowingBlock.retries": 9,
     }
 
 
@@ -226,7 +313,9 @@ def _fixed_jobconf(submission: Submission, tag: str) -> dict[str, Any]:
     return {
         "mapreduce.job.tags": tag,
         # An uber task has one reducer, and the keys' salts suit one as well as any number.
-        "mapreduce.job.reduces": 1 if submission.small else submission.reducers,
+        "mapreduce.job.reduces": min(submission.reducers, 1)
+        if submission.small
+        else submission.reducers,
         # A second copy of a download task would ask the same hosts at the same time.
         "mapreduce.map.speculative": False,
         "mapreduce.reduce.speculative": False,

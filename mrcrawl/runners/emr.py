@@ -7,19 +7,22 @@ import os
 import platform
 import sys
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Final
 
 import boto3
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.config import Config
+from botocore.exceptions import ClientError
 from mrjob.emr import EMRJobRunner
+from mrjob.fs.s3 import _endpoint_url
 
 from mrcrawl.base.errors import CrawlError, JobError, UsageError
-from mrcrawl.runners.cluster import ClusterRunner
+from mrcrawl.runners.cluster import ClusterRunner, Once, Watcher
+from mrcrawl.runners.emr_api import Cluster, Emr, aws_errors
 from mrcrawl.runners.environment import MACHINE, PYTHON_VERSION
 from mrcrawl.runners.packed import PackedJob
 from mrcrawl.runners.runner import Submission
@@ -42,16 +45,13 @@ _INSTANCE_TYPES: Final = {"x86_64": "m5.xlarge", "aarch64": "m6g.xlarge"}
 _TASKS_PER_NODE: Final = 3
 _LOG_DELAY_SECONDS: Final = 360
 """EMR copies a step's log to S3 every five minutes."""
-_ACTIVE_STEP: Final = ("PENDING", "CANCEL_PENDING", "RUNNING")
-_KILL_BY_TAG: Final = (
-    'set -e; found=$(yarn application -list -appTags "$0"); '
-    'for id in $(echo "$found" | grep -o "^ *application_[0-9_]*"); '
-    'do yarn application -kill "$id"; done; sleep 3'
-)
+_STEP_NAME_LENGTH: Final = 256
+_ONE_TRY: Final = Config(connect_timeout=10, read_timeout=30, retries={"total_max_attempts": 1})
+"""botocore would send RunJobFlow again after a lost answer, and so start a second cluster."""
 
 
 class _Steps(PackedJob, EMRJobRunner):  # type: ignore[misc]
-    """mrjob describes the cluster and the steps, and submits them. The waiting is done here."""
+    """mrjob describes the cluster and the steps, and uploads their files."""
 
     @classmethod
     def _default_opts(cls) -> dict[str, Any]:
@@ -62,6 +62,7 @@ class _Steps(PackedJob, EMRJobRunner):  # type: ignore[misc]
             iam_instance_profile="EMR_EC2_DefaultRole",
             iam_service_role="EMR_DefaultRole",
             max_mins_idle=20,
+            max_concurrent_steps=10,
             check_cluster_every=5,
             cloud_fs_sync_secs=0,
         )
@@ -69,9 +70,15 @@ class _Steps(PackedJob, EMRJobRunner):  # type: ignore[misc]
     def _default_instance_type(self) -> str:
         return _INSTANCE_TYPES[platform.machine()]
 
-    def _cluster_kwargs(self, persistent: bool = False) -> dict[str, Any]:
+    def get_image_version(self) -> str:
+        """mrjob asks only to learn how streaming is started, which is the same since EMR 4."""
+        return RELEASE
+
+    def cluster_request(self) -> dict[str, Any]:
+        self._add_bootstrap_files_for_upload()
+        self._upload_local_files()
         # EMR's own idle policy stands in for mrjob's script, which shuts the master down.
-        request: dict[str, Any] = super()._cluster_kwargs(persistent=False)
+        request: dict[str, Any] = self._cluster_kwargs(persistent=False)
         request["Instances"]["KeepJobFlowAliveWhenNoSteps"] = True
         idle = {"IdleTimeout": max(60, int(self._opts["max_mins_idle"] * 60))}
         # Amazon's managed policies ask for this tag at launch; mrjob tags only afterwards.
@@ -79,75 +86,23 @@ class _Steps(PackedJob, EMRJobRunner):  # type: ignore[misc]
         listed = [{"Key": key, "Value": str(value or "")} for key, value in tags.items()]
         return {"AutoTerminationPolicy": idle, "Tags": listed} | request
 
-    def start_cluster(self) -> str:
-        self._add_bootstrap_files_for_upload()
-        self._upload_local_files()
-        return str(self.make_emr_client().run_job_flow(**self._cluster_kwargs())["JobFlowId"])
+    def step_requests(self) -> list[dict[str, Any]]:
+        """The job's step, after one that fetches the `libjars` of mrjob.conf if there are any."""
+        self._prepare_for_launch()
+        return list(self._steps_to_submit())
 
     def _check_output_not_exists(self) -> None:
         """The folder is new."""
 
-    def _finish_run(self) -> None:
-        """Return as soon as the step is submitted."""
 
-
-class _Cluster:
-    def __init__(self, cluster_id: str, region: str | None, conf_paths: list[str] | None) -> None:
-        self.id, self.region = cluster_id, region
-        configured = _Steps(conf_paths=conf_paths, region=region, cloud_tmp_dir="s3://unused/")
-        self._client = configured.make_emr_client()
-        self._poll_seconds = float(configured._opts["check_cluster_every"])
-
-    def describe(self) -> Any:
-        return self._client.describe_cluster(ClusterId=self.id)["Cluster"]
-
-    def is_ending(self) -> bool:
-        return bool(self.describe()["Status"]["State"].startswith("TERMINAT"))
-
-    def workers(self) -> int:
-        pages = self._client.get_paginator("list_instances").paginate(
-            ClusterId=self.id, InstanceStates=["PROVISIONING", "BOOTSTRAPPING", "RUNNING"]
-        )
-        return max(1, sum(len(page["Instances"]) for page in pages) - 1)
-
-    def end(self) -> None:
-        log.info("Ending EMR cluster %s", self.id)
-        self._client.terminate_job_flows(JobFlowIds=[self.id])
-
-    def wait_for_end(self) -> None:
-        while not self.describe()["Status"]["State"].startswith("TERMINATED"):
-            self.pause()
-
-    def wait_for_step(self, step_id: str, watch: Callable[[], None] = lambda: None) -> Any:
-        while True:
-            status = self._client.describe_step(ClusterId=self.id, StepId=step_id)["Step"]["Status"]
-            if status["State"] not in _ACTIVE_STEP:
-                return status
-            self.pause(watch)
-
-    def pause(self, watch: Callable[[], None] = lambda: None) -> None:
-        until = time.monotonic() + self._poll_seconds
-        while (left := until - time.monotonic()) > 0:
-            time.sleep(min(left, 1))
-            watch()
-
-    def kill(self, tag: str) -> None:
-        """Cancel a job's step. That ends only the Hadoop client, so YARN is told too."""
-        steps = self._client.list_steps(ClusterId=self.id)["Steps"]
-        for step in (step for step in steps if step["Name"].startswith(tag)):
-            if step["Status"]["State"] in _ACTIVE_STEP:
-                log.info("Cancelling step %s on EMR cluster %s", step["Id"], self.id)
-                self._client.cancel_steps(ClusterId=self.id, StepIds=[step["Id"]])
-            status = self.wait_for_step(step["Id"])
-            if status["State"] != "COMPLETED" and status["Timeline"].get("StartDateTime"):
-                self._run_command(f"mrcrawl: kill {tag}", "bash", "-c", _KILL_BY_TAG, tag)
-
-    def _run_command(self, name: str, *command: str) -> None:
-        jar = {"Jar": "command-runner.jar", "Args": list(command)}
-        step = {"Name": name, "ActionOnFailure": "CONTINUE", "HadoopJarStep": jar}
-        [step_id] = self._client.add_job_flow_steps(JobFlowId=self.id, Steps=[step])["StepIds"]
-        if self.wait_for_step(step_id)["State"] != "COMPLETED" and not self.is_ending():
-            raise CrawlError(f"The step `{name}` failed on EMR cluster {self.id}; see its log.")
+def _connect(region: str | None, conf_paths: list[str] | None) -> Emr:
+    options = _Steps(conf_paths=conf_paths, region=region, cloud_tmp_dir="s3://unused/")._opts
+    keys = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
+    # boto3's default session, which mrjob would use, is not safe to share between threads.
+    session = boto3.Session(region_name=options["region"], **{key: options[key] for key in keys})
+    endpoint = _endpoint_url(options["emr_endpoint"])
+    client = session.client("emr", endpoint_url=endpoint, config=_ONE_TRY)
+    return Emr(client, float(options["check_cluster_every"]))
 
 
 class EmrRunner(ClusterRunner):
@@ -158,12 +113,13 @@ class EmrRunner(ClusterRunner):
 
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
         super().__init__(storage, settings, lease)
-        self._cluster: _Cluster | None = None
-        self._owned: Running | None = None
+        self._joined: Cluster | None = None
+        self._started = Once(self._start_cluster)
+        self._owned: Cluster | None = None
         shared = os.environ.get(CLUSTER_FILE_VARIABLE)
         self._cluster_file = Path(shared) if shared else None
         if cluster_id := settings.cluster_id or self.conf.get("cluster_id"):
-            self._join(_Cluster(cluster_id, self._region, self.conf_paths))
+            self._join(Cluster(_connect(self._region, self.conf_paths), cluster_id))
         elif self._cluster_file and (cluster := _read_cluster_file(self._cluster_file)):
             self._join(cluster)
         else:
@@ -173,29 +129,39 @@ class EmrRunner(ClusterRunner):
     def tasks(self) -> int:
         if self.settings.tasks:
             return self.settings.tasks
-        if self._cluster and not self._owned:
-            with _aws_errors():
-                return _TASKS_PER_NODE * self._cluster.workers()
+        if self._joined:
+            with aws_errors():
+                return _TASKS_PER_NODE * self._joined.workers()
         workers = sum(int(self.conf.get(f"num_{kind}_instances", 0)) for kind in ("core", "task"))
         return _TASKS_PER_NODE * max(1, workers)
 
     def close(self) -> None:
-        if self._cluster and self._owned:
-            with _aws_errors():
-                self._cluster.end()
+        super().close()
+        self._started.finish()
+        if cluster := self._owned:
+            self._owned = None
+            cluster.end()
             with suppress(OSError):
-                self._owned.forget(self.storage)
-            self._cluster = self._owned = None
+                self._running(cluster, cluster.id, None).forget(self.storage)
 
     @cached_property
     def _region(self) -> str:
         return str(self.conf.get("region") or boto3.Session().region_name or self.storage.region())
 
-    def _join(self, cluster: _Cluster) -> None:
-        with _aws_errors(f"EMR cluster {cluster.id} in {cluster.region}"):
-            if cluster.is_ending():
-                raise CrawlError(_why_ended(cluster))
-        self._cluster = cluster
+    def _join(self, cluster: Cluster) -> None:
+        with aws_errors(f"EMR cluster {cluster.id} in {cluster.emr.region}"):
+            if reason := cluster.why_ended():
+                raise CrawlError(reason)
+            # The level is its owner's to raise: that changes what a failure of their steps does.
+            if cluster.describe().get("StepConcurrencyLevel", 1) == 1:
+                log.warning(
+                    "EMR cluster %s runs one step at a time, so downloads will wait for other "
+                    "jobs. `aws emr modify-cluster --cluster-id %s --step-concurrency-level 10` "
+                    "lifts that.",
+                    cluster.id,
+                    cluster.id,
+                )
+        self._joined = cluster
 
     def _check_fit(self) -> None:
         """Refuse now what would fail once a cluster has been paid for."""
@@ -208,46 +174,49 @@ class EmrRunner(ClusterRunner):
                 f"{_RELEASE_PYTHON} on Linux, as its Docker image does."
             )
 
-    def _new_job(self, tag: str, folder: str) -> Running:
-        if self._cluster is None:
-            # Ctrl-C does not reach a thread, so the id of a cluster that was started is kept.
-            with _aws_errors(), ThreadPoolExecutor(1) as thread:
-                thread.submit(self._start_cluster).result()
-        assert self._cluster is not None
-        return self._running(self._cluster, tag, folder, ends_cluster=bool(self._owned))
+    def _cluster(self, watch: Callable[[], None]) -> Cluster:
+        return self._joined or self._started.result(watch)
 
-    def _running(
-        self, cluster: _Cluster, tag: str, folder: str | None, *, ends_cluster: bool
-    ) -> Running:
+    def _new_job(self, tag: str, folder: str, watch: Callable[[], None]) -> Running:
+        return self._running(self._cluster(watch), tag, folder)
+
+    def _running(self, cluster: Cluster, tag: str, folder: str | None) -> Running:
         return Running(
-            self.alias, tag, self.conf_paths, folder, cluster.id, cluster.region, ends_cluster
+            runner=self.alias,
+            tag=tag,
+            conf_paths=self.conf_paths,
+            folder=folder,
+            cluster_id=cluster.id,
+            region=cluster.emr.region,
+            ends_cluster=folder is None,
         )
 
-    def _start_cluster(self) -> None:
+    def _start_cluster(self) -> Cluster:
         home, folder = self._home
         with _Steps(
             conf_paths=self.conf_paths,
             region=self._region,
-            label="mrcrawl",
+            label=f"mrcrawl-{uuid.uuid4().hex[:8]}",
             cloud_tmp_dir=f"{home.hadoop_uri}/{folder}emr/",
             pool_clusters=False,
             cleanup=["LOCAL_TMP"],
         ) as launcher:
             launcher.storage = home
-            cluster_id = launcher.start_cluster()
-        self._cluster = _Cluster(cluster_id, self._region, self.conf_paths)
-        self._owned = self._running(self._cluster, cluster_id, None, ends_cluster=True)
-        log.info("Started EMR cluster %s; it takes some minutes to be ready", cluster_id)
+            request = launcher.cluster_request()
+        with aws_errors(f"Starting EMR cluster {request['Name']} in {self._region}"):
+            cluster = self._owned = _connect(self._region, self.conf_paths).launch(request)
+        log.info("Started EMR cluster %s; it takes some minutes to be ready", cluster.id)
         if self._cluster_file:
-            place = [cluster_id, self._region, self.conf_paths]
+            place = [cluster.id, self._region, self.conf_paths]
             self._cluster_file.write_text(f"{sys.executable}\n{json.dumps(place)}\n")
             self._owned = None
         else:
-            self._owned.record(self.storage)
+            self._running(cluster, cluster.id, None).record(self.storage)
+        return cluster
 
-    def _execute(self, job: Running, submission: Submission) -> str | None:
-        assert self._cluster is not None
-        runner = self._mrjob_runner(
+    def _execute(self, job: Running, submission: Submission, watcher: Watcher) -> str | None:
+        cluster, watch = self._cluster(watcher.waiting), watcher.waiting
+        with self._mrjob_runner(
             _Steps,
             job,
             submission,
@@ -255,45 +224,50 @@ class EmrRunner(ClusterRunner):
             region=job.region,
             cloud_tmp_dir=f"{self.storage.hadoop_uri}/{submission.folder}/",
             cmdenv={"AWS_DEFAULT_REGION": self._bucket_region},
-            add_steps_in_batch=True,
-            emr_action_on_failure="CONTINUE",
             pool_clusters=False,
-        )
-        with _aws_errors():
-            if self._cluster.is_ending():
-                raise JobError(_why_ended(self._cluster))
-            with runner:
-                runner.run()
-            step_id = runner._step_ids[-1]
-            status = self._cluster.wait_for_step(step_id, submission.watch)
-            if status["State"] == "COMPLETED":
-                return None
-            if self._cluster.is_ending():
-                raise JobError(_why_ended(self._cluster))
-            summary = [f"Step {step_id} of EMR cluster {job.cluster_id} is {status['State']}."]
-            summary += status.get("FailureDetails", {}).values()
-            # A small job is run again, and a Python error has been reported by its task.
-            told = submission.small or any(self.storage.list(f"{submission.folder}/errors"))
-            if status["State"] == "FAILED" and not told:
-                summary.append(_step_log(self._cluster, step_id, submission.watch))
-            return "\n".join(summary)
+        ) as runner:
+            steps = runner.step_requests()
+        with aws_errors(f"EMR cluster {cluster.id}"):
+            for step in steps:
+                if reason := cluster.why_ended(watch):
+                    raise JobError(reason)
+                name = submission.title[:_STEP_NAME_LENGTH]
+                step_id = cluster.emr.add_step(cluster.id, step | {"Name": name}, watch)
+                log.info("%s is step %s of EMR cluster %s", submission.title, step_id, cluster.id)
+                status = cluster.wait_for_step(step_id, watch, watcher.running)
+                if status["State"] != "COMPLETED":
+                    return self._failure(cluster, step_id, status, submission, watch)
+        return None
+
+    def _failure(
+        self,
+        cluster: Cluster,
+        step_id: str,
+        status: dict[str, Any],
+        submission: Submission,
+        watch: Callable[[], None],
+    ) -> str:
+        if reason := cluster.why_ended(watch):
+            raise JobError(reason)
+        summary = [f"Step {step_id} of EMR cluster {cluster.id} is {status['State']}."]
+        summary += status.get("FailureDetails", {}).values()
+        # A small job is run again, and a Python error has been reported by its task.
+        told = submission.small or any(self.storage.list(f"{submission.folder}/errors"))
+        if status["State"] == "FAILED" and not told:
+            summary.append(_step_log(cluster, step_id, watch))
+        return "\n".join(summary)
 
     @cached_property
     def _bucket_region(self) -> str:
         return self.storage.region()
 
-    def _abandon(self, job: Running) -> None:
-        # `close` ends an owned cluster without waiting; the job's record makes a successor wait.
-        if not job.ends_cluster:
-            super()._abandon(job)
-
 
 def stop(job: Running) -> None:
     assert job.cluster_id is not None
-    cluster = _Cluster(job.cluster_id, job.region, job.conf_paths)
-    with _aws_errors(f"EMR cluster {cluster.id} may still be crawling this store"):
+    cluster = Cluster(_connect(job.region, job.conf_paths), job.cluster_id)
+    with aws_errors(f"EMR cluster {cluster.id} may still be crawling this store"):
         try:
-            ending = cluster.is_ending()
+            ending = cluster.why_ended()
         except ClientError as error:
             # EMR forgets a cluster two months after its end.
             if "is not valid" in str(error):
@@ -307,40 +281,33 @@ def stop(job: Running) -> None:
             cluster.kill(job.tag)
 
 
-def _step_log(cluster: _Cluster, step_id: str, watch: Callable[[], None]) -> str:
+def _step_log(cluster: Cluster, step_id: str, watch: Callable[[], None]) -> str:
     """The log of the step's Hadoop client, which alone knows why a task died."""
-    if not (logs := cluster.describe().get("LogUri")):
+    if not (logs := cluster.describe(watch).get("LogUri")):
         return ""
     folder = S3Storage(f"{logs}/{cluster.id}/steps/{step_id}")
     log.info("The step failed. Waiting for EMR to copy its log to %s", folder.uri)
     text, deadline = "", time.monotonic() + _LOG_DELAY_SECONDS
-    with suppress(OSError, EOFError):
-        while "Command Failed" not in text and time.monotonic() < deadline:
-            cluster.pause(watch)
+    while "Command Failed" not in text and time.monotonic() < deadline:
+        cluster.emr.pause(watch)
+        try:
             names = filter(folder.exists, ("syslog.gz", "stderr.gz"))
             text = b"".join(gzip.decompress(folder.read(n)) for n in names).decode(errors="replace")
+        except (OSError, EOFError):
+            break
     return text
 
 
-def _why_ended(cluster: _Cluster) -> str:
-    reason = cluster.describe()["Status"].get("StateChangeReason", {}).get("Message")
-    return f"EMR cluster {cluster.id} has ended: {reason or 'no reason was given'}."
-
-
-def _read_cluster_file(file: Path) -> _Cluster | None:
+def _read_cluster_file(file: Path) -> Cluster | None:
     if not file.is_file() or not (lines := file.read_text().splitlines()):
         return None
-    return _Cluster(*json.loads(lines[1]))
-
-
-@contextmanager
-def _aws_errors(place: str = "EMR") -> Iterator[None]:
-    try:
-        yield
-    except (BotoCoreError, ClientError) as error:
-        raise CrawlError(f"{place}: {error}") from None
+    cluster_id, region, conf_paths = json.loads(lines[1])
+    return Cluster(_connect(region, conf_paths), cluster_id)
 
 
 if __name__ == "__main__":
     if shared_cluster := _read_cluster_file(Path(sys.argv[1])):
-        shared_cluster.end()
+        try:
+            shared_cluster.end()
+        except CrawlError as refusal:
+            sys.exit(f"mrcrawl: {refusal}")

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Final
@@ -17,7 +17,7 @@ from typing import Any, Final
 from mrjob.hadoop import HadoopJobRunner
 
 from mrcrawl.base.errors import CrawlError, UsageError
-from mrcrawl.runners.cluster import ClusterRunner
+from mrcrawl.runners.cluster import QUICK_JVM, ClusterRunner, Watcher
 from mrcrawl.runners.packed import PackedJob
 from mrcrawl.runners.runner import Submission
 from mrcrawl.runners.running import Running
@@ -33,12 +33,8 @@ _UNFINISHED: Final = "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING"
 
 
 class _Streaming(PackedJob, HadoopJobRunner):  # type: ignore[misc]
-    watch: Callable[[], None]
+    watcher: Watcher
     failure: str | None = None
-
-    def get_hadoop_version(self) -> str:
-        """mrjob asks only to spell property names, which have been the same since Hadoop 2."""
-        return "3.0.0"
 
     def _run_job_in_hadoop(self) -> None:
         with tempfile.NamedTemporaryFile() as output:
@@ -49,15 +45,34 @@ class _Streaming(PackedJob, HadoopJobRunner):  # type: ignore[misc]
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
+                env=_client_environment(),
             )
             try:
-                _wait(client, Path(output.name), self.watch)
+                self._wait(client, Path(output.name))
             finally:
                 if client.poll() is None:
                     os.killpg(client.pid, signal.SIGKILL)
                     client.wait()
             if client.returncode:
                 self.failure = Path(output.name).read_text(errors="replace")
+
+    def _wait(self, client: "subprocess.Popen[bytes]", output: Path) -> None:
+        address = server = None
+        while True:
+            if not address:
+                said = output.read_text(errors="replace")
+                if address := re.search(r"The url to track the job: (\S+)\n", said):
+                    log.info("%s is at %s", self.submission.title, address[1])
+                # The client tries for a quarter of an hour, which would look like a hang.
+                if not server and (server := re.search(r"connect to server: (\S+)\. ", said)):
+                    log.warning("Hadoop cannot reach %s, and keeps trying.", server[1])
+            with suppress(subprocess.TimeoutExpired):
+                client.wait(1)
+                return
+            if address:
+                self.watcher.running()
+            else:
+                self.watcher.waiting()
 
 
 class HadoopRunner(ClusterRunner):
@@ -70,14 +85,11 @@ class HadoopRunner(ClusterRunner):
     def tasks(self) -> int:
         return self.settings.tasks or _DEFAULT_TASKS
 
-    def close(self) -> None:
-        """Nothing outlives `run`."""
-
-    def _new_job(self, tag: str, folder: str) -> Running:
+    def _new_job(self, tag: str, folder: str, watch: Callable[[], None]) -> Running:
         self._streaming_jar  # noqa: B018 (a job that no client could stop must not be recorded)
         return Running(self.alias, tag, self.conf_paths, folder)
 
-    def _execute(self, job: Running, submission: Submission) -> str | None:
+    def _execute(self, job: Running, submission: Submission, watcher: Watcher) -> str | None:
         with self._credentials(job) as options:
             runner = self._mrjob_runner(
                 _Streaming,
@@ -87,7 +99,7 @@ class HadoopRunner(ClusterRunner):
                 hadoop_tmp_dir=f"{self.storage.hadoop_uri}/{submission.folder}",
                 **options,
             )
-            runner.watch = submission.watch
+            runner.watcher = watcher
             with runner:
                 runner.run()
         failure: str | None = runner.failure
@@ -126,21 +138,9 @@ class HadoopRunner(ClusterRunner):
         return str(jar)
 
 
-def _wait(client: "subprocess.Popen[bytes]", output: Path, watch: Callable[[], None]) -> None:
-    warned = False
-    while True:
-        try:
-            client.wait(1)
-        except subprocess.TimeoutExpired:
-            watch()
-        else:
-            return
-        # The client tries for a quarter of an hour, which would look like a hang.
-        if not warned and (
-            server := re.search(rb"Retrying connect to server: (\S+)\. ", output.read_bytes())
-        ):
-            log.warning("Hadoop cannot reach %s, and keeps trying.", server[1].decode())
-            warned = True
+def _client_environment() -> dict[str, str]:
+    options = f"{QUICK_JVM} {os.environ.get('HADOOP_CLIENT_OPTS', '')}"
+    return os.environ | {"HADOOP_CLIENT_OPTS": options}
 
 
 def stop(job: Running) -> None:
@@ -165,6 +165,7 @@ def _yarn(job: Running, *arguments: str) -> str:
             check=True,
             timeout=_YARN_SECONDS,
             start_new_session=True,
+            env=_client_environment(),
         ).stdout
     except (OSError, subprocess.SubprocessError) as error:
         raise CrawlError(

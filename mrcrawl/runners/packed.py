@@ -9,6 +9,7 @@ from mrjob.conf import combine_jobconfs
 from mrjob.parse import is_uri
 
 from mrcrawl.runners.environment import LAUNCHER, PYTHON_VERSION
+from mrcrawl.runners.runner import Submission
 from mrcrawl.store.remote import RemoteStorage
 
 
@@ -20,7 +21,7 @@ class PackedJob(MRJobBinRunner):  # type: ignore[misc]
     """
 
     storage: RemoteStorage
-    job_name: str
+    submission: Submission
     default_jobconf: dict[str, Any]
     """What the user's own properties override."""
     fixed_jobconf: dict[str, Any]
@@ -28,12 +29,17 @@ class PackedJob(MRJobBinRunner):  # type: ignore[misc]
     def _check_steps(self, steps: list[Any]) -> None:
         """No script is needed."""
 
+    def get_hadoop_version(self) -> str:
+        """mrjob asks only to spell property names, which have been the same since Hadoop 2."""
+        return "3.0.0"
+
     def _default_python_bin(self, local: bool = False) -> list[str]:
         return [f"python{PYTHON_VERSION}"]
 
     def _script_args_for_step(self, step_num: int, mrc: str, **_: Any) -> list[str]:
         command = ["/bin/sh", LAUNCHER, *self._task_python_bin()]
-        command += ["-m", f"mrcrawl.jobs.{self.job_name}", *self._args_for_task(step_num, mrc)]
+        command += ["-m", "mrcrawl.runners.attempts", self.storage.uri, self.submission.folder]
+        command += [f"mrcrawl.jobs.{self.submission.name}", *self._args_for_task(step_num, mrc)]
         if setup := self._setup_wrapper_script_path:
             return [*self._sh_bin(), self._working_dir_mgr.name("file", setup), *command]
         return command

@@ -6,6 +6,7 @@ takes the lease and then reads the records. So one of the two always sees the ot
 
 import json
 import pkgutil
+import re
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -15,6 +16,8 @@ _STOPPERS: Final = {
     "hadoop": "mrcrawl.runners.hadoop:stop",
     "emr": "mrcrawl.runners.emr:stop",
 }
+_RECORD: Final = re.compile(r"running/(j-[0-9A-Z]+|mrcrawl-[0-9a-f]{32})")
+"""A cluster's or a job's. Any other file in that folder is not ours."""
 
 
 class Running(NamedTuple):
@@ -48,8 +51,12 @@ class Running(NamedTuple):
 
 def stop_abandoned(storage: Storage) -> None:
     """End whatever earlier drivers left running. The caller holds the lease."""
-    for entry in list(storage.list("running")):
-        running = Running(**json.loads(storage.read(entry.path)))
+    # Clusters sort first, and the end of one ends its jobs.
+    for path in sorted(filter(_RECORD.fullmatch, (e.path for e in storage.list("running")))):
+        try:
+            running = Running(**json.loads(storage.read(path)))
+        except (TypeError, ValueError):
+            continue
         # The record may come from another machine.
         here = [path for path in running.conf_paths or () if Path(path).is_file()]
         running._replace(conf_paths=here or None).stop(storage)

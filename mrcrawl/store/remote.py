@@ -2,10 +2,11 @@
 
 import io
 import tempfile
+import time
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import IO, Any, Final
+from typing import IO, Any, Final, TypeVar
 
 from mrcrawl.store.lease import hold_lease, is_held
 from mrcrawl.store.storage import Lease, Storage
@@ -14,11 +15,20 @@ _WHOLE_FILE_BYTES: Final = 2 * 2**20
 """A smaller file is fetched in one request, which costs less than seeking in it."""
 _READ_AHEAD_BYTES: Final = 2**20
 _SPOOL_BYTES: Final = 8 * 2**20
+_RETRY_PAUSES: Final = (0.5, 1, 2, 4, 8, 15, 15, 15)
+"""In all, long enough for a standby name node to take over."""
+
+T = TypeVar("T")
+
+
+class UnavailableError(ConnectionError):
+    """The service is there, but could not serve a request just now."""
 
 
 class RemoteStorage(Storage):
     hadoop_uri: str
     """The same folder as Hadoop itself names it."""
+    _has_answered = False
 
     @abstractmethod
     def home(self) -> "RemoteStorage":
@@ -34,6 +44,22 @@ class RemoteStorage(Storage):
     @abstractmethod
     def _now(self) -> float:
         """The time by the clock that stamps the files."""
+
+    def _retry(self, request: Callable[[], T]) -> T:
+        """Sit out a failover or a lost network. A wrong address fails at once."""
+        pauses = iter(_RETRY_PAUSES)
+        while True:
+            try:
+                result = request()
+            except OSError as error:
+                passing = isinstance(error, ConnectionError)
+                self._has_answered |= not passing or isinstance(error, UnavailableError)
+                if not (passing and self._has_answered and (pause := next(pauses, None))):
+                    raise
+                time.sleep(pause)
+            else:
+                self._has_answered = True
+                return result
 
     def open(self, path: str) -> IO[bytes]:
         head = self.read(path, 0, _WHOLE_FILE_BYTES)

@@ -15,7 +15,7 @@ class Shuffle:
         from mrcrawl.mapreduce.job import salted
 
         reducers = int(os.environ["mapreduce_job_reduces"])  # noqa: SIM112
-        spelt = salted(key, reducers) if isinstance(key, int) else key.encode()
+        spelt = salted(key, reducers) if isinstance(key, int) else json.dumps(key).encode()
         return spelt + b"\t" + json.dumps([key, value]).encode()
 
     def read(self, line):
@@ -40,6 +40,10 @@ class Job(MRJob):
             yield command, len(hoard)
         elif command == "sleep":
             time.sleep(float(value))
+        elif command == "await":
+            while not open_storage(self.options.store).exists(value):
+                time.sleep(0.2)
+            yield command, value
         elif command == "work":
             from mrcrawl.mapreduce import job
 

@@ -11,6 +11,7 @@ import probe_job
 from mrcrawl.runners import environment
 from mrcrawl.runners.runner import Submission, open_runner
 from mrcrawl.settings import Settings
+from mrcrawl.store.storage import WORK_FOLDER
 
 _archives = environment.archives
 
@@ -34,12 +35,13 @@ def opened(storage, archives=_with_probe, **settings):
 
 def probe(runner, *inputs, reducers=1, small=False, watch=lambda: None):
     submission = Submission(
-        "probe",
-        [f"--store={runner.storage.uri}"],
-        [text.encode() + b"\n" for text in inputs],
-        reducers,
-        f"tmp/jobs/{uuid.uuid4().hex}",
-        small,
-        watch,
+        name="probe",
+        title=f"mrcrawl probe {inputs[0][:20]}",
+        arguments=[f"--store={runner.storage.uri}"],
+        inputs=[text.encode() + b"\n" for text in inputs],
+        reducers=reducers,
+        folder=f"{WORK_FOLDER}/jobs/{uuid.uuid4().hex}",
+        small=small,
+        watch=watch,
     )
     return dict(map(json.loads, line.split(b"\t")) for line in runner.run(submission))

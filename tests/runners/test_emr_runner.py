@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import logging
 import os
 import shlex
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -18,8 +20,8 @@ from sites import crawl, outcome, page
 
 from mrcrawl import Store
 from mrcrawl.base.errors import CrawlError, JobError, UsageError
+from mrcrawl.runners import attempts, emr_api, environment
 from mrcrawl.runners import emr as emr_runner
-from mrcrawl.runners import environment
 from mrcrawl.runners.running import Running, stop_abandoned
 from mrcrawl.store.storage import open_storage
 
@@ -71,6 +73,14 @@ def option(step, name):
     return step.args[step.args.index(name) + 1]
 
 
+def runs_until_killed(cluster, step):
+    return "COMPLETED" if step.args[0] == "bash" else "RUNNING"
+
+
+def job_steps(emr):
+    return [step for cluster in emr.clusters for step in cluster.steps if step.args[0] != "bash"]
+
+
 def interrupt():
     raise KeyboardInterrupt
 
@@ -102,12 +112,120 @@ def test_one_cluster_runs_every_step_and_is_ended(emr, storage, conf):
     assert (large.args[0], large.action_on_failure) == ("hadoop-streaming", "CONTINUE")
     assert {"mapreduce.map.speculative=false", "mapreduce.job.reduces=2"} <= set(large.args)
     assert "mapreduce.job.ubertask.enable=true" in small.args
-    assert shlex.split(option(large, "-mapper"))[1:5] == [
-        *(environment.LAUNCHER, PYTHON, "-m", "mrcrawl.jobs.probe")
-    ]
+    command = shlex.split(option(large, "-mapper"))
+    assert command[1:3] == [environment.LAUNCHER, PYTHON]
+    assert "mrcrawl.jobs.probe" in command
     inputs = open_storage(option(large, "-input"))
     assert [inputs.read(entry.path) for entry in inputs.list("")] == [b"a\n", b"b\n"]
     assert not list(storage.list("running"))
+
+
+def test_jobs_run_side_by_side_on_one_cluster_and_stop_apart(emr, storage, monkeypatch, caplog):
+    def cancel_once_both_run():
+        if [step.state for step in job_steps(emr)] == ["RUNNING"] * 2:
+            raise JobError("cancelled")
+
+    packed, pack = [], environment.Archive.pack
+    monkeypatch.setattr(environment.Archive, "pack", lambda self: packed.append(self) or pack(self))
+    caplog.set_level(logging.INFO, "mrcrawl")
+    emr.run_step = runs_until_killed
+    with opened(storage) as runner, ThreadPoolExecutor() as threads:
+        kept = threads.submit(probe, runner, "kept", reducers=0, small=True)
+        cancelled = threads.submit(probe, runner, "cancelled", watch=cancel_once_both_run)
+        assert str(cancelled.exception()) == "cancelled"
+        steps = {step.name.removeprefix("mrcrawl probe "): step for step in job_steps(emr)}
+        states = {name: step.state for name, step in steps.items()}
+        steps["kept"].state = "COMPLETED"
+        assert kept.result() == {}
+
+    assert states == {"kept": "RUNNING", "cancelled": "CANCELLED"}
+    assert "mapreduce.job.reduces=0" in steps["kept"].args
+    [launch], [cluster] = emr.launches, emr.clusters
+    assert (launch["StepConcurrencyLevel"], len(packed)) == (10, 1)
+    assert (
+        f"mrcrawl probe kept is step {steps['kept'].id} of EMR cluster {cluster.id}" in caplog.text
+    )
+
+
+def test_late_tasks_and_reruns_are_told_once(emr, storage, monkeypatch, caplog):
+    def rerun_once_late():
+        if "have not started" in caplog.text:
+            [step] = job_steps(emr)
+            folder = open_storage(option(step, "-input").removesuffix("/input"))
+            for name in ("m_000000_0@one", "m_000001_0@two", "m_000001_1@three"):
+                folder.write(f"attempts/attempt_17_0001_{name}", b"")
+            if "runs again" in caplog.text:
+                step.state = "COMPLETED"
+
+    monkeypatch.setattr(attempts, "_LOOK_SECONDS", 0)
+    monkeypatch.setattr(attempts, "_LATE_SECONDS", 0)
+    caplog.set_level(logging.INFO, "mrcrawl")
+    emr.run_step = runs_until_killed
+    with opened(storage) as runner:
+        probe(runner, "a", "b", watch=rerun_once_late)
+
+    late, rerun = (r.message for r in caplog.records if r.name == attempts.__name__)
+    assert late.startswith("mrcrawl probe a: 2 of its tasks have not started")
+    assert rerun.endswith("map task 1 failed or lost its node, and runs again on three.")
+
+
+def test_a_lost_network_does_not_end_a_job(emr, faulty_aws, storage):
+    throttled = 400, b'{"__type": "ThrottlingException"}'
+    faulty_aws.faults["DescribeStep"] = ["unheard"] * 8 + [throttled, (503, b""), "cut"]
+    emr.run_step = runs_until_killed
+
+    def check_the_lease():
+        if not outages:
+            outages.append(["unheard"] * 100)
+            faulty_aws.faults["GET"] = outages[0]
+        runner.lease.check()
+        if not faulty_aws.faults["DescribeStep"]:
+            job_steps(emr)[0].state = "COMPLETED"
+
+    outages = []
+    with opened(storage) as runner:
+        assert probe(runner, "a", watch=lambda: job_steps(emr) and check_the_lease()) == {}
+
+    assert outages == [[]]
+
+
+@pytest.mark.parametrize("fate", ["unheard", "unanswered", "cut", (500, b"")])
+def test_a_lost_answer_makes_no_second_cluster_or_step(emr, faulty_aws, storage, fate):
+    faulty_aws.faults.update(RunJobFlow=[fate], AddJobFlowSteps=[None, fate])
+    with opened(storage) as runner:
+        probe(runner, "a")
+        probe(runner, "a")
+
+    assert [(c.state, len(c.steps)) for c in emr.clusters] == [("TERMINATED", 2)]
+
+
+def test_a_cluster_that_is_listed_late_is_not_left_running(emr, faulty_aws, storage):
+    faulty_aws.faults.update(RunJobFlow=["unanswered"], ListClusters=[(200, b"{}")] * 4)
+    with opened(storage) as runner:
+        probe(runner, "a")
+
+    assert [cluster.state for cluster in emr.clusters] == ["TERMINATED"] * 2
+
+
+@pytest.mark.parametrize("fates", [["unheard"] * 1000, [(400, b'{"__type": "AccessDenied"}')]])
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_a_cluster_that_cannot_be_ended_is_reported_and_ended_by_the_next_run(
+    emr, faulty_aws, storage, monkeypatch, caplog, fates, interrupted
+):
+    monkeypatch.setattr(emr_api, "_PATIENCE_SECONDS", 0.1)
+    faulty_aws.faults["TerminateJobFlows"] = [*fates]
+    with pytest.raises(KeyboardInterrupt if interrupted else CrawlError) as raised:  # noqa: SIM117
+        with opened(storage) as runner:
+            probe(runner, "a")
+            if interrupted:
+                interrupt()
+
+    [cluster] = emr.clusters
+    command = f"aws emr terminate-clusters --region us-east-1 --cluster-ids {cluster.id}"
+    assert command in (caplog.text if interrupted else str(raised.value))
+    faulty_aws.faults.clear()
+    stop_abandoned(storage)
+    assert cluster.state == "TERMINATED"
 
 
 def test_no_cluster_is_started_without_a_job(emr, storage):
@@ -119,6 +237,8 @@ def test_no_cluster_is_started_without_a_job(emr, storage):
 
 def test_a_failed_step_is_explained_from_its_log_and_the_cluster_ended(emr, storage):
     def fail(cluster, step):
+        if step.args[0] == "bash":
+            return "COMPLETED"
         log = b"Error: subprocess failed with code 93\nStreaming Command Failed!\n"
         open_storage(cluster.log_uri).write(
             f"{cluster.id}/steps/{step.id}/stderr.gz", gzip.compress(log)
@@ -143,7 +263,7 @@ def test_a_cluster_that_dies_gives_its_reason(emr, storage):
 
 
 def test_ctrl_c_ends_a_cluster_that_was_started(emr, storage):
-    emr.run_step = lambda *_: "RUNNING"
+    emr.run_step = runs_until_killed
     with pytest.raises(KeyboardInterrupt), opened(storage) as runner:
         probe(runner, "a", watch=interrupt)
 
@@ -155,7 +275,7 @@ def test_ctrl_c_ends_a_cluster_that_was_started(emr, storage):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_so_does_a_kill_or_a_closed_terminal(emr, storage, request, number):
     request.addfinalizer(partial(signal.signal, number, signal.signal(number, signal.SIG_DFL)))
-    emr.run_step = lambda *_: "RUNNING"
+    emr.run_step = runs_until_killed
     with pytest.raises(KeyboardInterrupt), opened(storage) as runner:
         probe(runner, "a", watch=partial(signal.raise_signal, number))
 
@@ -164,13 +284,13 @@ def test_so_does_a_kill_or_a_closed_terminal(emr, storage, request, number):
 
 
 def test_ctrl_c_during_the_launch_does_not_lose_the_cluster(emr, storage, monkeypatch, request):
-    start = emr_runner._Steps.start_cluster
+    start = emr_api.Emr.launch
 
-    def interrupted_start(launcher):
+    def interrupted_start(*arguments):
         os.kill(os.getpid(), signal.SIGINT)
-        return start(launcher)
+        return start(*arguments)
 
-    monkeypatch.setattr(emr_runner._Steps, "start_cluster", interrupted_start)
+    monkeypatch.setattr(emr_api.Emr, "launch", interrupted_start)
     # A test run in the background starts with SIGINT ignored.
     request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -180,24 +300,27 @@ def test_ctrl_c_during_the_launch_does_not_lose_the_cluster(emr, storage, monkey
     assert emr.clusters[0].state == "TERMINATED"
 
 
-def test_ctrl_c_kills_the_job_on_a_joined_cluster_and_leaves_it_up(emr, storage, running_cluster):
+def test_ctrl_c_kills_the_job_on_a_joined_cluster_and_leaves_it_up(
+    emr, storage, running_cluster, caplog
+):
     def interrupt_once_it_runs():
-        if emr.clusters[0].steps[0].start_date_time:
+        if any(step.start_date_time for step in job_steps(emr)):
             raise KeyboardInterrupt
 
-    emr.run_step = lambda _, step: "COMPLETED" if step.args[0] == "bash" else "RUNNING"
+    emr.run_step = runs_until_killed
     with pytest.raises(KeyboardInterrupt), opened(storage, cluster_id=running_cluster) as runner:
         probe(runner, "a", watch=interrupt_once_it_runs)
 
     [cluster] = emr.clusters
     job, kill = cluster.steps
     assert (cluster.state, job.state) == ("RUNNING", "CANCELLED")
-    assert f"mapreduce.job.tags={kill.args[-1]}" in job.args
+    assert f"modify-cluster --cluster-id {cluster.id}" in caplog.text
+    assert f"mapreduce.job.tags={kill.args[3]}" in job.args
     assert not list(storage.list("running"))
 
 
 def test_the_next_driver_ends_the_cluster_of_one_that_died(emr, storage, running_cluster):
-    Running("emr", "tag", None, None, running_cluster, "us-east-1", True).record(storage)
+    Running("emr", running_cluster, None, None, running_cluster, "us-east-1", True).record(storage)
 
     stop_abandoned(storage)
 
@@ -268,7 +391,7 @@ def test_the_kill_step_ends_a_job_on_real_yarn(hadoop):
         if not hadoop.task_processes("--mapper"):
             return
         [application] = hadoop.unfinished()
-        command = ["bash", "-c", emr_runner._KILL_BY_TAG, application["applicationTags"]]
+        command = ["bash", "-c", emr_api.KILL_BY_TAG, application["applicationTags"]]
         path = f"{hadoop.bin}{os.pathsep}{os.environ['PATH']}"
         subprocess.run(command, env=os.environ | {"PATH": path}, check=True)
 

@@ -1,7 +1,10 @@
 """The Hadoop runner on a real cluster, with a job that does as it is told."""
 
 import json
+import logging
 import os
+import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from probing import opened, probe
@@ -51,11 +54,11 @@ def test_a_job_gets_its_inputs_whole_and_the_users_options(hadoop, tmp_path):
 @pytest.mark.hadoop
 def test_the_environment_is_uploaded_once_for_all_stores(hadoop, monkeypatch):
     with opened(open_storage(hadoop.new_store()), runner="hadoop") as runner:
-        first = runner._archives
+        first = runner._upload_archives()
     monkeypatch.delattr(environment.Archive, "pack")
     storage = open_storage(hadoop.new_store())
     with opened(storage, runner="hadoop") as runner:
-        assert runner._archives == first
+        assert runner._upload_archives() == first
 
     assert all(entry.path.startswith("leases/") for entry in storage.list(""))
 
@@ -69,7 +72,9 @@ def test_a_user_without_a_home_keeps_the_environment_in_the_store(hadoop, monkey
     monkeypatch.setenv("HADOOP_USER_NAME", "stranger")
 
     with opened(open_storage(location), runner="hadoop") as runner:
-        assert all(f"{own.hadoop_uri}/.mrcrawl/" in archive for archive in runner._archives)
+        assert all(
+            f"{own.hadoop_uri}/.mrcrawl/" in archive for archive in runner._upload_archives()
+        )
 
 
 @pytest.mark.hadoop
@@ -82,7 +87,7 @@ def test_a_node_with_another_python_is_reported(storage, tmp_path):
         with pytest.raises(WorkerLostError):
             probe(runner, "python", small=True)
         with pytest.raises(JobError, match=r"failed: a node's Python is not 3\..*--node-python"):
-            probe(runner, "python", small=True)
+            probe(runner, "python")
 
 
 @pytest.mark.hadoop
@@ -104,24 +109,36 @@ def test_asking_for_more_memory_than_a_container_has_is_reported(storage):
 
 
 @pytest.mark.hadoop
-def test_a_long_task_outlives_the_timeout_that_ends_a_silent_one(storage):
+def test_a_long_task_outlives_the_timeout_that_ends_a_silent_one(storage, caplog):
     timeout = ["mapreduce.task.timeout=25000", "mapreduce.task.timeout.check-interval-ms=1000"]
     with opened(storage, runner="hadoop", hadoop_property=timeout) as runner:
         attempts = probe(runner, "work 35", "hang")
 
     assert (attempts["work"][0][-2:], attempts["hang"][0][-2:]) == ("_0", "_1")
+    assert len(re.findall(r"map task \d failed or lost its node, and runs again", caplog.text)) == 1
 
 
 @pytest.mark.hadoop
-def test_stopping_the_driver_kills_its_job(hadoop, storage):
-    def interrupt_once_it_runs():
-        if hadoop.task_processes("--mapper"):
+def test_stopping_one_job_kills_it_and_no_other(hadoop, storage, caplog):
+    def interrupt_once_both_run():
+        if len(hadoop.task_processes("--mapper")) == 2:
             raise KeyboardInterrupt
 
-    with opened(storage, runner="hadoop") as runner, pytest.raises(KeyboardInterrupt):
-        probe(runner, "sleep 600", watch=interrupt_once_it_runs)
+    caplog.set_level(logging.INFO, "mrcrawl")
+    with opened(storage, runner="hadoop") as runner, ThreadPoolExecutor() as threads:
+        other = threads.submit(probe, runner, "await go", reducers=0, small=True)
+        with pytest.raises(KeyboardInterrupt):
+            probe(runner, "sleep 600", watch=interrupt_once_both_run)
+        storage.write("go", b"")
+        assert other.result() == {"await": ["await", "go"]}, "a mapper's own output"
 
-    assert hadoop.applications()[-1]["finalStatus"] == "KILLED"
+    jobs = {job["name"]: job for job in hadoop.applications()[-2:]}
+    assert {name: job["finalStatus"] for name, job in jobs.items()} == {
+        "mrcrawl probe sleep 600": "KILLED",
+        "mrcrawl probe await go": "SUCCEEDED",
+    }
+    for name, job in jobs.items():
+        assert re.search(rf"{name} is at http://\S+{job['id']}", caplog.text)
     assert not hadoop.task_processes()
     assert not list(storage.list("running"))
 

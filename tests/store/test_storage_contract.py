@@ -220,6 +220,34 @@ def test_a_silent_writer_is_taken_over_and_finds_out(remote, monkeypatch):
     assert not remote.is_leased()
 
 
+def test_an_s3_answer_that_is_cut_short_is_asked_for_again(aws, faulty_aws):
+    storage = open_storage(aws.new_store())
+    faulty_aws.faults["PUT"] = ["unheard"] * 10
+    storage.write("file", b"0123456789")
+    faulty_aws.faults["GET"] = ["cut", "cut", None, "cut", None, *["unheard"] * 10]
+
+    assert (storage.read("file"), storage.read("file", 2, 4)) == (b"0123456789", b"2345")
+    assert paths(storage) == ["file"]
+    faulty_aws.faults["GET"] = ["cut"] * 100
+    with pytest.raises(ConnectionError, match="crawl/file"):
+        storage.read("file")
+
+
+CONFLICT = 409, b"<Error><Code>ConditionalRequestConflict</Code></Error>"
+
+
+@pytest.mark.parametrize("fates", [[CONFLICT], ["unanswered"], ["unanswered", CONFLICT]])
+def test_an_s3_put_that_conflicts_or_loses_its_answer_has_one_winner(aws, faulty_aws, fates):
+    storage = open_storage(aws.new_store())
+    faulty_aws.faults["PUT"] = [*fates]
+    storage.publish("commits/1", b"first")
+    faulty_aws.faults["PUT"] = [*fates]
+    with pytest.raises(FileExistsError):
+        storage.publish("commits/1", b"second")
+
+    assert storage.read("commits/1") == b"first"
+
+
 def test_a_missing_bucket_is_named(aws):
     with pytest.raises(OSError, match="no such bucket") as raised:
         open_storage("s3://no-such-bucket/crawl").read("commits/1")

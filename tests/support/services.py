@@ -1,6 +1,7 @@
 """A real one-machine Hadoop cluster, and moto's S3 and EMR, as fixtures."""
 
 import functools
+import http.client
 import json
 import os
 import shutil
@@ -10,7 +11,11 @@ import tempfile
 import threading
 import uuid
 import venv
+from collections import defaultdict
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import requests
@@ -141,13 +146,10 @@ def aws(request, monkeypatch):
             return put(response)
 
     monkeypatch.setattr(S3Response, "put_object", atomic_put)
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
     for name, value in {
         "AWS_ACCESS_KEY_ID": "testing",
         "AWS_SECRET_ACCESS_KEY": "testing",
         "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "MRJOB_CONF": os.devnull,
@@ -158,3 +160,66 @@ def aws(request, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", server.endpoint)
     monkeypatch.setattr(boto3, "DEFAULT_SESSION", None)
     return server
+
+
+class Relay(BaseHTTPRequestHandler):
+    """Passes requests on to `server.target`, but for those to which `server.fault` gives a fate.
+
+    It is given the method, with an AWS operation's name if there is one, and returns None,
+    "unheard", "unanswered", "cut" (in mid-body), or a status and a body to answer with.
+    """
+
+    def relay(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        fate = self.server.fault(self.headers.get("X-Amz-Target", self.command).split(".")[-1])
+        if fate == "unheard":
+            return
+        if isinstance(fate, tuple):
+            status, data = fate
+            headers = [("Content-Length", len(data))]
+        else:
+            with closing(http.client.HTTPConnection(self.server.target)) as connection:
+                connection.request(self.command, self.path, body, self.headers)
+                answer = connection.getresponse()
+                status, headers, data = answer.status, answer.getheaders(), answer.read()
+        if fate != "unanswered":
+            self.send_response_only(status)
+            for name, value in headers:
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(data[: len(data) // 2] if fate == "cut" else data)
+
+    def handle(self):
+        """Close each connection after one request."""
+        self.handle_one_request()
+
+    protocol_version = "HTTP/1.1"
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+
+@contextmanager
+def serving(handler, **attributes):
+    """A server on loopback, with its `host:port` as `address`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        vars(server).update(attributes, address=f"127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def faulty_aws(aws, monkeypatch):
+    """A faulty network before moto: its `faults[operation]` lists the next requests' fates."""
+    faults = defaultdict(list)
+
+    def fault(operation):
+        return faults[operation].pop(0) if faults[operation] else None
+
+    target = aws.endpoint.removeprefix("http://")
+    with serving(Relay, target=target, fault=fault, faults=faults) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{server.address}")
+        monkeypatch.setattr("mrcrawl.store.remote._RETRY_PAUSES", (0.01,) * 8)
+        monkeypatch.setattr("botocore.endpoint.time", SimpleNamespace(sleep=lambda _: None))
+        yield server

@@ -50,7 +50,8 @@ class Requester:
         allowed = (trusted and not host.public) or self._settings.for_host(name).allow_private
         started, self.asking = time.time(), name
         try:
-            response = client.fetch(request, timeout, max_bytes, allowed)
+            pause = pauses.pause(host, self._settings)
+            response = client.fetch(request, timeout, max_bytes, allowed, pause)
         except FetchError as error:
             download.responses += error.answered
             self._ended(host, started)

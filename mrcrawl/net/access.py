@@ -8,7 +8,6 @@ import os
 import ssl
 import threading
 import urllib.request
-import warnings
 from pathlib import Path
 from typing import Final
 from urllib.parse import quote
@@ -20,14 +19,13 @@ from urllib3.util import parse_url
 from mrcrawl.base.errors import UsageError
 from mrcrawl.base.text import decode_text
 from mrcrawl.base.version import VERSION
-from mrcrawl.net import machine
 from mrcrawl.net.cookies import Cookie, read_cookies_txt
+from mrcrawl.net.tls import make_context
 from mrcrawl.settings import Secret, Settings
 from mrcrawl.store.storage import Storage
 from mrcrawl.store.writer import RUN_FOLDER
 
 _SECRETS_FILE: Final = f"{RUN_FOLDER}/secrets.json"
-_LEGACY_SERVER_CONNECT: Final = 0x4
 
 
 class Secrets(BaseModel):
@@ -120,6 +118,7 @@ class Access:
         self._lock = threading.Lock()
         contact = f" (+{quote(settings.contact, safe=_PRINTABLE)})" if settings.contact else ""
         self.user_agent = f"mrcrawl/{VERSION}{contact}"
+        self.min_rate = int(settings.min_rate)
 
     def anonymous(self) -> "Access":
         return Access(
@@ -144,24 +143,12 @@ class Access:
         return self._secrets.cookies.get(host, [])
 
     def tls(self, host: str) -> ssl.SSLContext:
-        old = self._settings.for_host(host).old_tls
+        named = self._settings.for_host(host).old_tls
+        old = self._settings.old_tls if named is None else named
         with self._lock:
             if old not in self._contexts:
-                self._contexts[old] = _tls_context(self._secrets.authorities, old)
+                self._contexts[old] = make_context(self._secrets.authorities, old)
             return self._contexts[old]
 
 
 _PRINTABLE: Final = "".join(map(chr, range(32, 127)))
-
-
-def _tls_context(authorities: str | None, old: bool) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.load_default_certs()
-    machine.require_spare_files()
-    context.load_verify_locations(requests.utils.DEFAULT_CA_BUNDLE_PATH, cadata=authorities)
-    if old:
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            context.minimum_version = ssl.TLSVersion.TLSv1
-        context.set_ciphers("DEFAULT:@SECLEVEL=0")
-        context.options |= _LEGACY_SERVER_CONNECT
-    return context

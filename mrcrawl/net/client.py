@@ -1,32 +1,35 @@
-"""One HTTP request and its whole response, within a time and a size."""
+"""One HTTP request and its whole response, within a time, a least rate and a size."""
 
-import hashlib
 import socket
 import ssl
 import threading
 import time
-from base64 import b32encode
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from io import BytesIO
-from tempfile import SpooledTemporaryFile
 from typing import IO, Final, NamedTuple
 
 import requests
 from urllib3.util.request import ACCEPT_ENCODING
 
-from mrcrawl.net import failures, machine, network
+from mrcrawl.net import bodies, failures, network, tls
 from mrcrawl.net.access import Access
+from mrcrawl.net.bodies import Body
 from mrcrawl.net.cookies import Jar
 from mrcrawl.net.framing import HeadTooLongError, Reply
-from mrcrawl.net.transport import AbortedError, Adapter, Exchange, current
-from mrcrawl.urls.normalize import origin_of, target_of
+from mrcrawl.net.transport import AbortedError, Adapter, Exchange, StaleConnectionError, current
+from mrcrawl.urls.normalize import host_of, origin_of, resolve, target_of
 
-_MEMORY_BYTES: Final = 256 * 2**10
-"""A longer body waits in a temporary file, so that hundreds at once take little memory."""
 _ERROR_PAGE_BYTES: Final = 256 * 2**10
+_STREAM_TIMEOUTS: Final = 20
+"""A body whose end is not in sight may take so many times the timeout."""
+_POOR_PARTS: Final = 3
+"""A transfer is not resumed after so many parts in a row that fell short of the least rate."""
+_ISSUER_BYTES: Final = 64 * 2**10
+_ISSUER_SECONDS: Final = 10.0
+_ISSUER_REDIRECTS: Final = 2
+_IDEMPOTENT: Final = ("GET", "HEAD", "OPTIONS")
 _ACCEPT: Final = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 
 
@@ -77,6 +80,21 @@ class OwnError(Exception):
     """A request failed on our side, so it says nothing of the URL or its site."""
 
 
+class _Terms(NamedTuple):
+    timeout: float
+    max_bytes: int
+    private_allowed: bool
+    pause: float
+
+
+class _Answer(NamedTuple):
+    """A response whose body is still to be read."""
+
+    request: Request
+    reply: Reply
+    exchange: Exchange
+
+
 class Client:
     """Talks to one host, one request at a time."""
 
@@ -90,39 +108,185 @@ class Client:
         self._adapter.close()
 
     def fetch(
-        self, request: Request, timeout: float, max_bytes: int, private_allowed: bool
+        self,
+        request: Request,
+        timeout: float,
+        max_bytes: int,
+        private_allowed: bool,
+        pause: float = 0.0,
     ) -> Response:
-        """Raise FetchError, OwnError, RefusedAddressError or AbortedError for no response."""
+        """Return the whole response. Each further request that this takes waits for `pause`.
+
+        Raise FetchError, OwnError, RefusedAddressError or AbortedError if there is none.
+        """
+        terms = _Terms(timeout, max_bytes, private_allowed, pause)
+        return self._receive(self._ask(request, terms), terms, resumable=request.method == "GET")
+
+    def _ask(self, request: Request, terms: _Terms, chain_mended: bool = False) -> _Answer:
+        """Send a request, and read the head of its response."""
         origin = origin_of(request.url)
         if origin not in self._proxies:
             self._proxies[origin] = self._access.proxy(origin)
         proxy = self._proxies[origin]
         forwarded = bool(proxy) and origin.startswith("http:")
         target = request.url if forwarded else target_of(request.url)
-        deadline = time.monotonic() + timeout
-        exchange = Exchange(target, deadline, private_allowed, bool(proxy), self._abort)
+        deadline = time.monotonic() + terms.timeout
+        exchange = Exchange(target, deadline, terms.private_allowed, bool(proxy), self._abort)
         current.exchange = exchange
-        request, prepared = self._prepare(request, origin)
-        reply = None
+        sent, prepared = self._prepare(request, origin)
+        if request.method not in _IDEMPOTENT:
+            # It may not be sent twice, so it takes no connection that the server may be closing.
+            self._adapter.hang_up()
         try:
             if proxy:
                 self._guard_proxied(exchange)
             reply = self._adapter.ask(prepared, origin, proxy)
-            if forwarded and reply.status == 407:
-                raise OwnError(failures.PROXY_LOGIN)
-            if "set-cookie" in reply.headers:
-                self.jar.receive(request.url, reply.values["set-cookie"])
-                self.cookies_changed = True
-            limit = max_bytes if reply.status < 300 else _ERROR_PAGE_BYTES
-            return _receive(request, reply, exchange.address, limit)
-        except (AbortedError, OwnError, network.RefusedAddressError):
-            raise
+        except StaleConnectionError:
+            self.close()
+            self._wait(terms.pause)  # The server may have read the request.
+            return self._ask(request, terms, chain_mended)
         except Exception as error:  # Whatever an odd answer makes the libraries raise.
             self.close()
-            raise _explain(error, exchange, timeout, answered=bool(reply)) from None
+            failure = _explain(error, exchange, terms.timeout, answered=False)
+            chain = tls.broken_chain(failures.root_cause(error))
+            if chain and isinstance(failure, FetchError) and not chain_mended:
+                self._mend_chain(chain, exchange, failure)
+                return self._ask(request, terms, chain_mended=True)
+            raise failure from None
+        if forwarded and reply.status == 407:
+            self.close()
+            raise OwnError(failures.PROXY_LOGIN)
+        if "set-cookie" in reply.headers:
+            self.jar.receive(request.url, reply.values["set-cookie"])
+            self.cookies_changed = True
+        return _Answer(sent, reply, exchange)
+
+    def _receive(self, answer: _Answer, terms: _Terms, resumable: bool) -> Response:
+        request, reply, exchange = answer
+        body = Body(reply.length, terms.max_bytes if reply.status < 300 else _ERROR_PAGE_BYTES)
+        started = time.monotonic()
+        try:
+            error = self._read(answer, body, terms.timeout)
+            if error and not resumable:
+                raise error
+            if error and (other := self._resume(answer, body, terms, error, started)):
+                body.file.close()
+                return self._receive(other, terms, resumable=False)
+        except BaseException:
+            body.file.close()
+            raise
+        body.file.seek(0)
+        return Response(
+            request=request,
+            status=reply.status,
+            headers=reply.headers,
+            head=reply.head,
+            body=body.file,
+            size=body.size,
+            digest=body.digest,
+            truncated=body.truncated,
+            address=exchange.address,
+        )
+
+    def _read(self, answer: _Answer, body: Body, timeout: float) -> FetchError | None:
+        """Add a reply's bytes to the body. Return the error if they stop before their end.
+
+        Bytes put the deadline off by what they are worth at the least rate, but never to more
+        than `timeout` from now, so a quick start does not pay for a drip.
+        """
+        _, reply, exchange = answer
+        rate, longest = self._access.min_rate, _STREAM_TIMEOUTS * timeout
+        ends = body.length is not None and body.length <= body.limit
+        started, had = time.monotonic(), body.size
+        try:
+            for data in reply.pieces():
+                body.add(data)
+                if body.truncated:
+                    break
+                now = time.monotonic()
+                exchange.deadline = min(exchange.deadline + len(data) / rate, now + timeout)
+                if not ends and now - started > longest:
+                    reason = f"cut off after {longest:.3g} s: an endless stream, or over max_bytes"
+                    return FetchError(reason, permanent=True, answered=True)
+        except Exception as error:
+            if not isinstance(failure := _explain(error, exchange, timeout, True), FetchError):
+                raise failure from None
+            if isinstance(failure, FetchTimeoutError) and body.size > had:
+                reason = f"timed out: the body fell below {rate:,} bytes a second (min_rate)"
+                return FetchTimeoutError(reason, answered=True)
+            return failure
         finally:
-            if not (reply and reply.reusable):
+            if not reply.reusable:
                 self._adapter.hang_up()
+        return None
+
+    def _resume(
+        self, first: _Answer, body: Body, terms: _Terms, error: FetchError, started: float
+    ) -> _Answer | None:
+        """Fetch the rest of a broken body by ranges, or return the answer that takes its place."""
+        if not (if_range := bodies.validator(first.reply)) or not body.size or error.permanent:
+            raise error
+        terms = terms._replace(private_allowed=first.exchange.may_lead_to_private)
+        had = poor_parts = 0
+        while not body.truncated and body.size != body.length:
+            seconds = max(time.monotonic() - started, 1.0)
+            is_poor = body.size - had < self._access.min_rate * seconds
+            poor_parts = poor_parts + 1 if is_poor else 0
+            if poor_parts == _POOR_PARTS or (is_poor and isinstance(error, FetchTimeoutError)):
+                raise error
+            self._wait(terms.pause)
+            had, started = body.size, time.monotonic()
+            headers = bodies.range_headers(first.request.headers, had, if_range)
+            try:
+                part = self._ask(first.request._replace(headers=headers), terms)
+            except FetchError:
+                continue
+            # The file has changed, ranges are not served, or the server asks us to slow down.
+            if part.reply.status in (200, 429, 503):
+                return part
+            if not bodies.continues(first.reply, part.reply, had):
+                self._adapter.hang_up()
+                raise error
+            error = self._read(part, body, terms.timeout) or error
+            if error.permanent or body.size > (body.length or 0):
+                raise error
+        return None
+
+    def _wait(self, seconds: float) -> None:
+        if self._abort.wait(seconds):
+            raise AbortedError
+
+    def _mend_chain(self, chain: str, exchange: Exchange, failure: FetchError) -> None:
+        """Find the issuers that the server should have sent, or raise the failure."""
+        from mrcrawl.net import issuers
+
+        context, private = self._access.tls(self._host), exchange.may_lead_to_private
+        try:
+            if not issuers.complete(context, chain, self._host, self._download_issuer, private):
+                raise failure from None
+        except issuers.IssuerUnavailableError as error:
+            raise FetchError(f"TLS certificate not trusted: {error}") from None
+
+    def _download_issuer(self, url: str, private_allowed: bool) -> bytes | None:
+        """Return the file, nothing if there is none, and None if it cannot be had now."""
+        for _ in range(_ISSUER_REDIRECTS + 1):
+            host, request = host_of(url), Request(url, {"Accept-Encoding": "identity"})
+            client = Client(host, self._access.anonymous(), Jar(host, (), ()), self._abort)
+            terms = _Terms(_ISSUER_SECONDS, _ISSUER_BYTES, private_allowed, 0.0)
+            try:
+                with closing(client):
+                    response = client._receive(client._ask(request, terms), terms, resumable=False)
+            except network.RefusedAddressError:
+                return b""
+            except FetchError:
+                return None
+            with response.body:
+                if response.status == 200:
+                    return response.body.read()
+            location = response.status < 400 and response.headers.get("location")
+            if not location or not (url := resolve(url, location) or "").startswith("http:"):
+                return None if response.status >= 500 or response.status == 429 else b""
+        return b""
 
     def _prepare(self, request: Request, origin: str) -> tuple[Request, requests.PreparedRequest]:
         headers = {
@@ -156,50 +320,12 @@ class Client:
             exchange.address = addresses[0]
 
 
-def digest_label(sha1: bytes) -> str:
-    """A digest as WARC files and the tables spell it."""
-    return f"sha1:{b32encode(sha1).decode()}"
-
-
-def _receive(request: Request, reply: Reply, address: str | None, limit: int) -> Response:
-    is_short = reply.length is not None and reply.length <= _MEMORY_BYTES
-    body: IO[bytes] = BytesIO() if is_short else SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
-    digest, size, truncated = hashlib.sha1(usedforsecurity=False), 0, False
-    try:
-        for data in reply.pieces():
-            if truncated := size + len(data) > limit:
-                data = data[: limit - size]
-            _keep(body, data)
-            digest.update(data)
-            size += len(data)
-            if truncated:
-                break
-    except BaseException:
-        body.close()
-        raise
-    body.seek(0)
-    label = digest_label(digest.digest())
-    return Response(
-        request, reply.status, reply.headers, reply.head, body, size, label, truncated, address
-    )
-
-
-def _keep(body: IO[bytes], data: bytes) -> None:
-    try:
-        body.write(data)
-        body.flush()
-    except OSError as error:
-        # With no file to spare, tempfile says that it finds no folder.
-        machine.require_spare_files()
-        raise OwnError(
-            f"cannot write a temporary file: {error.strerror}. Make room, or set TMPDIR."
-        ) from None
-
-
 def _explain(error: Exception, exchange: Exchange, timeout: float, answered: bool) -> Exception:
     """Turn what the libraries have raised into an OwnError or a FetchError."""
+    if isinstance(error, AbortedError | network.RefusedAddressError):
+        return error
     cause = failures.root_cause(error)
-    if own := failures.own_reason(cause):
+    if own := failures.own_reason(cause, exchange.address):
         return OwnError(own)
     reason = failures.reason_of(cause, timeout)
     if exchange.proxied and exchange.connecting:

@@ -8,7 +8,8 @@ from typing import Final
 
 import urllib3
 
-from mrcrawl.net import machine
+from mrcrawl.net import machine, network
+from mrcrawl.net.bodies import TemporaryFileError
 from mrcrawl.net.framing import MAX_HEAD_BYTES, HeadTooLongError
 
 PROXY_LOGIN: Final = (
@@ -29,17 +30,19 @@ def is_timeout(cause: BaseException) -> bool:
     return isinstance(cause, TimeoutError | urllib3.exceptions.TimeoutError)
 
 
-def own_reason(cause: BaseException) -> str | None:
+def own_reason(cause: BaseException, address: str | None) -> str | None:
     """Return the cause and remedy if this machine or the proxy's login is at fault."""
     try:
         match cause:
             case MemoryError():
                 return machine.SHORTAGES[errno.ENOMEM]
+            case TemporaryFileError():
+                return f"cannot write a temporary file: {cause}. Make room, or set TMPDIR."
             case ssl.SSLCertVerificationError():
                 machine.require_spare_files()
             case ssl.SSLError():  # Its errno is OpenSSL's, not the system's.
                 pass
-            case socket.gaierror() | OSError() if _found_no_way(cause):
+            case OSError() if _found_no_way(cause, address):
                 if not machine.has_network():
                     return "this machine has no network. Connect it, and run the crawl again."
             case OSError() if str(cause).startswith("Tunnel connection failed: 407"):
@@ -51,7 +54,9 @@ def own_reason(cause: BaseException) -> str | None:
     return None
 
 
-def _found_no_way(cause: OSError) -> bool:
+def _found_no_way(cause: OSError, address: str | None) -> bool:
+    if isinstance(cause, TimeoutError):
+        return address is not None and not network.is_private(address)
     return isinstance(cause, socket.gaierror) or cause.errno in _NO_ROUTE
 
 

@@ -2,17 +2,24 @@
 
 import errno
 import ipaddress
+import select
 import socket
 import threading
 import time
+from collections import deque
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Final
 
 from mrcrawl.net import machine
 
 _DNS_SECONDS: Final = 300.0
 _DNS_ENTRIES: Final = 100_000
+_ATTEMPT_SECONDS: Final = 0.25
+"""An address has so long to itself, before the next is tried beside it."""
 _NAT64: Final = ipaddress.ip_network("64:ff9b::/96")
 
 _answers: dict[str, tuple[float, Future[list[str]]]] = {}
@@ -73,7 +80,7 @@ def addresses_of(host: str, timeout: float) -> list[str]:
             threading.Thread(target=_look_up, args=(host, answer), daemon=True).start()
         except (RuntimeError, MemoryError):
             answer.set_exception(machine.error_of(errno.EAGAIN))
-    return answer.result(timeout)
+    return answer.result(timeout).copy()
 
 
 def _look_up(host: str, answer: Future[list[str]]) -> None:
@@ -96,18 +103,72 @@ def resolve(host: str) -> list[str]:
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
+def prefer(host: str, address: str) -> None:
+    """Have an address that has answered tried first, for as long as the look-up is kept."""
+    _, answer = _answers.get(host, (0.0, None))
+    if answer and answer.done() and not answer.exception():
+        answer.result()[:] = sorted(answer.result(), key=address.__ne__)
+
+
 def connect(address: str, port: int, timeout: float) -> socket.socket:
-    return socket.create_connection((address, port), timeout)
+    """Start to connect. The socket turns writable when that has succeeded or failed."""
+    sock = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+    try:
+        sock.setblocking(False)
+        with suppress(BlockingIOError):
+            sock.connect((address, port))
+        sock.settimeout(timeout)
+    except BaseException:
+        sock.close()
+        raise
+    return sock
 
 
-def connect_first(addresses: list[str], port: int, deadline: float) -> tuple[socket.socket, str]:
-    """Try the addresses in turn. A silent one leaves time for the others."""
-    for index, address in enumerate(addresses):
-        left = max(deadline - time.monotonic(), 0.001)
-        last = index == len(addresses) - 1
-        try:
-            return connect(address, port, left if last else min(left / 2, 5.0)), address
-        except OSError as error:
-            if last or error.errno in machine.SHORTAGES:
-                raise
-    raise AssertionError
+def connect_first(
+    addresses: list[str], port: int, left: Callable[[], float]
+) -> tuple[socket.socket, str]:
+    """Race the addresses by RFC 8305, and return the first connection with its address.
+
+    `left` returns the seconds that remain, and raises when there are none.
+    """
+    waiting, errors = deque(_alternating(addresses)), list[OSError]()
+    attempts: dict[socket.socket, str] = {}
+    try:
+        while waiting or attempts:
+            seconds = left()
+            if waiting:
+                address = waiting.popleft()
+                try:
+                    attempts[connect(address, port, seconds)] = address
+                except OSError as error:
+                    if error.errno in machine.SHORTAGES:
+                        raise
+                    errors.insert(0, error)
+                    continue
+            for sock in _writable(attempts, min(seconds, _ATTEMPT_SECONDS)):
+                if not (number := sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)):
+                    return sock, attempts.pop(sock)
+                errors.append(machine.error_of(number))
+                del attempts[sock]
+                sock.close()
+        # What the far end has said tells more than a family of addresses that we lack.
+        raise errors[-1]
+    finally:
+        for sock in attempts:
+            sock.close()
+
+
+def _alternating(addresses: list[str]) -> list[str]:
+    """Let IPv6 and IPv4 take turns, starting with the family of the first address."""
+    families: dict[bool, list[str]] = {}
+    for address in addresses:
+        families.setdefault(":" in address, []).append(address)
+    return [address for turn in zip_longest(*families.values()) for address in turn if address]
+
+
+def _writable(sockets: Collection[socket.socket], timeout: float) -> list[socket.socket]:
+    poll = select.poll()
+    for sock in sockets:
+        poll.register(sock, select.POLLOUT)
+    ready = dict(poll.poll(timeout * 1000))
+    return [sock for sock in sockets if sock.fileno() in ready]

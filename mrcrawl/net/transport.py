@@ -21,10 +21,15 @@ from mrcrawl.net.framing import PIECE_BYTES, Reply, request_head
 from mrcrawl.urls.normalize import origin_of
 
 _POLL_SECONDS: Final = 0.25
+_CLOSED: Final = (ConnectionError, ssl.SSLError)
 
 
 class AbortedError(Exception):
     """The download was told to stop."""
+
+
+class StaleConnectionError(Exception):
+    """The server has closed a kept connection, and has not answered the request on it."""
 
 
 @dataclass(slots=True)
@@ -40,6 +45,14 @@ class Exchange:
     connection: HTTPConnection | None = None
     connecting: bool = False
     """The first hop, which is the proxy if there is one, has not been reached yet."""
+
+    reused: bool = True
+    """It goes over a connection that was kept from an earlier request."""
+
+    @property
+    def may_lead_to_private(self) -> bool:
+        """Whether a request that follows from this one may go to a private address."""
+        return self.private_allowed and bool(self.address and network.is_private(self.address))
 
     def left(self) -> float:
         if self.abort.is_set():
@@ -89,11 +102,14 @@ class _Connection(HTTPConnection):
 
     def _new_conn(self) -> socket.socket:
         exchange = current.exchange
-        exchange.connecting = True
+        exchange.connecting, exchange.reused = True, False
         addresses = network.addresses_of(self._dns_host, exchange.left())
         if not exchange.proxied:
             addresses = network.allowed(addresses, exchange.private_allowed)
-        sock, self.address = network.connect_first(addresses, self.port, exchange.deadline)
+        sock, self.address = network.connect_first(addresses, self.port, exchange.left)
+        network.prefer(self._dns_host, self.address)
+        if not exchange.proxied:
+            exchange.address = self.address
         try:
             sock.settimeout(exchange.left())
         except BaseException:
@@ -114,7 +130,12 @@ class _Connection(HTTPConnection):
         if self.address and not exchange.proxied:
             exchange.address = network.allowed([self.address], exchange.private_allowed)[0]
         self.sock.settimeout(exchange.left())
-        self.sock.sendall(head + (body or b""))
+        try:
+            self.sock.sendall(head + (body or b""))
+        except _CLOSED:
+            if exchange.reused:
+                raise StaleConnectionError from None
+            raise
 
     def getresponse(self) -> Any:
         """An empty one for the pool: `Adapter.ask` reads the real one."""
@@ -138,6 +159,14 @@ class _TlsPool(_Pool, HTTPSConnectionPool):
     ConnectionCls = _TlsConnection
 
 
+def _is_closed(file: io.BufferedReader) -> bool:
+    """Wait for the first byte of an answer, and return whether none is to come."""
+    try:
+        return not file.peek(1)
+    except _CLOSED:
+        return True
+
+
 class Adapter(HTTPAdapter):
     """One host's connections."""
 
@@ -158,7 +187,14 @@ class Adapter(HTTPAdapter):
             self.send(request, stream=True, timeout=exchange.left(), proxies=proxies)
             self._last = exchange.connection
         assert self._last
-        return Reply(_TimedReader(self._last.sock).makefile(), method)
+        file = _TimedReader(self._last.sock).makefile()
+        if exchange.reused and _is_closed(file):
+            raise StaleConnectionError
+        reply = Reply(file, method)
+        # Some servers say this as they close a connection that has been idle.
+        if exchange.reused and reply.status == 408:
+            raise StaleConnectionError
+        return reply
 
     def hang_up(self) -> None:
         if self._last:

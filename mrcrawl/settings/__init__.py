@@ -73,8 +73,8 @@ class HostSettings(Section):
     """For basic authentication."""
     cookies: File | None = None
     """A browser's cookies.txt. Only its cookies for this host are used."""
-    old_tls: bool = False
-    """Allow TLS 1.0, weak ciphers and old renegotiation. The certificate is still verified."""
+    old_tls: bool | None = None
+    """Replaces `old_tls` for this host."""
     allow_private: bool = False
     """Allow a private address, whatever led to this host."""
 
@@ -139,13 +139,17 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     contact: HeaderText | None = None
     """A URL or e-mail address where site owners can reach you, sent in User-Agent."""
     timeout: Duration = Field(default=30.0, gt=0)
-    """Time allowed for a whole response."""
+    """Time allowed for a response to start, and for its body to lag behind `min_rate`."""
+    min_rate: ByteSize = Field(default=ByteSize(10_000), gt=0)
+    """A body that keeps up so many bytes a second is given the time that it needs."""
     max_bytes: ByteSize = Field(default=ByteSize(100 * 2**20), gt=0)
     """A longer body is cut here and marked as cut, before and after decompression."""
     proxy: Annotated[str | Secret | None, AfterValidator(_without_password)] = None
     """An HTTP proxy for all requests, in place of http_proxy and https_proxy."""
     ca_bundle: File | None = None
     """A PEM file of certificate authorities to trust beside the usual ones."""
+    old_tls: bool = False
+    """Allow TLS 1.0 and ciphers that browsers refuse. The certificate is still verified."""
     hosts: Annotated[dict[HostName, HostSettings], EachHostOnce] = Field(default_factory=dict)
     """Settings for named hosts."""
 

@@ -139,7 +139,7 @@ def _unknown(key: str, name: str, value: Any, known: list[str]) -> str:
     ]
     if name in ("seed", "seeds", "urls", "start_urls", "output", "store"):
         return f"unknown setting {key}. Seeds and the store go in the command: SEED... -o STORE."
-    if isinstance(value, dict) and "old_tls" in known and not near:
+    if isinstance(value, dict) and "allow_private" in known and not near:
         return f'unknown section [{key}]. Put a host name in quotes: [hosts."example.org"].'
     if isinstance(value, dict) and value and value.keys() <= set(known):
         return f"unknown section [{key}]. Write {', '.join(value)} above the first section."

@@ -14,7 +14,8 @@ import urllib3
 from isal import isal_zlib
 
 from mrcrawl.base.version import VERSION
-from mrcrawl.net.client import Response, digest_label
+from mrcrawl.net.bodies import digest_label
+from mrcrawl.net.client import Response
 from mrcrawl.urls.normalize import target_of
 
 _GZIP: Final = 31

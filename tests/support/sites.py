@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -37,6 +38,8 @@ class Reply:
     wait: float = 0.0
     raw: bool = False
     """The body is the whole response, after which the connection is closed."""
+    more: Iterable[bytes] = ()
+    """Sent after the body, piece by piece."""
 
 
 def page(text="", *links, title="Page"):
@@ -135,6 +138,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection |= reply.raw
         request.answered, request.status = time.monotonic(), reply.status
         self.wfile.write(data)
+        self.wfile.writelines(reply.more)
 
     do_POST = do_CONNECT = do_GET
 

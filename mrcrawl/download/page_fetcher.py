@@ -73,7 +73,9 @@ class PageFetcher:
         fetched_at, place, response = hosts[info.host].answered_at or 0.0, None, sent
         if until or "after_response" in self._download.hooks:
             # What the server has sent is kept, whatever becomes of it.
-            place = warc.write(sent, fetched_at, None)
+            earlier = Original(str(info.record_id), info.record_at or 0.0, digest=None)
+            not_modified = sent.status == 304 and info.record_id
+            place = warc.write(sent, fetched_at, earlier if not_modified else None)
             response = self._convert(sent, until)
         outcome, cause, reason, location = judge(info, response)
         original = None

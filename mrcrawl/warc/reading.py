@@ -1,18 +1,21 @@
 """Reading responses back from the store's WARC files."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Final, NamedTuple, Protocol
+from urllib.parse import unquote_to_bytes
 
 from isal import igzip, isal_zlib
 
 from mrcrawl.store.storage import Storage
-from mrcrawl.warc.writing import decode
+from mrcrawl.warc.writing import HEAD_FIELD, decode
 
 _READ_BYTES: Final = 8 * 2**20
 _GAP_BYTES: Final = 256 * 2**10
 """Records this close together cost less to read in one request than in two."""
+_HEAD: Final = re.compile(rf"\n{HEAD_FIELD}: (\S+)".encode())
 
 
 class Placed(Protocol):
@@ -66,7 +69,10 @@ def read_responses(storage: Storage, places: Sequence[Placed], limit: int) -> It
 
 def _response(record: io.BufferedIOBase, limit: int) -> Stored:
     fields = b"".join(takewhile(b"\r\n".__ne__, record))
-    headers, head_size = _read_head(record)
+    if head := _HEAD.search(fields):
+        headers, head_size = _read_head(io.BytesIO(unquote_to_bytes(head[1])))[0], 0
+    else:
+        headers, head_size = _read_head(record)
     body = _Payload(record, int(fields.rpartition(b"Content-Length:")[2]) - head_size)
     encoding = headers.get("content-encoding", b"").replace(b"\n", b",").decode("latin-1")
     try:

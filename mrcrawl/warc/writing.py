@@ -1,20 +1,19 @@
 """Writing WARC 1.1, a gzip member a record."""
 
-import hashlib
 import io
-import os
-import random
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import IO, Final, NamedTuple
+from urllib.parse import quote_from_bytes
+from uuid import uuid4
 
 import urllib3
 from isal import isal_zlib
 
 from mrcrawl.base.version import VERSION
-from mrcrawl.net.bodies import digest_label
 from mrcrawl.net.client import Response
 from mrcrawl.urls.normalize import target_of
 
@@ -23,8 +22,10 @@ _BLOCK_BYTES: Final = 2**20
 _PACKED_BYTES: Final = 2**16
 _PROFILES: Final = "http://netpreserve.org/warc/1.1/revisit/"
 _SECRET_HEADERS: Final = (b"set-cookie:", b"set-cookie2:", b"authentication-info:")
-_chance: Final = random.Random()
-os.register_at_fork(after_in_child=_chance.seed)
+_FRAMING_HEADERS: Final = (b"transfer-encoding:", b"content-length:")
+_MEDIA_TYPE: Final = re.compile(r"[\w.+-]+/[\w.+-]+(?:; ?[\w-]+=[\w.+-]+)*", re.ASCII)
+HEAD_FIELD: Final = "Mrcrawl-HTTP-Head"
+"""A conversion's status line and headers, percent-encoded. Its block is the body alone."""
 
 
 class Place(NamedTuple):
@@ -39,7 +40,8 @@ class Original(NamedTuple):
 
     record_id: str
     fetched_at: float
-    digest: str
+    digest: str | None
+    """Of the body as the server sent it, if that is known."""
 
 
 class WarcWriter:
@@ -59,25 +61,28 @@ class WarcWriter:
             "WARC-Filename": path.rpartition("/")[2],
             "Content-Type": "application/warc-fields",
         }
-        self._append(_small("warcinfo", _new_id(), _date(time.time()), fields, _lines(about)))
+        self._append(_small("warcinfo", uuid4().urn, _date(time.time()), fields, _lines(about)))
 
     def write(self, response: Response, fetched_at: float, original: Original | None) -> Place:
         """Record an exchange; as a revisit, without its body, if there is an original."""
-        request, record_id, date = response.request, _new_id(), _date(fetched_at)
+        request, record_id, date = response.request, uuid4().urn, _date(fetched_at)
         response.body.seek(0)
         fields = {"WARC-Target-URI": request.url}
         line = f"{request.method} {target_of(request.url)} HTTP/1.1\r\n".encode()
         about = {"WARC-Concurrent-To": f"<{record_id}>", "Content-Type": _http("request")}
         block = line + _lines(request.headers) + b"\r\n" + (request.body or b"")
-        asked = _small("request", _new_id(), date, fields | about, block)
+        asked = _small("request", uuid4().urn, date, fields | about, block)
 
-        fields["Content-Type"] = _http("response")
         if response.address:
             fields["WARC-IP-Address"] = response.address
-        fields["WARC-Payload-Digest"] = original.digest if original else response.digest
+        if digest := original.digest if original else response.digest:
+            fields["WARC-Payload-Digest"] = digest
         if response.truncated:
             fields["WARC-Truncated"] = "length"
-        head = _stored_head(response.head)
+        # Replay tools send a revisit's own head if it has one, and a 304 shows as a blank page.
+        head = b"" if original and response.status == 304 else _stored_head(response)
+        if head:
+            fields["Content-Type"] = _http("response")
         if original:
             why = "server-not-modified" if response.status == 304 else "identical-payload-digest"
             fields["WARC-Profile"] = _PROFILES + why
@@ -95,15 +100,19 @@ class WarcWriter:
 
     def convert(self, source: Place, response: Response, fetched_at: float) -> Place:
         """Record what the browser or a hook has made of a response."""
-        record_id, fields = _new_id(), {"WARC-Target-URI": response.request.url}
-        fields |= {"WARC-Refers-To": f"<{source.record_id}>", "Content-Type": _http("response")}
+        record_id, kind = uuid4().urn, _MEDIA_TYPE.match(response.headers.get("content-type", ""))
+        fields = {
+            # Under the page's own URL, pywb would replay it in place of the capture.
+            "WARC-Target-URI": f"urn:conversion:{response.request.url}",
+            "WARC-Refers-To": f"<{source.record_id}>",
+            "WARC-Block-Digest": response.digest,
+            "Content-Type": kind[0] if kind else "application/octet-stream",
+            HEAD_FIELD: quote_from_bytes(_stored_head(response)),
+        }
         if response.truncated:
             fields["WARC-Truncated"] = "length"
         response.body.seek(0)
-        block = _stored_head(response.head) + response.body.read()
-        sha1 = hashlib.sha1(block, usedforsecurity=False).digest()
-        fields["WARC-Block-Digest"] = digest_label(sha1)
-        record = _small("conversion", record_id, _date(fetched_at), fields, block)
+        record = _small("conversion", record_id, _date(fetched_at), fields, response.body.read())
         return self._add(record_id, iter([record]), b"")
 
     def _add(self, record_id: str, members: Iterator[bytes], asked: bytes) -> Place:
@@ -125,12 +134,6 @@ class WarcWriter:
         with self._lock:
             self._stream = io.BytesIO()
             self._stream.close()
-
-
-def _new_id() -> str:
-    """Not `uuid4`, whose system call would hand the interpreter to another thread."""
-    digits = _chance.randbytes(16).hex()
-    return f"urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
 
 
 def _date(seconds: float) -> str:
@@ -174,16 +177,21 @@ def _large(
     yield packer.compress(b"\r\n\r\n") + packer.flush()
 
 
-def _stored_head(lines: list[bytes]) -> bytes:
-    """The head as it came, less cookies. The body is kept unchunked, so that header is renamed."""
+def _stored_head(response: Response) -> bytes:
+    """Return the head as it came, less cookies.
+
+    Headers that misstate the kept body, which is unchunked and may be cut, are renamed.
+    """
+    length_holds = response.headers.get("content-length") == str(response.size)
+    renamed = _FRAMING_HEADERS[:1] if length_holds else _FRAMING_HEADERS
     kept, secret = [], False
-    for line in lines[:-1]:
+    for line in response.head[:-1]:
         name = line[:20].lower()
         if not line.startswith((b" ", b"\t")):
             secret = name.startswith(_SECRET_HEADERS)
         if not secret:
-            renamed = b"X-Crawler-" if name.startswith(b"transfer-encoding:") else b""
-            kept.append(renamed + line.rstrip(b"\r\n") + b"\r\n")
+            prefix = b"X-Crawler-" if name.startswith(renamed) else b""
+            kept.append(prefix + line.rstrip(b"\r\n") + b"\r\n")
     return b"".join([*kept, b"\r\n"])
 
 

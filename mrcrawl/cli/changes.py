@@ -31,7 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
-    write_output(store.changes(arguments.since, arguments.match, arguments.lists), arguments)
+    rows = store.changes(arguments.since, arguments.match, arguments.lists)
+    write_output(rows, store, arguments)
     passes = store.commit.passes
     if passes and passes[-1].finished_at is None:
         print(f"Pass {len(passes)} is unfinished, so more may come.", file=sys.stderr)

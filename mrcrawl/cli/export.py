@@ -27,5 +27,5 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.on_topic:
         kept = (batch.filter(batch["on_topic"]) for batch in store.batches("pages"))
         rows = pa.RecordBatchReader.from_batches(rows.schema, kept)
-    write_output(rows, arguments)
+    write_output(rows, store, arguments)
     return 0

@@ -4,10 +4,10 @@ import argparse
 import sys
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from mrcrawl.base.arrow import conform, to_rows
 from mrcrawl.cli.flags import add_store
+from mrcrawl.cli.output import output_path
 from mrcrawl.export.mirror import Original, write_mirror
 from mrcrawl.records import HTMLPage
 from mrcrawl.reports.pages import current_pages
@@ -17,11 +17,12 @@ from mrcrawl.store.tables import PAGES
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_store(parser)
-    parser.add_argument("folder", metavar="FOLDER", type=Path)
+    parser.add_argument("folder", metavar="FOLDER")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    count = write_mirror(_originals(Store(arguments.store)), arguments.folder.expanduser())
+    store = Store(arguments.store)
+    count = write_mirror(_originals(store), output_path(arguments.folder, store))
     print(f"Wrote {count:,} files to {arguments.folder}.", file=sys.stderr)
     return 0
 

@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.export.writers import FORMATS, write_table
+from mrcrawl.store.layout import StoreFiles, real_path
+from mrcrawl.store.snapshot import Snapshot
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +23,19 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="instead of standard output")
 
 
-def write_output(rows: pa.RecordBatchReader, arguments: argparse.Namespace) -> None:
-    path = None if arguments.output in (None, "-") else Path(arguments.output).expanduser()
+def output_path(typed: str, store: Snapshot) -> Path:
+    """The place that a user has named, unless it is among the files of this store or another."""
+    if "://" in typed:
+        raise UsageError(f"{typed}: only a place on disk can be written to.")
+    path = Path(typed).expanduser()
+    StoreFiles(store.storage.uri).refuse(path)
+    return path
+
+
+def write_output(
+    rows: pa.RecordBatchReader, store: Snapshot, arguments: argparse.Namespace
+) -> None:
+    path = None if arguments.output in (None, "-") else output_path(arguments.output, store)
     ending = path.suffix[1:].lower() if path else ""
     if not arguments.format and ending in ("xls", "tsv", "ods"):
         raise UsageError(f"{path}: .{ending} cannot be written. Use .xlsx or .csv.")
@@ -33,17 +46,18 @@ def write_output(rows: pa.RecordBatchReader, arguments: argparse.Namespace) -> N
         if format in ("xlsx", "parquet") and sys.stdout.isatty():
             raise UsageError(f"{format} is not text. Name a file with -o.")
         write_table(rows, format, sys.stdout.buffer)
-    elif path.is_symlink() or (path.exists() and not path.is_file()):
+    elif path.exists() and not real_path(path).is_file():
         with path.open("wb") as stream:
             write_table(rows, format, stream)
     else:
         # An export that fails must not take the place of the last good one.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".mrcrawl-{uuid.uuid4().hex[:8]}")
+        target = real_path(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".mrcrawl-{uuid.uuid4().hex[:8]}")
         try:
             with draft.open("wb") as stream:
                 count = write_table(rows, format, stream)
-            draft.replace(path)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
         print(f"Wrote {count:,} rows to {path}.", file=sys.stderr)

@@ -13,6 +13,7 @@ import pyarrow as pa
 from mrcrawl.base.errors import CrawlError
 from mrcrawl.export.names import file_name, fitted, folded, folder_names, safe, tag, windows_length
 from mrcrawl.export.writers import write_table
+from mrcrawl.store.layout import StoreFiles
 
 INDEX_NAME: Final = "_index.csv"
 
@@ -69,7 +70,7 @@ class _Tree:
     """The paths in use, below the root. A folder's path ends in a slash."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._root, self._stores = root, StoreFiles()
         self._taken: set[str] = set()
         self._folders: dict[tuple[str, str], str] = {}
 
@@ -91,7 +92,7 @@ class _Tree:
     def claim(
         self, parent: str, name: str, owner: str, is_kind: Callable[[int], bool], length: int
     ) -> str:
-        """A path that no file system takes for another, and where no link is in the way."""
+        """A path that no file system takes for another, with no link or store in the way."""
         for attempt in count():
             path = parent + fitted(safe(name), length, tag(owner, attempt) if attempt else "")
             if folded(path) not in self._taken and self._is_usable(path, is_kind):
@@ -100,6 +101,9 @@ class _Tree:
         return path
 
     def _is_usable(self, path: str, is_kind: Callable[[int], bool]) -> bool:
+        if self._stores.owner(self._root / path):
+            self._stores.refuse((self._root / path).parent)  # No other name would do.
+            return False
         try:
             return is_kind((self._root / path).lstat().st_mode)
         except FileNotFoundError:

@@ -4,6 +4,7 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
 from typing import Final
 
 from mrcrawl.base.errors import CrawlError, UsageError
@@ -15,6 +16,7 @@ from mrcrawl.store.commit import (
     list_commits,
     read_commit,
 )
+from mrcrawl.store.layout import StoreFiles
 from mrcrawl.store.storage import Lease, Storage
 from mrcrawl.store.tables import COMMITTED
 
@@ -33,6 +35,8 @@ def create_store(storage: Storage, buckets: int) -> None:
     """Make an empty store, unless there is one."""
     if list_commits(storage):
         return
+    if "://" not in storage.uri:
+        StoreFiles().refuse(Path(storage.uri))
     for folder in ("tmp", "inbox", "drafts", "commits", "private", *_DATA_FOLDERS):
         entry = next(storage.list(folder), None)
         ours = entry and folder == "drafts" and len(entry.path) == len("drafts/") + 32

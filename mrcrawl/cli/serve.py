@@ -16,7 +16,6 @@ from waitress.server import create_server
 from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.flags import add_store
 from mrcrawl.console.app import MAX_FORM_BYTES, Console
-from mrcrawl.console.guard import is_loopback
 
 _PORT: Final = 8780
 _TOKEN: Final = "MRCRAWL_CONSOLE_TOKEN"
@@ -32,27 +31,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--host",
         default="127.0.0.1",
         metavar="ADDRESS",
-        help=f"where to listen; beyond loopback a token is needed, which is ${_TOKEN} or made up",
+        help=f"where to listen; 127.0.0.1. The address has a token, which is ${_TOKEN} or made up",
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    token = os.environ.pop(_TOKEN, None) or None
-    if token and len(token) < _SHORTEST_TOKEN:
+    token = os.environ.pop(_TOKEN, None) or secrets.token_urlsafe(24)
+    if len(token) < _SHORTEST_TOKEN:
         raise UsageError(f"{_TOKEN} must have at least {_SHORTEST_TOKEN} characters.")
     with _listen(arguments.host.strip("[]"), arguments.port) as listener:
         host, port = listener.getsockname()[:2]
-        made_up = None if token or is_loopback(host) else secrets.token_urlsafe(24)
-        console = Console(arguments.store, token or made_up)
+        console = Console(arguments.store, token)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         server = create_server(
             console.app, sockets=[listener], threads=8, max_request_body_size=4 * MAX_FORM_BYTES
         )
         name = socket.gethostname() if host in ("0.0.0.0", "::") else host
         address = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
-        print(address + (f"?token={quote(made_up)}" if made_up else ""), flush=True)
-        advice = f" with ?token= and the value of {_TOKEN}" if token else ""
-        print(f"Open this address in a browser{advice}. Ctrl-C ends the console.", file=sys.stderr)
+        print(f"{address}?token={quote(token)}", flush=True)
+        print("Open this address in a browser. Ctrl-C ends the console.", file=sys.stderr)
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.default_int_handler)

@@ -41,7 +41,7 @@ class Pager(NamedTuple):
 class Console:
     """`patience` is how many seconds a page waits for a reading, before it is sent without."""
 
-    def __init__(self, location: str, token: str | None = None, patience: float = 1.0) -> None:
+    def __init__(self, location: str, token: str, patience: float = 1.0) -> None:
         self._uri, self._patience = Store(location).storage.uri, patience
         self._reports, self._indexes = Reports(patience), Reports(5 * patience)
         self.commands = Commands(self._uri)

@@ -2,10 +2,8 @@
 
 import hashlib
 import hmac
-import ipaddress
 import secrets
 from typing import Final
-from urllib.parse import urlsplit
 
 from flask import Flask, abort, redirect, request
 from werkzeug.wrappers import Response
@@ -22,22 +20,13 @@ _HEADERS: Final = {
 }
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
-def guard(app: Flask, token: str | None) -> None:
-    """Without a token, only a loopback name is answered, so DNS rebinding gains nothing."""
+def guard(app: Flask, token: str) -> None:
+    """Ask every request for the token: loopback is open to all users of the machine."""
     form_key = app.jinja_env.globals["form_key"] = secrets.token_urlsafe(24)
 
     @app.before_request
     def admit() -> Response | None:
-        if token is None and not is_loopback(_host_name()):
-            abort(403, "This console answers only as localhost or a loopback address.")
-        if token is not None and (entry := _check_token(token)):
+        if entry := _check_token(token):
             return entry
         origin = request.headers.get("Origin")
         if origin is not None and origin.partition("://")[2] != request.headers.get("Host"):
@@ -51,13 +40,6 @@ def guard(app: Flask, token: str | None) -> None:
         for name, value in _HEADERS.items():
             response.headers.setdefault(name, value)
         return response
-
-
-def _host_name() -> str:
-    try:
-        return urlsplit(f"//{request.host}").hostname or ""
-    except ValueError:
-        return ""
 
 
 def _check_token(token: str) -> Response | None:

@@ -35,7 +35,8 @@ def console(browser, store):
     words = [*MRCRAWL, "serve", str(store), "--port", "0"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
         try:
-            address, faults = server.stdout.readline().strip(), []
+            printed, faults = server.stdout.readline().strip(), []
+            address = printed.partition("?")[0]
             assert address.startswith("http://127.0.0.1:")
             with browser.new_context(base_url=address) as context:
                 tab = context.new_page()
@@ -44,7 +45,8 @@ def console(browser, store):
                 tab.on("console", lambda message: faults.append(message.text))
                 tab.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
                 tab.on("request", lambda r: r.url.startswith(address) or faults.append(r.url))
-                tab.goto("/")
+                tab.goto(printed)
+                assert tab.url == address
                 yield tab
             assert not faults
         finally:

@@ -1,12 +1,15 @@
 """The console's pages, guard and actions, through Flask's test client."""
 
+import os
 import random
+import subprocess
 import threading
 from urllib.parse import quote
 
 import pytest
+import requests
 import turbohtml
-from sites import LoopbackSite, Reply, crawl, page, redirect, rows
+from sites import MRCRAWL, LoopbackSite, Reply, crawl, page, redirect, rows
 
 from mrcrawl import Crawler, Settings, Store
 from mrcrawl.cli.main import main
@@ -44,8 +47,14 @@ def watched(tmp_path_factory):
     return store, site
 
 
-def opened(store, token=None):
-    return Console(str(store), token, patience=60).app.test_client()
+def entered(console):
+    client = console.app.test_client()
+    assert client.get(f"/?token={TOKEN}").location == "/"
+    return client
+
+
+def opened(store):
+    return entered(Console(str(store), TOKEN, patience=60))
 
 
 @pytest.fixture
@@ -161,15 +170,9 @@ def test_an_empty_store_says_what_to_do(store, site):
     assert headings == [["Nothing to search yet"], ["Nothing to compare yet"]]
 
 
-def test_only_loopback_names_are_answered(client):
-    hosts = {"localhost:1": 200, "[::1]:2": 200, "127.0.0.1": 200, "rebound.example": 403}
-    hosts |= {"127.0.0.1.example": 403, "localhost.example": 403}
-    assert {h: client.get("/status", headers={"Host": h}).status_code for h in hosts} == hosts
-
-
 def test_an_action_needs_the_key_and_our_origin(watched):
-    console = Console(str(watched[0]))
-    client = console.app.test_client()
+    console = Console(str(watched[0]), TOKEN)
+    client = entered(console)
     key = read(client, "/").select_one("[name=key]").attrs["value"]
     assert client.get("/crawl").status_code == 405
     assert client.post("/crawl").status_code == 403
@@ -180,12 +183,29 @@ def test_an_action_needs_the_key_and_our_origin(watched):
     assert not console.commands.running()
 
 
-def test_a_token_is_traded_for_a_cookie(watched):
-    client = opened(watched[0], TOKEN)
-    for address in (*VIEWS, "/original", "/?token=wrong"):
-        assert "Road" not in read(client, address, 403).html
-    assert client.get(f"/?token={TOKEN}").location == "/"
-    assert "Road" in read(client, "/search?q=road").html
+def test_no_page_or_action_is_had_without_the_token(watched):
+    console = Console(str(watched[0]), TOKEN)
+    key = read(entered(console), "/").select_one("[name=key]").attrs["value"]
+    stranger = console.app.test_client()
+    for address in (*VIEWS, "/url", "/original", "/?token=wrong", "/?token="):
+        assert "Road" not in read(stranger, address, 403).html
+    for action in ("/crawl", "/pause", "/inject", "/index"):
+        assert stranger.post(action, data={"key": key}).status_code == 403
+    assert not console.commands.running()
+
+
+@pytest.mark.parametrize("chosen", ["", "a token & of my choice"])
+def test_serve_on_loopback_prints_the_only_address_that_opens_it(chosen, watched):
+    words = [*MRCRAWL, "serve", watched[0], "--port", "0"]
+    env = os.environ | {"MRCRAWL_CONSOLE_TOKEN": chosen}
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=env) as server:
+        try:
+            printed = server.stdout.readline().strip()
+            assert requests.get(printed.partition("?")[0]).status_code == 403
+            assert 'id="pages"' in requests.get(printed).text
+            assert f"/?token={quote(chosen)}" in printed
+        finally:
+            server.terminate()
 
 
 def test_typed_seeds_are_never_flags_or_files(store, site, tmp_path):

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -40,3 +41,16 @@ def test_wheel_holds_every_file_and_crawls_outside_the_checkout(site, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith(str(tmp_path / "installed"))
+
+
+def test_nothing_tells_users_to_fetch_mrcrawl_by_name():
+    """The project is not on PyPI, where anyone could take its name."""
+    by_name = re.compile(
+        r"""\b(?:pip[\dx.]*|uv)(?: -\S+| tool)* (?:install|add)\b[^`#]* ['"]?mrcrawl\b"""
+    )
+    files = [*ROOT.glob("*.md"), ROOT / "Dockerfile"]
+    for folder in ("docs", "conf", "examples", "scripts", "mrcrawl", "jobs"):
+        files += [path for path in (ROOT / folder).rglob("*") if path.is_file()]
+    texts = (path.read_text(errors="replace") for path in files if path.suffix != ".pyc")
+    lines = (line for text in texts for line in text.splitlines())
+    assert [line for line in lines if by_name.search(line)] == []

@@ -61,7 +61,7 @@ class Wanted(NamedTuple):
 
 def find_program(settings: Settings) -> str:
     if not importlib.util.find_spec("playwright"):
-        raise UsageError("A site rule has `render`, which needs: pip install 'mrcrawl[browser]'")
+        raise UsageError("A site rule has `render`, which needs: pip install playwright")
     names = [os.path.expanduser(settings.browser)] if settings.browser else _PROGRAMS  # noqa: PTH111
     if program := next(filter(None, map(shutil.which, names)), None):
         return program

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.limit < 1:
         raise UsageError("--limit must be 1 or more.")
     parse_query(typed)
-    searcher = Searcher(_indexed(arguments.store))
+    searcher = Searcher(_indexed(arguments.store), allow_stale=True)
     results = searcher.search(typed, arguments.limit)
     for hit in results.hits:
         print(_as_json(hit) if arguments.json else _as_text(hit))

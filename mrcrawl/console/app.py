@@ -68,7 +68,9 @@ class Console:
         state = index_state(store.commit)
         if typed and state != "missing":
             built = store.commit.derived["index"]["commit"]
-            searcher, g.pending = self._indexes.get("index", built, lambda: Searcher(store))
+            searcher, g.pending = self._indexes.get(
+                "index", built, lambda: Searcher(store, allow_stale=True)
+            )
             try:
                 results = searcher and searcher.search(typed, _HITS, (number - 1) * _HITS)
             except UsageError as cause:

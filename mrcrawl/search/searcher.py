@@ -1,10 +1,13 @@
 """Answering queries from a store's index."""
 
 import json
+import shlex
 from typing import Any, Final, NamedTuple
 
 from tantivy import DocAddress, Occur
 
+from mrcrawl.base.errors import CrawlError
+from mrcrawl.search.build import index_state
 from mrcrawl.search.folder import open_searcher
 from mrcrawl.search.matching import Match, in_order, matches, one_of
 from mrcrawl.search.query import Query, parse_query
@@ -45,9 +48,21 @@ class _Found(NamedTuple):
 
 
 class Searcher:
-    """The index of one commit. Threads may share it."""
+    """The index of one commit. Threads may share it.
 
-    def __init__(self, store: Snapshot) -> None:
+    CrawlError says that there is no index, or, without `allow_stale`, that it is behind the crawl.
+    """
+
+    def __init__(self, store: Snapshot, *, allow_stale: bool = False) -> None:
+        state = index_state(store.commit)
+        remedy = f"`mrcrawl index {shlex.quote(store.storage.uri)}`"
+        if state == "missing" and store.commit.pages:
+            raise CrawlError(f"There is no search index yet. {remedy} builds it.")
+        if state == "behind" and not allow_stale:
+            raise CrawlError(
+                f"The search index is behind the crawl. {remedy} updates it, and "
+                "Searcher(store, allow_stale=True) searches it as it is."
+            )
         self._searcher = open_searcher(store)
 
     @property

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from sites import crawl, json_lines, mrcrawl, page
 
-from mrcrawl import Crawler, Store
+from mrcrawl import Crawler, CrawlError, Store
 from mrcrawl.cli.main import main
 from mrcrawl.records import Rank
 from mrcrawl.search.build import update_index
@@ -134,6 +134,22 @@ def test_search_says_when_it_cannot_update_the_index(garden, store, capsys):
     assert "behind" in printed.err and "apple tree" in printed.out
     assert main(["search", str(store), "apricot"]) == 0
     assert "apricot tree" in capsys.readouterr().out
+
+
+def test_a_searcher_refuses_an_index_that_is_missing_or_behind(garden, store):
+    number = crawl(store, garden.url()).commit.number
+    for allow_stale in (False, True):
+        with pytest.raises(CrawlError, match=f"no search index yet. `mrcrawl index {store}`"):
+            Searcher(Store(store), allow_stale=allow_stale)
+    assert Store(store).commit.number == number
+
+    index(store)
+    garden.serve("/a", page("apricot tree"))
+    crawl(store, refresh=True)
+    with pytest.raises(CrawlError, match=f"behind the crawl. `mrcrawl index {store}`"):
+        found(store, "apricot")
+    [hit] = Searcher(Store(store), allow_stale=True).search("apple").hits
+    assert hit.url == garden.url("/a")
 
 
 def test_search_starts_no_cluster_job(garden, store, capsys):

@@ -20,7 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--match",
         metavar="WORDS",
         action="append",
-        help="keep pages whose text or attachments hold all the words; "
+        help="keep pages whose text or attachments hold all the words and no -word; "
+        "title:word looks in the title; "
         "commas part alternatives, as does repeating the flag",
     )
     parser.add_argument(

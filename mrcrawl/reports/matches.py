@@ -9,17 +9,17 @@ import pyarrow.compute as pc
 from mrcrawl.base.arrow import among, by_bucket, hosts_of, matching
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import LINKS, PAGES, URLS
-from mrcrawl.watch.match import Query
+from mrcrawl.watch.match import Query, Term
 
 WEB_PAGES: Final = ("html", "feed")
 SEARCHED: Final = ("title", "main_text", "filename")
-"""Not `text`, in which a sidebar names other notices."""
+"""The title is first. Not `text`, in which a sidebar names other notices."""
 _MOST_REDIRECTS: Final = 5
 
 
 def attachment_terms(
     store: Snapshot, bucket: int, pages: pa.Array, query: Query
-) -> dict[str, set[str]]:
+) -> dict[str, set[Term]]:
     """The terms in the files that each of a bucket's pages links to, on whichever host."""
     links = store.read(LINKS, bucket, ["source", "target", "boilerplate"], pages)
     links = links.filter(pc.invert(links["boilerplate"])).select(["source", "target"])
@@ -27,7 +27,7 @@ def attachment_terms(
     children = store.read(URLS, bucket, ["parent", "url"])
     children = children.filter(among(children["parent"], pages))
     links = pa.concat_tables([links, children.rename_columns(links.column_names)])
-    held: dict[str, set[str]] = defaultdict(set)
+    held: dict[str, set[Term]] = defaultdict(set)
     for _ in range(_MOST_REDIRECTS):
         onward = []
         for number, part in by_bucket(links, hosts_of(links["target"]), store.commit.buckets):
@@ -38,7 +38,8 @@ def attachment_terms(
                 pc.field("format").is_valid() & ~pc.field("format").isin(WEB_PAGES)
             )
             terms = {
-                record_id: query.terms_in(*texts)
+                # A file's title is not that of the page.
+                record_id: query.terms_in(None, *texts)
                 for piece in store.scan(PAGES, number, ["record_id", *SEARCHED], files["record_id"])
                 for record_id, *texts in zip(*piece.to_pydict().values(), strict=True)
             }

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import openpyxl
@@ -278,3 +279,20 @@ def test_the_sample_cluster_settings_on_hadoop(hadoop, site):
     mrcrawl("crawl", site.url(), "-o", store, "--config", "conf/cluster.toml", *one_machine)
 
     assert [found.url for found in Store(store).pages()] == [site.url()]
+
+
+@pytest.mark.hadoop
+def test_the_sample_emr_conf_starts_the_cluster_that_it_describes(aws, site, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "runners")
+    from emr_steps import Emr
+
+    conf = aimed("conf/mrjob-emr.conf", {"  emr:\n": "  emr:\n    check_cluster_every: 0.02\n"})
+    flags = ["--runner", "emr", "--mrjob-conf", conf]
+    with closing(Emr(monkeypatch)) as emr:
+        emr.run_step = lambda cluster, step: "CANCELLED"
+        mrcrawl("crawl", site.url(), "-o", aws.new_store(), *flags, status=1)
+
+    [launch] = emr.launches
+    roles = (launch["ServiceRole"], launch["JobFlowRole"])
+    assert roles == ("EMR_DefaultRole", "EMR_EC2_DefaultRole")
+    assert launch["AutoTerminationPolicy"] == {"IdleTimeout": 20 * 60}

@@ -16,7 +16,7 @@ _PIECE: Final = re.compile(
     r"(?P<comma>[,;、|])|(?<=\s)(?P<joiner>OR|AND)(?=\s)|"
     r'(?P<minus>(?<![^\s,;、|])(?:[-–−]|(?<=\s)NOT +(?![A-Z]{2}))(?=[\w"]))?'
     r"(?P<title>(?i:(?:in)?title): *)?"
-    r'(?:"(?P<phrase>[^"]*)"|(?P<word>(?:[^\s,;、|"]|(?<=\d),(?=\d{3}))+))'
+    r'(?:"(?P<phrase>[^"]*)"|"?(?P<word>(?:[^\s,;、|"]|(?<=\d),(?=\d{3}))+))'
 )
 _FILTER: Final = re.compile("(?i)(?:site|format|filetype|lang|language|after|since|before|date):")
 """What only `search` understands."""

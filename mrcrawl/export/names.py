@@ -4,9 +4,8 @@ import hashlib
 import re
 import unicodedata
 from typing import Final
-from urllib.parse import unquote_to_bytes
 
-from mrcrawl.base.text import decode_text
+from mrcrawl.urls.normalize import unescaped
 
 _NAME_BYTES: Final = 240
 _EXTENSION: Final = re.compile(r"(?<=.)(?:\.tar)?\.(?=\d*[a-z])[a-z0-9]{1,5}\Z", re.I | re.ASCII)
@@ -24,25 +23,21 @@ _UNSAFE: Final = re.compile(r'[<>:"/\\|?*]|\A[\s.=+@＝＋－＠-]|[\s.]\Z|~(?=\
 def folder_names(url: str) -> list[str]:
     """The host, with its port, and the folders of the path."""
     authority, *segments = url.partition("?")[0].split("/")[2:]
-    return [authority, *map(_unescaped, segments[:-1])]
+    return [authority, *map(unescaped, segments[:-1])]
 
 
 def file_name(url: str, filename: str | None, format: str) -> str:
     """The site's name for the file or else the URL's, ending so that a program opens it."""
     path, mark, query = url.partition("?")
     given = re.split(r"[/\\]", filename or "")[-1].strip()
-    stem, extension = _split(given or _unescaped(path.rpartition("/")[2]) or "index")
+    stem, extension = _split(given or unescaped(path.rpartition("/")[2]) or "index")
     is_page = format == "html" and not given
     if not extension or _SCRIPT.fullmatch(extension) or (is_page and not _PAGE.match(extension)):
         stem += extension
         extension = _EXTENSIONS.get(format, "." + format)
     if mark and not given:
-        stem += "@" + _unescaped(query)
+        stem += "@" + unescaped(query)
     return stem + extension
-
-
-def _unescaped(text: str) -> str:
-    return decode_text(unquote_to_bytes(text)) if "%" in text else text
 
 
 def _split(name: str) -> tuple[str, str]:

@@ -7,14 +7,12 @@ from collections.abc import Mapping
 from datetime import date
 from functools import cache
 from typing import Any, Final
-from urllib.parse import unquote_to_bytes
 
 from tantivy import Document, Schema, SchemaBuilder
 
-from mrcrawl.base.text import decode_text
 from mrcrawl.parse.published import parse_date
 from mrcrawl.search.tokens import signs, tokens
-from mrcrawl.urls.normalize import host_of, target_of
+from mrcrawl.urls.normalize import host_of, target_of, unescaped
 
 VERSION: Final = 1
 """Raise it when the fields or the tokens change, and every index is built afresh."""
@@ -56,7 +54,7 @@ def document(page: Mapping[str, Any], anchors: str, text_digest: str | None, ran
     kept = set(main.split("\n"))
     rest = "\n".join(line for line in page["text"].split("\n") if line not in kept)
     path = _WEB_ENDING.sub("", target_of(url).partition("?")[0])
-    name = f"{page['filename'] or ''}\t{decode_text(unquote_to_bytes(path))}"
+    name = f"{page['filename'] or ''}\t{unescaped(path)}"
     texts = {"title": page["title"], "name": name, "anchors": anchors, "text": main, "rest": rest}
     spaced = {field: " ".join(tokens(text)) for field, text in texts.items()}
     made = Document()

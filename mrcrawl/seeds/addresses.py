@@ -49,7 +49,6 @@ _COMPLETE: Final = re.compile(rf"(?:\w+://)?[^/?]*(?:/|/[^?]*(?:/|{_EXTENSION}))
 _REST_OF_FILE_NAME: Final = re.compile(
     rf"(?: [^\s,;|:#]{{1,200}}?){{1,12}}?{_EXTENSION}(?:\?\S*)?(?![\w.])", re.IGNORECASE
 )
-_LONE_HAN: Final = re.compile(rf"(?<=[A-Za-z])[{_HAN}](?![{_HAN}])|(?<![{_HAN}])[{_HAN}](?=[a-z])")
 _LOGIN: Final = re.compile(r"[^/?#]*@|[^/?#:\[]*:(?!\d+[/?#]).*@")
 _HOST: Final = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}|\[.+\]")
 _IPV4: Final = re.compile(r"(?:0|[1-9]\d{0,2})(?:\.(?:0|[1-9]\d{0,2})){3}")
@@ -156,15 +155,6 @@ def _half_width(text: str) -> str:
 
 def _narrow(match: re.Match[str]) -> str:
     return unicodedata.normalize("NFKC", match[0])
-
-
-def garbled_address(text: str) -> str | None:
-    """A word like `m黱chen.de`, whose one rare Chinese sign was an accent and a letter."""
-    for word in () if text.isascii() else text.split():
-        signs = _LONE_HAN.findall(word) if "." in word else ()
-        if any(not sign.encode("gb2312", "ignore") for sign in signs):
-            return word
-    return None
 
 
 def find_spans(text: str) -> Iterator[Span]:

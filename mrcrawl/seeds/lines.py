@@ -27,7 +27,7 @@ def text_rows(
     start = "".join(sample)
     if "\0" in start or _MARKUP.match(start):
         raise UsageError(
-            f"{name}: this is not plain text or a workbook (UTF-16 needs its byte order mark). "
+            f"{name}: this is not plain text or a workbook. "
             "Save the seeds as UTF-8 text, CSV or xlsx."
         )
     hint = _SEPARATOR_HINT.fullmatch(sample[0]) if sample else None

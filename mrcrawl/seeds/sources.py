@@ -82,13 +82,15 @@ def _content_seeds(stream: BinaryIO, name: str, report: Callable[[str], None]) -
         report(f"{name}, line {number}: {cause}")
 
     is_table = Path(name).suffix.lower() in _TABLE_SUFFIXES
-    rows = text_rows(_lines(stream, start, name), name, is_table, report_line)
-    return table_seeds(rows, report_line, number_is_priority=not is_table)
+    guesses: list[str] = []
+    lines = _named(decode_lines(stream, start, guesses.append), name)
+    rows = text_rows(lines, name, is_table, report_line)
+    return table_seeds(rows, report_line, number_is_priority=not is_table, guesses=guesses)
 
 
-def _lines(stream: BinaryIO, start: bytes, name: str) -> Iterator[str]:
+def _named(lines: Iterator[str], name: str) -> Iterator[str]:
     try:
-        yield from decode_lines(stream, start)
+        yield from lines
     except ValueError as error:
         raise UsageError(f"{name}: {error}. Put each seed on a line of its own.") from None
 

@@ -1,33 +1,34 @@
 """Turn rows of cells into seeds, and say which rows hold none."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Final, NamedTuple
 
+from mrcrawl.base.text import guess_note
 from mrcrawl.seeds.addresses import (
     INVISIBLE,
     PLAIN_URL,
     AddressError,
     Span,
     find_spans,
-    garbled_address,
     has_scheme,
     read_address,
     shown,
 )
 from mrcrawl.seeds.header import Header, read_header
+from mrcrawl.seeds.priorities import Priorities
 from mrcrawl.urls.normalize import domain_of, host_of, normalize
 
 Row = tuple[int, list[str]]
 """A row's number in its file, and its cells without surrounding space."""
 
 _MAX_TITLE_ROWS: Final = 50
+_SAMPLE_ROWS: Final = 500
 _COMMENT: Final = re.compile(r"[#＃](?!\d{1,3}(?:$|[,;\s]))|//(?![\w-]+\.\w)|; ")
 _TRAILING_COMMENT: Final = re.compile(r"\s(?:[#＃]|// ).*")
 _RULE: Final = re.compile(r"[\s\"'`,;|:=*_\[\]-]*")
-_NUMBER: Final = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
 # Seven digits or a leading zero make a telephone number or a code.
 _SMALL_NUMBER: Final = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,5})(?:[.,]\d+)?|\.\d+)")
 
@@ -48,12 +49,26 @@ def is_comment(first_cell: str) -> bool:
 
 
 def table_seeds(
-    rows: Iterable[Row], report: Callable[[int, str], None], *, number_is_priority: bool = False
+    rows: Iterable[Row],
+    report: Callable[[int, str], None],
+    *,
+    number_is_priority: bool = False,
+    guesses: Sequence[str] = (),
 ) -> Iterator[Seed]:
-    """The seeds of one file or sheet. `number_is_priority` applies where no header says more."""
-    table = _Table(report, number_is_priority)
+    """The seeds of one file or sheet. `number_is_priority` applies where no header says more.
+
+    `guesses` are the encodings that have been guessed for the rows so far.
+    """
+    rows = iter(rows)
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    # A trial reading finds the decimal mark, which the first priorities may not show.
+    trial = _Table(lambda *_: None, number_is_priority, ())
+    for row in sample:
+        trial.read(*row)
+    table = _Table(report, number_is_priority, guesses)
+    table.priorities.marks = trial.priorities.marks
     is_plain = PLAIN_URL.fullmatch
-    for number, cells in rows:
+    for number, cells in chain(sample, rows):
         if (
             table.is_list
             and len(cells) == 1
@@ -64,11 +79,17 @@ def table_seeds(
         else:
             yield from table.read(number, cells)
     table.report_titles()
+    table.priorities.report_doubt()
 
 
 class _Table:
-    def __init__(self, report: Callable[[int, str], None], number_is_priority: bool) -> None:
+    def __init__(
+        self, report: Callable[[int, str], None], number_is_priority: bool, guesses: Sequence[str]
+    ) -> None:
         self._report = report
+        self._guesses = guesses
+        self._named_guesses: set[str] = set()
+        self.priorities = Priorities(report)
         self._number_is_priority = number_is_priority
         self._header = Header([], [], None)
         self._has_data = False
@@ -105,6 +126,8 @@ class _Table:
         for error in errors:
             self._report(number, error)
         self._report_unread_columns(number, cells, found[0].column)
+        if self._guesses:
+            self._report_guess(number, cells, found)
         priority = self._priority(number, cells, found[-1])
         return [Seed(url, priority) for url in dict.fromkeys(each.url for each in found)]
 
@@ -149,6 +172,14 @@ class _Table:
                     'ends in "URL".',
                 )
 
+    def _report_guess(self, number: int, cells: list[str], found: list[_Found]) -> None:
+        """Name the encoding at the first URL whose letters, or whose end, depend on it."""
+        for _, span, column in found:
+            is_doubtful = not cells[column][span.start : span.end + 1].isascii()
+            if is_doubtful and (encoding := self._guesses[-1]) not in self._named_guesses:
+                self._named_guesses.add(encoding)
+                self._report(number, guess_note(encoding, shown(span.text)))
+
     def _priority(self, number: int, cells: list[str], last: _Found) -> float:
         column = self._header.priority
         if column is not None:
@@ -160,21 +191,7 @@ class _Table:
                 return 0.0
         else:
             return 0.0
-        try:
-            return _read_number(text) if text else 0.0
-        except ValueError as error:
-            self._report(number, f"the priority {shown(text)!r} {error}; the seed gets 0.")
-            return 0.0
-
-
-def _read_number(text: str) -> float:
-    text = unicodedata.normalize("NFKC", text).replace("−", "-").lstrip("'")
-    digits = text.removesuffix("%").strip()
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", digits):
-        raise ValueError("can be read in two ways: write it without the comma")
-    if not _NUMBER.fullmatch(digits) or math.isinf(value := float(digits.replace(",", "."))):
-        raise ValueError("is not a number")
-    return value / 100 if text.endswith("%") else value
+        return self.priorities.read(number, text) if text else 0.0
 
 
 def _addresses(cells: list[str], columns: Iterable[int]) -> tuple[list[_Found], list[str]]:
@@ -189,9 +206,6 @@ def _addresses(cells: list[str], columns: Iterable[int]) -> tuple[list[_Found], 
         if is_comment(text):
             continue
         text = _TRAILING_COMMENT.sub(lambda comment: " " * len(comment[0]), text)
-        if garbled := garbled_address(text):
-            errors.append(f"{shown(garbled)!r} has garbled letters. Save the seeds as UTF-8.")
-            continue
         for span in find_spans(text):
             try:
                 url = read_address(span.text)

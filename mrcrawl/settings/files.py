@@ -1,34 +1,49 @@
 """Settings files, and how one run's settings combine with those a store remembers."""
 
 import contextlib
+import logging
 import os
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from mrcrawl.base.errors import UsageError
-from mrcrawl.base.text import decode_text
+from mrcrawl.base.text import decode_text, guess_note
 from mrcrawl.settings import RUN_ONLY, Settings
+
+log = logging.getLogger("mrcrawl")
 
 
 def read_settings(path: str | os.PathLike[str]) -> Settings:
     file = Path(path).expanduser()
+    guesses: list[str] = []
     try:
-        text = decode_text(file.read_bytes())
+        text = decode_text(file.read_bytes(), guesses.append)
         values = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        if guesses and (words := re.search(r"[^\0-\x7f][^'\"]{0,40}", repr(values))):
+            log.warning("%s: %s", path, guess_note(guesses[0], words[0]))
         with contextlib.chdir(file.absolute().parent):
             return Settings(**values)
     except OSError as error:
         raise UsageError(f"{path}: cannot read the settings: {error.strerror}.") from None
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: this is not TOML: {error}. {_advice(str(error))}") from None
+        read_as = f" (read as {guesses[0]})" if guesses else ""
+        advice = _advice(str(error), text)
+        raise UsageError(f"{path}: this is not TOML{read_as}: {error}. {advice}") from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
 
 
-def _advice(fault: str) -> str:
+def _advice(fault: str, text: str) -> str:
+    place = re.search(r"line (\d+), column (\d+)", fault)
+    line = re.split("\r\n?|\n", text)[int(place[1]) - 1] if place else ""
+    if place and not (sign := line[int(place[2]) - 1 :][:1]).isascii():
+        name = unicodedata.name(sign, "sign beyond ASCII").lower()
+        return f"The {name} there may stand only inside straight quotes, or after #."
     if "scape" in fault or "hex" in fault:
         return "Put patterns and Windows paths in 'single quotes', where \\ is an ordinary sign."
     return 'Write one setting a line, with text in straight quotes: scope = "domain".'

@@ -3,7 +3,7 @@
 import re
 from functools import cache, lru_cache
 from typing import Any, Final
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 import ada_url
 
@@ -78,6 +78,16 @@ def _tidy_escape(match: re.Match[str]) -> str:
     if _UNRESERVED.match(character) and not after_stray_percent:
         return character
     return match[0].upper()
+
+
+def unescaped(text: str) -> str:
+    """A part of a URL as people read it, whether it is escaped in UTF-8 or in GBK."""
+    if "%" not in text:
+        return text
+    from w3lib.encoding import html_to_unicode
+
+    # A few characters are too little to go by, so the address tips the guess towards GBK.
+    return html_to_unicode(None, unquote_to_bytes(text), url="http://example.cn/")[1]
 
 
 def origin_of(url: str) -> str:

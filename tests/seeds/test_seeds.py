@@ -180,7 +180,12 @@ def test_a_path_object_is_never_a_host_and_a_folder_is_named(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [b"%PDF-1.7", b"<html xmlns='http://a.cn/'>", A.encode("utf-16-le"), b"PK\x03\x04cut short"],
+    [
+        b"%PDF-1.7",
+        b"<html xmlns='http://a.cn/'>",
+        b"\x7fELF\2\1\1\0\0\0\0\0\3",
+        b"PK\x03\x04cut short",
+    ],
 )
 def test_another_kind_of_file_is_refused(read, content):
     with pytest.raises(UsageError, match=r"seeds\.txt: .* Save the seeds as"):
@@ -220,7 +225,7 @@ def test_priorities(read, name, content, priorities):
     assert read(content, name) == ([Seed(A, priorities[0]), Seed(B, priorities[1])], [])
 
 
-@pytest.mark.parametrize("priority", ["high", "nan", "1e999", "1,000"])
+@pytest.mark.parametrize("priority", ["high", "nan", "1e999", "1,00,0"])
 def test_a_bad_priority_is_reported_and_the_seed_kept(read, priority):
     seeds, (report,) = read(f"url;priority\n{A};{priority}", "s.csv")
     assert seeds == urls(A)
@@ -257,9 +262,56 @@ def test_a_file_without_seeds_is_reported(read, content):
     assert read(content) == ([], ["seeds.txt: holds no URL."])
 
 
-@pytest.mark.parametrize("word", ["书", "招标", "政府采购"])
-def test_a_short_gbk_file(word):
-    assert text.decode_text(f"http://a.com/{word}".encode("gbk")) == f"http://a.com/{word}"
+@pytest.mark.parametrize(
+    ("url", "encoding", "name"),
+    [
+        ("http://a.com/招标", "gbk", "GB18030"),
+        ("http://a.com/?q=政府采购", "gbk", "GB18030"),
+        ("http://a.com/招標公告", "big5", "Big5"),
+        ("http://a.com/お知らせ", "shift_jis", "CP932"),
+        ("http://a.com/입찰공고", "euc_kr", "CP949"),
+        ("http://münchen.de/", "cp1252", "Windows-1252"),
+        ("http://a.de/über/", "cp1252", "Windows-1252"),
+    ],
+)
+def test_an_encoding_is_guessed_and_named_if_a_url_depends_on_it(url, encoding, name, read):
+    lines = f"{A}\n{url}\n"
+    expected, reports = read(lines)
+    assert (len(expected), reports) == (2, [])
+    assert read(lines.encode(encoding)) == (
+        expected,
+        [
+            f"seeds.txt, line 2: the file is not in UTF-8, and was read as {name}, which gives "
+            f"{url!r}. If that is wrong, save it as UTF-8."
+        ],
+    )
+    assert read(f"# {url}\n{A}\n".encode(encoding)) == (urls(A), [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
+def test_unicode_needs_no_message_whatever_a_comment_declares(encoding, read):
+    lines = f'# <meta charset="gbk"> -*- coding: big5 -*-\n{B}招标\n'
+    assert read(lines.encode(encoding)) == (urls(B + "%E6%8B%9B%E6%A0%87"), [])
+
+
+@pytest.mark.parametrize(
+    ("typed", "values", "doubted"),
+    [
+        (["0,5", "1.200", "1,200"], [0.5, 1200, 1.2], None),
+        (["0.5", "1.200", "1,200"], [0.5, 1.2, 1200], None),
+        (["1.200,5", "1.200", "1 200", "1.200.000"], [1200.5, 1200, 1200, 1200000], None),
+        (["1.125", "0.125"], [1.125, 0.125], None),
+        (["1.200", "0,5"], [1200, 0.5], None),
+        (["1.200", *["1"] * 600, "0,5"], [1.2, *[1] * 600, 0.5], "1.200"),
+        (["1.200", "3"], [1.2, 3], "1.200"),
+        (["1,200", "3"], [1.2, 3], "1,200"),
+    ],
+)
+def test_thousands_are_told_from_decimals_or_reported(typed, values, doubted, read):
+    seeds, reports = read("url;priority\n" + "".join(f"{A};{cell}\n" for cell in typed), "s.csv")
+    assert [seed.priority for seed in seeds] == values
+    start = f"s.csv, line 2: the priority {doubted!r} can be read in two ways"
+    assert [report[: len(start)] for report in reports] == ([start] if doubted else [])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
@@ -395,9 +447,3 @@ def xls(rows):
 def test_an_xls_workbook(read):
     data = xls([["序号", "网址", "优先级"], [1, A, 2.5], [2, "b.cn"]])
     assert read(data, "s.xls") == ([Seed(A, 2.5), Seed(B)], [])
-
-
-@pytest.mark.parametrize("typed", ["http://münchen.de/", "münchen.de", "http://a.de/über/"])
-def test_accents_in_windows_1252_are_read_or_reported(typed, read):
-    seeds, reports = read(f"{A}\n{typed}\n".encode("cp1252"))
-    assert (seeds, reports) == read(f"{A}\n{typed}\n") or (seeds, len(reports)) == (urls(A), 1)

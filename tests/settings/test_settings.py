@@ -34,6 +34,18 @@ def test_file_as_people_save_it(saved, tmp_path):
     assert read(tmp_path, saved) == expected
 
 
+def test_comment_that_names_an_encoding_is_only_a_comment(tmp_path, caplog):
+    assert read(tmp_path, '# <meta charset="gbk">\nexclude = "招标"').exclude == ("招标",)
+    assert not caplog.messages
+
+
+def test_guessed_encoding_is_named_if_a_value_depends_on_it(tmp_path, caplog):
+    assert read(tmp_path, "# 招標公告\ndepth = 1".encode("big5")).depth == 1
+    assert not caplog.messages
+    assert read(tmp_path, "exclude = '招標公告'".encode("big5")).exclude == ("招標公告",)
+    assert "was read as Big5, which gives '招標公告'" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -41,6 +53,7 @@ def test_file_as_people_save_it(saved, tmp_path):
         ("[fetch]\ndelay = 1", "unknown section [fetch]"),
         ("max-pages = 1\nmax_pages = 2", "max_pages is set twice"),
         ("depth = -1", "depth"),
+        ("delay = 1\r\ndepth =\xa02", "The no-break space there may stand only inside"),
         ("max_host_pages = false", "max_host_pages: write a number"),
         ("max_bytes = true", "max_bytes: write a number"),
         ("[hosts.example.org]\ndelay = 2", "Put a host name in quotes"),

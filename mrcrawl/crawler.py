@@ -6,7 +6,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from mrcrawl.base.errors import StoreBusyError, UsageError
 from mrcrawl.driver import rounds
@@ -79,7 +79,7 @@ class Crawler:
     def _hooked_session(self) -> Iterator[tuple[Session, hooks.Hooks]]:
         with self.session() as session:
             draft, packed = session.draft, hooks.pack(session.settings.hooks)
-            loaded, digest = hooks.load(packed), ""
+            loaded, digest = hooks.load(packed, session.settings.hook_timeout), ""
             if session.settings.hooks:
                 self._storage.write(HOOKS_FILE, packed)
                 if "accept_link" in loaded or "after_parse" in loaded:
@@ -87,7 +87,8 @@ class Crawler:
             if digest != draft.hooks and draft.filled(tables.URLS):
                 draft.review = draft.reparse = True
             draft.hooks = digest
-            yield session, loaded
+            with closing(loaded):
+                yield session, loaded
 
     def run(self, seeds: Location | Iterable[Location] = ()) -> Progress:
         """Crawl until nothing is due or a bound is reached. A seed is a URL or a file of URLs.
@@ -150,7 +151,7 @@ class Crawler:
 
 def _check_rules(settings: Settings) -> list[str]:
     """Find what would stop the crawl, before there is a store. Return the searches' seeds."""
-    hooks.load(hooks.pack(settings.hooks))
+    hooks.load(hooks.pack(settings.hooks), settings.hook_timeout)
     if settings.renders and settings.runner in ("local", "inline"):
         from mrcrawl.net.browser import find_program
 

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a file")
     parser.add_argument("--main-text", action="store_true", help="leave out menus and footers")
     parser.add_argument("--url", help="the file's address, for its links and for site rules")
-    add_settings(parser, PARSE_FLAGS | {"hooks", "keywords"})
+    add_settings(parser, PARSE_FLAGS | {"hooks", "hook_timeout", "keywords"})
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -12,7 +12,9 @@ from mrcrawl.settings.topics import TopicSettings
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_store(parser)
-    add_settings(parser, RUNNER_FLAGS | PARSE_FLAGS | {"hooks", *TopicSettings.model_fields})
+    add_settings(
+        parser, RUNNER_FLAGS | PARSE_FLAGS | {"hooks", "hook_timeout", *TopicSettings.model_fields}
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
+from mrcrawl.base.patterns import compiled
 from mrcrawl.frontier.traps import trap_reason
 from mrcrawl.records import Root
-from mrcrawl.rules.sites import SiteRules, find
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.urls.normalize import domain_of, target_of
 
@@ -41,9 +42,9 @@ class Scope:
         self._settings = settings
         self.hosts, self._prefixes = frozenset(hosts), frozenset(prefixes)
         self._domains = set(map(domain_of, self.hosts)) if settings.scope == "domain" else set()
-        self._include = [re.compile(pattern) for pattern in settings.include]
+        self._include = [compiled(pattern) for pattern in settings.include]
         self._rules = rules
-        self._exclude = [re.compile(pattern) for pattern in settings.exclude]
+        self._exclude = [compiled(pattern) for pattern in settings.exclude]
 
     def covers(self, host: str) -> bool:
         if self._settings.scope == "any" or host in self.hosts:
@@ -72,7 +73,7 @@ class Scope:
         """`led` says that a redirect or a pager leads here, from a URL that was let in."""
         settings = self._settings
         for pattern in self._exclude:
-            if find(pattern, url):
+            if pattern.find(url):
                 return f"excluded by the pattern {pattern.pattern}"
         if "#" in url:
             return None if self._rules.query(url) else "the site rules no longer make this search"
@@ -83,7 +84,7 @@ class Scope:
         if not needed:
             if settings.scope == "prefix" and not self.below_root(url, host):
                 return "outside the scope: not below a seed's folder"
-            if self._include and not any(find(pattern, url) for pattern in self._include):
+            if self._include and not any(pattern.find(url) for pattern in self._include):
                 return "outside the scope: matches no include pattern"
             if settings.sites and not led and not self._rules[host].wants(url, anchor):
                 return "left alone: no list, detail page or attachment by the site's rules"

@@ -56,7 +56,9 @@ class Task:
 
     @cached_property
     def hooks(self) -> hooks.Hooks:
-        return hooks.load(self.storage.read(HOOKS_FILE)) if self.settings.hooks else hooks.Hooks()
+        if not self.settings.hooks:
+            return hooks.Hooks()
+        return hooks.load(self.storage.read(HOOKS_FILE), self.settings.hook_timeout)
 
     @property
     def current_pass(self) -> Pass:

@@ -18,7 +18,7 @@ from mrcrawl.urls.normalize import host_of
 class Trial:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._rules = settings, SiteRules(settings)
-        self._hooks = hooks.load(hooks.pack(settings.hooks))
+        self._hooks = hooks.load(hooks.pack(settings.hooks), settings.hook_timeout)
 
     def download(self, url: str) -> Body:
         """Crawl one page into a store that is thrown away."""

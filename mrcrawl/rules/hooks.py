@@ -1,19 +1,17 @@
 """Users' Python functions, called at named points of a crawl."""
 
-import difflib
-import inspect
 import json
-import sys
+import threading
 import tokenize
-import traceback
-from collections.abc import Callable, Iterable
+import weakref
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Final
 
-from mrcrawl.base.errors import UsageError
+from mrcrawl.base.errors import CrawlError, UsageError
+from mrcrawl.rules.hook_process import HookProcess
 from mrcrawl.urls.links import Link
 
 POINTS: Final = ("accept_link", "before_request", "after_response", "after_parse", "after_round")
@@ -60,43 +58,90 @@ class HookError(Exception):
 
 
 class Hooks:
-    def __init__(self, modules: Iterable[ModuleType] = ()) -> None:
-        self._functions: dict[str, list[tuple[str, Callable[[Any], Any]]]] = {}
-        for module in modules:
-            for point in POINTS:
-                if function := getattr(module, point, None):
-                    self._functions.setdefault(point, []).append((str(module.__file__), function))
+    """The hooks of some files, each given by its name and source.
+
+    One that raises costs a row. One that hangs, or ends its process, stops the run with a
+    CrawlError: it would cost every URL the time limit, and no verdict of ours would be right.
+    """
+
+    def __init__(self, sources: Sequence[tuple[str, str]] = (), seconds: float = 0.0) -> None:
+        self._sources, self._seconds = sources, seconds
+        self._files: dict[str, list[int]] = {}
+        self._lock = threading.RLock()
+        self._process: HookProcess | None = None
+        self._failure: str | None = None
+        self._under_way: dict[int, str] = {}
+        """The hook that each thread is waiting for."""
+        if sources:
+            self._running()
 
     def __contains__(self, point: str) -> bool:
-        return point in self._functions
+        return point in self._files
 
     def call(self, point: str, subject: Any) -> None:
         """Call each file's hook in turn."""
-        for file, function in self._functions.get(point, ()):
-            _guarded(point, file, function, subject)
+        for number in self._files.get(point, ()):
+            for name, value in self._ask(self._running(), number, point, subject).items():
+                setattr(subject, name, value)
 
     def refusal(self, link: FoundLink) -> str | None:
         try:
-            for file, function in self._functions.get("accept_link", ()):
-                if not _guarded("accept_link", file, function, link):
-                    return f"refused by the hook accept_link in {file}"
+            for number in self._files.get("accept_link", ()):
+                if not self._ask(self._running(), number, "accept_link", link):
+                    return f"refused by the hook accept_link in {self._sources[number][0]}"
         except HookError as error:
             return str(error)
         return None
 
+    def close(self) -> None:
+        """End their process. The next call starts another."""
+        with self._lock:
+            if self._process:
+                self._stop()
+            self._process = self._failure = None
 
-def _guarded(point: str, file: str, function: Callable[[Any], Any], subject: Any) -> Any:
-    try:
-        return function(subject)
-    except (Exception, SystemExit) as error:
-        raise HookError(f"the hook {point} {_blame(error, file)}") from error
+    def _running(self) -> HookProcess:
+        with self._lock:
+            if self._process is None:
+                self._process = process = HookProcess(self._seconds)
+                self._stop = weakref.finalize(self, process.stop)
+                files: dict[str, list[int]] = {}
+                try:
+                    for number, (_, source) in enumerate(self._sources):
+                        for point in self._ask(process, number, None, source):
+                            files.setdefault(point, []).append(number)
+                except (HookError, CrawlError) as error:
+                    self.close()
+                    raise UsageError(f"hooks: {error}") from None
+                self._files = files
+            return self._process
 
+    def _ask(self, process: HookProcess, number: int, point: str | None, subject: Any) -> Any:
+        """Call a file's hook, or with no `point` load the file."""
+        file, thread = self._sources[number][0], threading.get_ident()
+        name = self._under_way[thread] = f"hook {point} in {file}" if point else f"code in {file}"
+        try:
+            answer = process.ask(number, file, point, subject)
+        except (TimeoutError, ConnectionError) as error:
+            with self._lock:
+                if process is self._process:
+                    self._failure = self._failure or self._describe(name, subject, error)
+            process.stop(grace=0)
+            raise CrawlError(self._failure or "The hooks have been stopped.") from None
+        finally:
+            del self._under_way[thread]
+        if isinstance(answer, HookError):
+            raise answer
+        return answer
 
-def _blame(error: BaseException, file: str) -> str:
-    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
-    place = f"{file}, line {lines[-1]}" if lines else file
-    text = " ".join(f"in {place} raised {type(error).__name__}: {error}".split())
-    return text.encode(errors="replace").decode()[:300]
+    def _describe(self, name: str, subject: Any, error: OSError) -> str:
+        limit = f"ran past the time limit of {self._seconds:g} s (hook_timeout)"
+        what = limit if isinstance(error, TimeoutError) else "ended its process"
+        place = f" on {subject.url[:200]}" if hasattr(subject, "url") else ""
+        # One hook that holds the interpreter holds up the others.
+        others = sorted(set(self._under_way.copy().values()) - {name})
+        also = "".join(f" The {other} was running too." for other in others)
+        return f"The {name} {what}{place}.{also} Mend it, and run the command again."
 
 
 def pack(paths: Iterable[Path]) -> bytes:
@@ -114,26 +159,6 @@ def pack(paths: Iterable[Path]) -> bytes:
 
 
 @lru_cache(maxsize=4)
-def load(packed: bytes) -> Hooks:
-    return Hooks(_module(number, *source) for number, source in enumerate(json.loads(packed)))
-
-
-def _module(number: int, file: str, source: str) -> ModuleType:
-    module = sys.modules[f"mrcrawl_hooks_{number}"] = ModuleType(f"mrcrawl_hooks_{number}")
-    module.__file__ = file
-    try:
-        exec(compile(source, file, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        raise UsageError(f"hooks: the code {_blame(error, file)}") from None
-    functions = {name: f for name, f in vars(module).items() if inspect.isfunction(f)}
-    for name, function in functions.items():
-        if name in POINTS:
-            try:
-                inspect.signature(function).bind(None)
-            except TypeError:
-                raise UsageError(f"hooks: {name} in {file} must take one argument.") from None
-        elif name[0] != "_" and (near := difflib.get_close_matches(name, POINTS, 1, 0.85)):
-            raise UsageError(f"hooks: {file} has a function {name}. Did you mean {near[0]}?")
-    if not any(hasattr(module, point) for point in POINTS):
-        raise UsageError(f"hooks: {file} has none of the functions {', '.join(POINTS)}.")
-    return module
+def load(packed: bytes, seconds: float) -> Hooks:
+    """`seconds` is the time limit for loading a file, and for each call."""
+    return Hooks(json.loads(packed), seconds)

@@ -1,12 +1,11 @@
 """What the site rules say of a URL."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Final
-from urllib.parse import unquote
 
 from mrcrawl.base.errors import UsageError
+from mrcrawl.base.patterns import compiled
 from mrcrawl.base.templates import fill_url
 from mrcrawl.parse.document import FieldPlan, ItemPlan, PagePlan
 from mrcrawl.rules.searches import Query, keywords_of, last_page, read_place
@@ -17,19 +16,14 @@ from mrcrawl.urls.normalize import host_of, resolve
 _URL_SIGNS: Final = "".join(map(chr, range(33, 127)))
 
 
-def find(pattern: re.Pattern[str], url: str) -> re.Match[str] | None:
-    """People write patterns as their browser shows the URL, with Chinese unescaped."""
-    return pattern.search(url) or (pattern.search(unquote(url)) if "%" in url else None)
-
-
 class Site:
     """All the rules for one host, the most particular first."""
 
     def __init__(self, rules: list[SiteRule]) -> None:
-        self._lists = [(re.compile(p), rule.pager) for rule in rules for p in rule.list]
-        self._details = [re.compile(p) for rule in rules for p in rule.detail]
-        self._attachments = [re.compile(p) for rule in rules for p in rule.attachment]
-        self._rendered = [(re.compile(p), rule.render_until) for rule in rules for p in rule.render]
+        self._lists = [(compiled(p), rule.pager) for rule in rules for p in rule.list]
+        self._details = [compiled(p) for rule in rules for p in rule.detail]
+        self._attachments = [compiled(p) for rule in rules for p in rule.attachment]
+        self._rendered = [(compiled(p), rule.render_until) for rule in rules for p in rule.render]
         fields = {name: f for rule in reversed(rules) for name, f in rule.fields.items()}
         self.fields = tuple(
             FieldPlan(name, f.css, f.attribute, f.xpath, f.label, f.regex)
@@ -40,15 +34,15 @@ class Site:
         """None if the rules do not say. Of two patterns that match, the longer match counts."""
         if not (self._lists or self._details):
             return None
-        listed = max((len(m[0]) for p, _ in self._lists if (m := find(p, url))), default=-1)
-        detailed = max((len(m[0]) for p in self._details if (m := find(p, url))), default=-1)
+        listed = max((len(m[0]) for p, _ in self._lists if (m := p.find(url))), default=-1)
+        detailed = max((len(m[0]) for p in self._details if (m := p.find(url))), default=-1)
         return None if listed == detailed == -1 else listed >= detailed
 
     def wants(self, url: str, anchor: str | None) -> bool:
         """Detail patterns, with the list patterns, say which pages there are to fetch."""
         if not self._details or self.is_list(url) is not None:
             return True
-        return looks_like_file(url, anchor or "") or any(find(p, url) for p in self._attachments)
+        return looks_like_file(url, anchor or "") or any(p.find(url) for p in self._attachments)
 
     def has_fields(self, url: str, depth: int) -> bool:
         kind = self.is_list(url)
@@ -56,19 +50,20 @@ class Site:
 
     def render_until(self, url: str) -> str | None:
         """A selector to wait for, if the URL is to be rendered."""
-        return next((until or "html" for p, until in self._rendered if find(p, url)), None)
+        return next((until or "html" for p, until in self._rendered if p.find(url)), None)
 
     def paging(self, url: str) -> PagePlan | None:
         for pattern, pager in self._lists:
-            if pager and (match := find(pattern, url)) and self.is_list(url):
-                pages = [_page(pager, url, match, number) for number in range(pager.pages)]
+            if pager and (match := pattern.find(url)) and self.is_list(url):
+                groups = match.groupdict("")
+                pages = [_page(pager, url, groups, number) for number in range(pager.pages)]
                 at = pages.index(url) if url in pages else 0
                 return PagePlan((), _later(pages, at), pager.count, number=at + 1)
         return None
 
 
-def _page(pager: Pager, url: str, match: re.Match[str], number: int) -> str:
-    values = match.groupdict("") | {"page": pager.first + number * pager.step}
+def _page(pager: Pager, url: str, groups: dict[str, str], number: int) -> str:
+    values = groups | {"page": pager.first + number * pager.step}
     href = fill_url(pager.url, values.__getitem__, in_path=_URL_SIGNS, in_query="%+")
     return resolve(url, href) or url
 

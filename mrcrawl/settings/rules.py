@@ -215,6 +215,8 @@ class RuleSettings(Section):
     """What the searches of site rules ask for, between commas."""
     hooks: Annotated[tuple[File, ...], Listed] = ()
     """A Python file of hooks."""
+    hook_timeout: Duration = Field(default=60.0, gt=0)
+    """Time allowed for one call of a hook, and for loading a file of them."""
     browser: str | None = None
     """The Chromium or Chrome program that renders pages. By default one on PATH."""
     browser_sandbox: bool = True

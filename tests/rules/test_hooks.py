@@ -3,7 +3,7 @@ import gzip
 import pytest
 from sites import Reply, crawl, mrcrawl, page, rows
 
-from mrcrawl import UsageError
+from mrcrawl import CrawlError, UsageError
 
 WORKING = """
 import base64, pathlib
@@ -127,3 +127,94 @@ def test_what_a_hook_leaves_in_a_buffer_is_written(runner, site, store, tmp_path
     site.serve("/", "Text")
     mrcrawl("crawl", site.url(), "-o", store, "--delay=0", "--hooks", hooks, "--runner", runner)
     assert log.read_text().split() == [site.url()]
+
+
+HANGS = {
+    "sleeping": "__import__('time').sleep(600)",
+    "blocked": "__import__('threading').Event().wait()",
+    "spinning": "any(iter(bool, True))",
+    "backtracking": "__import__('re').match('(a+)+b', 'a' * 99)",
+}
+HANGING = """
+def {point}(subject):
+    if getattr(subject, "url", "/1").endswith(("/1", "/2")):
+        {hang}
+    return True
+"""
+
+
+@pytest.mark.parametrize(
+    ("point", "hang"),
+    [
+        ("accept_link", "spinning"),
+        ("before_request", "blocked"),
+        ("after_response", "backtracking"),
+        ("after_parse", "sleeping"),
+        ("after_round", "backtracking"),
+    ],
+)
+def test_hook_that_hangs_stops_the_run_and_costs_no_url(point, hang, site, store, tmp_path):
+    site.serve("/", page("Home", "/1", "/2", "/3"))
+    site.serve("*", page("Text"))
+    hooks = written(tmp_path, HANGING.format(point=point, hang=HANGS[hang]))
+    message = rf"The hook {point} in hooks.py ran past the time limit of 1 s \(hook_timeout\)"
+    with pytest.raises(CrawlError, match=message):
+        crawl(store, site.url(), hooks=hooks, hook_timeout=1)
+
+    written(tmp_path, HANGING.format(point=point, hang="pass"))
+    urls = rows(crawl(store, site.url(), hooks=hooks, hook_timeout=60), "urls").values()
+    assert [(row["state"], row["reason"]) for row in urls] == [("done", None)] * 4
+
+
+def test_command_exits_although_a_workers_hook_holds_the_interpreter(site, store, tmp_path):
+    site.serve("*", page("Text"))
+    (hooks,) = written(tmp_path, HANGING.format(point="after_response", hang=HANGS["backtracking"]))
+    flags = ["--delay=0", "--hooks", hooks, "--hook-timeout=1"]
+    done = mrcrawl("crawl", site.url("/1"), "-o", store, *flags, status=1)
+    assert f"(hook_timeout) on {site.url('/1')}." in done.stderr
+
+
+def test_file_that_hangs_on_loading_is_named(site, store, tmp_path):
+    with pytest.raises(UsageError, match=r"code in hooks\.py ran past the time limit of 0\.2 s"):
+        crawl(store, site.url(), hooks=written(tmp_path, HANGS["sleeping"]), hook_timeout=0.2)
+    assert not store.exists()
+
+
+def test_hook_that_ends_its_process_is_named_and_may_be_tried_again(site, store, tmp_path):
+    site.serve("/", page("Text"))
+    mended = tmp_path / "mended"
+    source = f"import os\ndef after_parse(page): os.path.exists({str(mended)!r}) or os._exit(0)"
+    hooks = written(tmp_path, source)
+    with pytest.raises(CrawlError, match=r"after_parse in hooks\.py ended its process on http"):
+        crawl(store, site.url(), hooks=hooks)
+    mended.touch()
+    assert crawl(store, site.url(), hooks=hooks).page(site.url()).text == "Text"
+
+
+def test_hooks_of_several_threads_run_at_once(new_site, store, tmp_path):
+    sites = [new_site() for _ in range(3)]
+    for site in sites:
+        site.serve("/", page("Text"))
+    source = "import threading\nall3 = threading.Barrier(3)\ndef before_request(_): all3.wait(20)"
+    done = crawl(store, *(site.url() for site in sites), hooks=written(tmp_path, source))
+    assert len(list(done.pages())) == 3
+
+
+def test_hook_may_use_its_own_objects_and_print(site, store, tmp_path, capsys):
+    source = """
+import datetime, http, sqlite3
+database = sqlite3.connect(":memory:")
+class Code:
+    def __str__(self): return "A-1"
+def after_response(response): response.status = http.HTTPStatus.OK
+def after_parse(page):
+    page.fields.update(code=Code(), day=datetime.date(2026, 3, 5))
+    page.fields["sum"] = database.execute("select 1 + 1").fetchone()[0]
+    page.links = (link for link in page.links if "drop" not in link.target)
+def after_round(progress): print("Pages so far:", progress.pages)
+"""
+    site.serve("*", page("Text", "/drop", "/keep"))
+    found = rows(crawl(store, site.url(), hooks=written(tmp_path, source)), "pages")[site.url()]
+    assert (found["code"], found["day"], found["sum"]) == ("A-1", "2026-03-05", "2")
+    assert site.paths() == ["/", "/keep"]
+    assert capsys.readouterr().out.endswith("Pages so far: 2\n")

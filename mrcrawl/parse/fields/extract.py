@@ -12,6 +12,7 @@ from lxml import etree
 from turbohtml import Node
 from w3lib.encoding import html_to_unicode
 
+from mrcrawl.base.patterns import SlowPatternError, compiled
 from mrcrawl.base.templates import fill_url
 from mrcrawl.parse.document import Body, Document, FieldPlan, ItemPlan, PagePlan
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, MAX_LINKS, one_line
@@ -31,6 +32,20 @@ class _RuleError(Exception):
 class _Page:
     def __init__(self, body: Body, document: Document) -> None:
         self.body, self.document = body, document
+        self.problems: dict[str, None] = {}
+
+    def search(self, pattern: str, text: str) -> str:
+        """The first group that took part, or the whole match if there is none."""
+        try:
+            match = compiled(pattern).search(text, "this page")
+        except SlowPatternError as error:
+            self.problems[f"site rule: {error}"] = None
+            return ""
+        return next(filter(None, match.groups() or [match[0]]), "") if match else ""
+
+    @property
+    def parse_error(self) -> str | None:
+        return "; ".join(filter(None, [self.document.parse_error, *self.problems])) or None
 
     @cached_property
     def source(self) -> str:
@@ -53,22 +68,24 @@ def follow_plan(body: Body, document: Document, plan: PagePlan) -> Document:
         if plan.items:
             links = list(_items(page, plan.items))[:MAX_LINKS]
             later = later if links else ()
-        count = _group(re.search(plan.page_count, page.source)) if plan.page_count else ""
+        count = page.search(plan.page_count, page.source) if plan.page_count else ""
         if count.isdecimal():
             later = later[: max(int(count[:9]) - plan.number, 0)]
     except _RuleError as error:
-        problems = filter(None, [document.parse_error, f"site rule: {error}"])
-        return replace(document, parse_error="; ".join(problems))
+        page.problems[f"site rule: {error}"] = None
+        return replace(document, parse_error=page.parse_error)
     links += [Link(url, kind=LinkKind.PAGER.value) for url in later]
     ruled = {link.target for link in links}
     links += [link for link in document.links if link.target not in ruled]
     fields = {field.name: value for field in plan.fields if (value := _field(page, field))}
-    return replace(document, links=links, fields=fields if plan.fields else None)
+    return replace(
+        document, links=links, fields=fields if plan.fields else None, parse_error=page.parse_error
+    )
 
 
 def _field(page: _Page, field: FieldPlan) -> str | None:
     for text in _places(page, field):
-        value = _group(re.search(field.regex, text)) if field.regex else text
+        value = page.search(field.regex, text) if field.regex else text
         if value := one_line(value, MAX_VALUE_CHARACTERS):
             return value
     return None
@@ -88,11 +105,6 @@ def _places(page: _Page, field: FieldPlan) -> Iterator[str]:
             yield value_by_label(text, field.labels) or ""
         elif not field.css and not field.xpath:
             yield text
-
-
-def _group(match: re.Match[str] | None) -> str:
-    """The first group that took part, or the whole match if there is none."""
-    return next(filter(None, match.groups()), "" if match.groups() else match[0]) if match else ""
 
 
 def _items(page: _Page, plan: ItemPlan) -> Iterator[Link]:

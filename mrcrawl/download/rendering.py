@@ -14,6 +14,7 @@ from mrcrawl.net.browser import MOST_PAGES, Browser, Reply
 from mrcrawl.net.client import FetchError, Request, Response
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import is_transient, redirect_target
+from mrcrawl.urls.actions import GUARDED, action_of
 from mrcrawl.urls.normalize import domain_of, host_of, normalize
 
 MOST_REQUESTS: Final = 50
@@ -107,7 +108,7 @@ class _Page:
     def _follow(self, request: Request) -> Reply | None:
         for _ in range(_MOST_REDIRECTS + 1):
             self._left -= 1
-            if self._left < 0 or not (response := self._ask(request)):
+            if self._left < 0 or _acts(request) or not (response := self._ask(request)):
                 return None
             with response.body:
                 if not (target := redirect_target(response)):
@@ -135,6 +136,16 @@ class _Page:
         if problem and domain_of(host) == self._domain:
             self.failure = f"{request.url[:200]}: {problem}"
         return response
+
+
+def _acts(request: Request) -> bool:
+    """A script may log out or delete as the page loads. Nonces and POST fetch data too."""
+    if request.method not in ("GET", "HEAD", "POST", "OPTIONS"):
+        return True
+    url = request.url
+    if request.body and "urlencoded" in request.secret.get("content-type", ""):
+        url += ("&" if "?" in url else "?") + request.body[:4096].decode(errors="replace")
+    return action_of(url) not in (None, GUARDED)
 
 
 def _headers(response: Response) -> dict[str, str]:

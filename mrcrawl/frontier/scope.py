@@ -9,6 +9,7 @@ from mrcrawl.frontier.traps import trap_reason
 from mrcrawl.records import Root
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
+from mrcrawl.urls.actions import action_of
 from mrcrawl.urls.normalize import domain_of, target_of
 
 _ASSET: Final = re.compile(
@@ -69,8 +70,12 @@ class Scope:
         detour: int = 0,
         anchor: str | None = None,
         led: bool = False,
+        acts: int = 0,
     ) -> str | None:
-        """`led` says that a redirect or a pager leads here, from a URL that was let in."""
+        """`led` says that a redirect or a pager leads here, from a URL that was let in.
+
+        `acts` is what the links here have shown, as in URLInfo.
+        """
         settings = self._settings
         for pattern in self._exclude:
             if pattern.find(url):
@@ -78,9 +83,11 @@ class Scope:
         if "#" in url:
             return None if self._rules.query(url) else "the site rules no longer make this search"
         if seeded:
-            return trap_reason(url, hops, settings) if hops else None
+            return (_acting(url, None, 0) or trap_reason(url, hops, settings)) if hops else None
         if not self.covers(host):
             return f"outside the scope: not on a seed's {_OFF_SITE[settings.scope]}"
+        if reason := _acting(url, anchor, acts):
+            return reason
         if not needed:
             if settings.scope == "prefix" and not self.below_root(url, host):
                 return "outside the scope: not below a seed's folder"
@@ -98,6 +105,11 @@ class Scope:
 
 
 _OFF_SITE: Final = {"prefix": "host", "host": "host", "domain": "domain"}
+
+
+def _acting(url: str, anchor: str | None, acts: int) -> str | None:
+    action = action_of(url, anchor) or (acts and "by the text or markup of a link")
+    return f"it acts on the site ({action}), so it is fetched only as a seed" if action else None
 
 
 def rules_of(settings: Settings) -> tuple[object, ...]:

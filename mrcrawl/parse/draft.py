@@ -21,7 +21,10 @@ _BLANK_LINES: Final = re.compile(r"\n\s*\n")
 _STOCK_TITLE: Final = re.compile(
     r"(?i)PowerPoint (?:Presentation|演示文稿)|(?:Slide|幻灯片|スライド) 1|untitled|无标题"
 )
-_PLAIN_KINDS: Final = (LinkKind.LINK.value, LinkKind.ASSET.value)
+_KIND_RANKS: Final[dict[str, int]] = {
+    LinkKind.SCRIPTED: -3, LinkKind.ASSET: -2, LinkKind.LINK: -1, LinkKind.ACTION: 1
+}  # fmt: skip
+"""Which kind a target keeps if it has two. Those that cost no depth, bar assets, rank 0."""
 
 
 class ParseError(Exception):
@@ -148,13 +151,11 @@ def _merged(first: Link, second: Link) -> Link:
     """An anchor in the main text says more than a menu's, and a long one more than a short."""
     first_rank = bool(first.anchor), not first.boilerplate, len(first.anchor)
     second_rank = bool(second.anchor), not second.boilerplate, len(second.anchor)
-    # Kinds that cost no depth win over a plain link; an asset that is also linked is a link.
-    keep_kind = first.kind not in _PLAIN_KINDS or second.kind == LinkKind.ASSET
     return Link(
         first.target,
         second.anchor if second_rank > first_rank else first.anchor,
         first.nofollow and second.nofollow,
-        first.kind if keep_kind else second.kind,
+        max(first.kind, second.kind, key=lambda kind: _KIND_RANKS.get(kind, 0)),
         first.boilerplate and second.boilerplate,
         max(first.modified_at or 0, second.modified_at or 0) or None,
     )

@@ -54,7 +54,10 @@ class Trial:
         settings = self._settings.model_copy(update={"scope": "host"})
         scope = Scope(settings, [host_of(url)], [], self._rules)
         led = link.kind in (LinkKind.PAGER, LinkKind.REDIRECT)
-        reason = scope.rejection(link.target, host_of(link.target), anchor=link.anchor, led=led)
+        acts = link.kind in (LinkKind.ACTION, LinkKind.SCRIPTED)
+        reason = scope.rejection(
+            link.target, host_of(link.target), anchor=link.anchor, led=led, acts=acts
+        )
         return reason or self._hooks.refusal(hooks.FoundLink(link.target, link.anchor, url, 1))
 
 

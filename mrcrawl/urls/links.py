@@ -29,6 +29,10 @@ class LinkKind(StrEnum):
     """A further page of the same list, made by a script pager or a site rule. It costs no depth."""
     ASSET = "asset"
     """An image, style sheet, script or font that the page needs. It costs no depth."""
+    ACTION = "action"
+    """Its text or markup shows that it acts, so its target is not fetched, whatever links to it."""
+    SCRIPTED = "scripted"
+    """A script may act in its place, as with data-method. Its target may be a page all the same."""
 
 
 class Link(NamedTuple):

@@ -28,6 +28,21 @@ def rendering(site, pattern="/app", **more):
 @pytest.mark.browser
 @pytest.mark.usefixtures("chromium")
 class TestInChromium:
+    def test_scripts_may_fetch_data_but_not_act(self, site, store):
+        form = "{method: 'POST', body: new URLSearchParams({action: 'logout'})}"
+        calls = [
+            get("/api/logout"),
+            get("/leave"),
+            get("/more?action=next&_wpnonce=1a"),
+            "fetch('/posts/5', {method: 'DELETE'});",
+            f"fetch('/api', {form});",
+        ]
+        site.serve("/app", scripted("".join(calls)))
+        site.serve("/leave", redirect("/logout"))
+        site.serve("*", "Data")
+        crawl(store, site.url("/app"), **rendering(site))
+        assert sorted(site.paths()) == ["/app", "/leave", "/more?action=next&_wpnonce=1a"]
+
     def test_page_is_stored_as_its_scripts_leave_it(self, new_site, store):
         site, cdn = new_site(), new_site()
         cdn.serve("/lib.js", "show('From the library')", headers=JS)

@@ -2,19 +2,21 @@
 
 import re
 from functools import lru_cache
+from operator import itemgetter
 from typing import Final
 from urllib.parse import unquote
 
 from turbohtml import Element, Node
 
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, Draft, one_line
-from mrcrawl.parse.html import scripts
+from mrcrawl.parse.html import controls, scripts
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.refresh import refresh_link
 from mrcrawl.parse.html.tree import is_inside
 from mrcrawl.parse.plain import css_addresses
+from mrcrawl.urls.actions import action_of, lone_verbs
 from mrcrawl.urls.links import Link, LinkKind, looks_like_file, names_file
-from mrcrawl.urls.normalize import normalize, origin_of, resolve
+from mrcrawl.urls.normalize import host_of, normalize, origin_of, resolve
 
 _ORDINARY: Final = LinkKind.LINK.value
 _MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(?:$|\?)", re.I)
@@ -89,15 +91,42 @@ class PageLinks:
 
     def add_anchors(self, boilerplate: set[int]) -> None:
         links, add, make = self.draft.links, self.draft.add, tuple.__new__
+        kinds = self._acting_anchors()
         for number, target, text, nofollow in self.anchors:
+            if kinds and (kind := kinds.get((number, target))):
+                # "Delete" is no name for the page that a scripted link's target may be.
+                anchor = text if kind == LinkKind.ACTION else ""
+                add(Link(target, anchor, nofollow, kind.value, number in boilerplate))
+                continue
             known = links.get(target)
             if (
                 known
                 and len(known.anchor) >= len(text)
-                and not (known.boilerplate or known.nofollow)
+                and not (known.boilerplate or known.nofollow or kinds)
             ):
                 continue  # An index repeats its targets, and a merge would change nothing.
             add(make(Link, (target, text, nofollow, _ORDINARY, number in boilerplate, None)))
+
+    def _acting_anchors(self) -> dict[tuple[int, str], LinkKind]:
+        """The kind of each anchor that is no ordinary link, by its number and target."""
+        verbs = lone_verbs(map(itemgetter(2), self.anchors))
+        marked, kinds = set(self.layout.root.select(controls.CONTROLS)), {}
+        for number, target, text, _ in self.anchors if verbs or marked else ():
+            node = self.layout.anchors[number]
+            if (text in verbs or node in marked) and self._may_act(target):
+                is_href = self.target(node.attr("href") or "")[0] == target
+                if kind := controls.kind_of_control(node, target, text, is_href):
+                    kinds[number, target] = kind
+        return kinds
+
+    def _may_act(self, target: str) -> bool:
+        """The page itself is a page, and no site may keep another's pages out of the crawl."""
+        return target != self.draft.url and host_of(target) == host_of(self.draft.url)
+
+    def _add_clicked(self, href: str, anchor: str) -> None:
+        target = self.target(href)[0]
+        acts = target and self._may_act(target) and action_of(target, anchor)
+        self.add(href, anchor, LinkKind.ACTION if acts else LinkKind.LINK)
 
     def add_others(self, handlers: list[tuple[str, str]], assets: list[str | None]) -> None:
         """Every link that is not an anchor in the text."""
@@ -115,7 +144,7 @@ class PageLinks:
                 if target and target not in self.draft.links:
                     self.draft.add(Link(target, boilerplate=True))
         for address, anchor in handlers:
-            self.add(address, anchor)
+            self._add_clicked(address, anchor)
         if found["script"]:
             self._add_scripted([node.text for node in found["script"]])
         for href in assets:
@@ -137,7 +166,10 @@ class PageLinks:
             self.draft.report(f"pager of {count:,} pages cut at {scripts.MAX_PAGER_PAGES}")
         for code in codes:
             for href, anchor in scripts.script_links(code):
-                self.add(href, anchor)
+                if not anchor and controls.is_in_acting_function(code, href):
+                    self.add(href, kind=LinkKind.SCRIPTED)
+                else:
+                    self._add_clicked(href, anchor)
 
 
 def handler_links(root: Node) -> list[tuple[str, str]]:

@@ -96,6 +96,8 @@ class URLInfo(NamedTuple):
     """A pager leads here, so it is fetched again only when the page before it has news."""
     detour: int = 0
     """The fewest off-topic pages in a row on a way here."""
+    acts: int = 0
+    """1 if any link here is of the kind `action`, -1 if all are `scripted`: the most of them."""
     trusted: bool = False
     """A seed or a private page leads here, so its address may be private."""
     private: bool = False

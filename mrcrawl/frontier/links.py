@@ -67,7 +67,8 @@ def _follow(task: Task, bucket: int, links: pa.Table, scope: Scope, fresh: bool)
     kind, target = links["kind"], links["target"]
     redirect = pc.equal(kind, LinkKind.REDIRECT)
     pager = pc.equal(kind, LinkKind.PAGER)
-    costs_depth = pc.equal(kind, LinkKind.LINK)
+    costs_depth = among(kind, [LinkKind.LINK, LinkKind.ACTION, LinkKind.SCRIPTED])
+    scripted = pc.if_else(pc.equal(kind, LinkKind.SCRIPTED), -1, 0)
     # A sitemap passes on its own depth, but only a seed is at depth 0.
     listed = among(kind, [LinkKind.SITEMAP, LinkKind.LISTED])
     depth = pc.add(source["depth"], costs_depth.cast(pa.int64()))
@@ -93,6 +94,7 @@ def _follow(task: Task, bucket: int, links: pa.Table, scope: Scope, fresh: bool)
                 pc.if_else(links["off_topic"], pc.add(source["detour"], 1), 0),
                 source["detour"],
             ),
+            "acts": pc.if_else(pc.equal(kind, LinkKind.ACTION), 1, scripted),
             "again": again,
             "modified_at": links["modified_at"],
         }
@@ -198,7 +200,7 @@ def combine(found: pa.Table, settings: Settings) -> pa.Table:
         return found
     order = pc.sort_indices(found, [("depth", "ascending"), ("hops", "ascending")])
     wanted = [("row", "first"), *((name, "any") for name in _ANY)]
-    wanted += [("modified_at", "max"), ("detour", "min")]
+    wanted += [("modified_at", "max"), ("detour", "min"), ("acts", "max")]
     wanted += [("score", "sum" if settings.fetch_order in ADDITIVE else "max")]
     facts = found.select(["url", *(name for name, _ in wanted[1:])])
     facts = facts.take(order).append_column("row", order)
@@ -210,7 +212,7 @@ def combine(found: pa.Table, settings: Settings) -> pa.Table:
 def news(task: Task, bucket: int, found: pa.Table) -> pa.Table:
     """Drop the ways that would change nothing, so that a known link costs no write."""
     columns = ["url", "state", "depth", "score", "seeded", "needed", "trusted", "fetched_at"]
-    columns += ["paged", "detour"]
+    columns += ["paged", "detour", "acts"]
     rows = task.snapshot.read(tables.URLS, bucket, columns, found["url"])
     known = matching(rows, "url", found["url"])
     started_at = moment(task.current_pass.started_at if task.commit.passes else 0)
@@ -221,6 +223,7 @@ def news(task: Task, bucket: int, found: pa.Table) -> pa.Table:
     to_beat = 0.0 if task.settings.fetch_order in ADDITIVE else known["score"]
     tests = [
         pc.less(found["detour"], known["detour"]),
+        pc.greater(found["acts"], known["acts"]),
         pc.less(found["depth"], known["depth"]),
         pc.and_(pc.greater(found["score"], to_beat), pc.equal(known["state"], State.WAITING)),
         *(

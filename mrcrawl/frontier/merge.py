@@ -126,8 +126,8 @@ def admit(task: Task, rows: pa.Table, scope: Scope) -> pa.Table:
 
 def _rejections(task: Task, rows: pa.Table, scope: Scope) -> pa.Array:
     facts = [rows[name] for name in ("url", "host", "seeded", "needed", "hops", "detour")]
-    if task.settings.sites:
-        facts += rows["anchor"], pc.or_(rows["paged"], pc.is_valid(rows["redirected_from"]))
+    led = pc.or_(rows["paged"], pc.is_valid(rows["redirected_from"]))
+    facts += rows["anchor"], led, rows["acts"]
     reasons = list(map(scope.rejection, *map(values_of, facts)))
     if "accept_link" in task.hooks:
         infos = to_rows(URLInfo, rows)

@@ -135,6 +135,7 @@ def after_link(info: URLInfo, found: Found, pass_started_at: float, additive: bo
         score=score,
         paged=info.paged or found.paged,
         detour=min(info.detour, found.detour),
+        acts=max(info.acts, found.acts),
         seeded=info.seeded or found.seeded,
         needed=info.needed or found.needed,
         trusted=info.trusted or found.trusted,

@@ -22,6 +22,7 @@ class Found(NamedTuple):
     trusted: bool = False
     paged: bool = False
     detour: int = 0
+    acts: int = 0
     turned_to: bool = False
     """It is the next page of a list, and the page before it had news."""
     again: bool = False

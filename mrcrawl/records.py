@@ -237,9 +237,11 @@ class Host(NamedTuple):
     cause: str | None = None
     """Of the last error."""
     pass_number: int = 0
-    """The pass that the next two fields belong to."""
+    """The pass that the next three fields belong to."""
     pass_pages: int = 0
     pass_bytes: int = 0
+    turned_away: str | None = None
+    """Signs of a lost session: a JSON object that counts pages by where they led."""
     served_pass: int = 0
     """The last pass in which it gave any answer below 500."""
 

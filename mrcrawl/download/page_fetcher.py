@@ -2,8 +2,10 @@
 
 import time
 
+from mrcrawl.download.challenges import challenge, emptied
 from mrcrawl.download.context import Download
 from mrcrawl.download.requester import Requester
+from mrcrawl.download.sessions import has_credentials, with_session
 from mrcrawl.download.shaping import after_response, request_for
 from mrcrawl.download.subresources import Subresources
 from mrcrawl.net.client import FetchError, Response
@@ -60,13 +62,25 @@ class PageFetcher:
             reason=verdict.reason,
         )
 
-    def _convert(self, sent: Response, until: str | None) -> Response:
+    def _convert(self, info: URLInfo, sent: Response, until: str | None) -> Response:
         download, response = self._download, sent
-        if until and download.renderer and sent.status == 200:
+        # The browser would run a challenge. The URL's text was rendered, so it is no guide here.
+        unknown = URLInfo(info.url, info.host)
+        if until and download.renderer and sent.status == 200 and not challenge(unknown, sent):
             response = download.renderer.render(sent, until, self._own)
         if "after_response" in download.hooks:
             response = after_response(response, download.hooks, self._settings.max_bytes)
         return response
+
+    def _judge(self, info: URLInfo, response: Response) -> Verdict:
+        verdict = challenge(info, response) or emptied(info, response)
+        if verdict:
+            return verdict
+        verdict = judge(info, response)
+        if (named := self._settings.hosts.get(info.host)) and has_credentials(named):
+            verdict, host = with_session(info, response, verdict, self._requester.hosts[info.host])
+            self._requester.update(host)
+        return verdict
 
     def _record(self, info: URLInfo, sent: Response, until: str | None) -> Fetch:
         warc, hosts = self._download.warc, self._requester.hosts
@@ -76,8 +90,8 @@ class PageFetcher:
             earlier = Original(str(info.record_id), info.record_at or 0.0, digest=None)
             not_modified = sent.status == 304 and info.record_id
             place = warc.write(sent, fetched_at, earlier if not_modified else None)
-            response = self._convert(sent, until)
-        outcome, cause, reason, location = judge(info, response)
+            response = self._convert(info, sent, until)
+        outcome, cause, reason, location = self._judge(info, response)
         original = None
         if outcome == Outcome.UNCHANGED:
             original = Original(str(info.record_id), info.record_at or 0.0, str(info.digest))

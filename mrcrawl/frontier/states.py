@@ -51,6 +51,7 @@ def after_fetch(
         return _after_failure(info, fetch, outcome, reason, settings)
     facts = _NO_BODY
     if outcome == UNCHANGED:
+        cause = info.cause if info.cause == Cause.LOGIN_FORM else None
         reason = None if info.format or info.cause in FAILURES else info.reason
         facts = {
             "etag": fetch.etag or info.etag,

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, conform, matching, runs, to_rows, to_table, with_columns
 from mrcrawl.records import Change, HTMLPage, Time, URLInfo
-from mrcrawl.reports.departures import departures, is_gate
+from mrcrawl.reports.departures import departures
 from mrcrawl.reports.fields import with_fields
 from mrcrawl.reports.matches import SEARCHED, WEB_PAGES, attachment_terms
 from mrcrawl.reports.reader import Store
@@ -18,6 +18,7 @@ from mrcrawl.store.tables import CHANGES, PAGES, URLS
 from mrcrawl.watch.compare import differing_lines, has_changed
 from mrcrawl.watch.difference import describe
 from mrcrawl.watch.entries import Entries
+from mrcrawl.watch.gates import is_gate
 from mrcrawl.watch.history import Event, Step, net_event
 from mrcrawl.watch.match import Query
 from mrcrawl.watch.period import Since, period

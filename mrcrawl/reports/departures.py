@@ -1,6 +1,5 @@
 """Why pages went, and which of them only seemed to."""
 
-import re
 from typing import Any, Final
 
 import pyarrow as pa
@@ -11,13 +10,11 @@ from mrcrawl.records import Outcome, State
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import CHANGES, FETCHES
 from mrcrawl.urls.normalize import target_of
+from mrcrawl.watch.gates import is_gate
 from mrcrawl.watch.soft_errors import FAULTS
 
 _OUTAGE: Final = 3
 """So many pages gone, a list among them, and none that answers: that is a broken site."""
-_GATE: Final = re.compile(
-    r"/(?:log[_-]?[io]n|sign[_-]?in|sso|maintenance|captcha|challenge|waf)(?:[/.?;]|$)", re.I
-)
 _PASS: Final = ["host", "pass_number"]
 
 
@@ -48,11 +45,6 @@ def departures(
         if (fetch["host"], fetch["pass_number"]) not in outages
         and not ((to := fetch["location"]) and (to in faults or _is_detour(fetch["url"], to)))
     }
-
-
-def is_gate(url: str, location: str) -> bool:
-    """Whether a redirect leads to a login or the like, and not to the page."""
-    return bool(_GATE.search(location) and not _GATE.search(url))
 
 
 def _is_detour(url: str, location: str) -> bool:

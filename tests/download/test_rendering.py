@@ -43,6 +43,12 @@ class TestInChromium:
         crawl(store, site.url("/app"), **rendering(site))
         assert sorted(site.paths()) == ["/app", "/leave", "/more?action=next&_wpnonce=1a"]
 
+    def test_challenge_is_not_run(self, site, store):
+        site.serve("/app", scripted("document.cookie = 'ok=1'; fetch('/ok'); location.reload()"))
+        done = crawl(store, site.url("/app"), **rendering(site))
+        assert site.paths() == ["/app"]
+        assert "challenge" in rows(done, "urls")[site.url("/app")]["reason"]
+
     def test_page_is_stored_as_its_scripts_leave_it(self, new_site, store):
         site, cdn = new_site(), new_site()
         cdn.serve("/lib.js", "show('From the library')", headers=JS)

@@ -1,0 +1,119 @@
+"""Telling a lost session from pages that have gone, on a host that has the user's credentials.
+
+Some answers prove it: a 401, a login form in place of a page, or a redirect that is plainly to a
+login. A 404 or another redirect proves nothing by itself. It is counted for the host, and judged
+at the URL's second try, when other pages have had their first.
+"""
+
+import json
+import re
+from collections import Counter
+from typing import Final
+from urllib.parse import parse_qsl, unquote
+
+from lxml import etree
+
+from mrcrawl.download.markup import own_text, read_markup, short_html
+from mrcrawl.net.client import Response
+from mrcrawl.net.outcomes import Verdict
+from mrcrawl.records import Cause, Host, Outcome, URLInfo
+from mrcrawl.settings import HostSettings, Secret
+from mrcrawl.urls.normalize import host_of, origin_of, target_of
+from mrcrawl.watch.gates import is_login
+
+_PROVEN: Final = "proven"
+_NOT_FOUND: Final = "not found"
+_MANY: Final = 3
+_MOST_PLACES: Final = 16
+_MOST_BYTES: Final = 512 * 2**10
+_MOST_CHARACTERS: Final = 500
+_ERROR_PAGE: Final = re.compile(r"404|error|not[_-]?found", re.I)
+_PASSWORDS: Final = etree.XPath(
+    "//input[translate(@type, 'PASWORD', 'pasword') = 'password']"
+    "[not(ancestor::*[self::aside or self::nav or self::header or self::footer or self::dialog])]"
+)
+
+
+def has_credentials(named: HostSettings) -> bool:
+    secret = any(isinstance(value, Secret) for value in named.headers.values())
+    return bool(named.cookies or named.username is not None or secret)
+
+
+def with_session(
+    info: URLInfo, response: Response, verdict: Verdict, host: Host
+) -> tuple[Verdict, Host]:
+    """Return the verdict in the light of the session, and the host with this answer counted."""
+    counts: Counter[str] = Counter(json.loads(host.turned_away or "{}"))
+    place, sign = None, str(verdict.reason)
+    if response.status == 401:
+        place = _PROVEN
+    elif response.status == 403 and (info.format or counts[_PROVEN]):
+        return _logged_out(sign), host
+    elif verdict.outcome == Outcome.OK and _is_login_form(response):
+        stands_in = info.cause != Cause.LOGIN_FORM if info.format else counts[_PROVEN]
+        if is_login(info.url) or not stands_in:
+            return verdict._replace(cause=Cause.LOGIN_FORM), host
+        place, sign = _PROVEN, "a login form came in place of the page"
+    elif verdict.outcome == Outcome.NOT_FOUND and info.format:
+        place = _NOT_FOUND
+    elif verdict.location and (place := _place_of(info, verdict.location)):
+        sign = f"redirects to {verdict.location.partition('?')[0]}"
+    if place is None:
+        return verdict, host
+    if not info.attempts or place == _PROVEN:
+        counts[place] += 1
+        # A site that moves sends each page to a place of its own.
+        kept = dict(counts.most_common(_MOST_PLACES)) | {_PROVEN: counts[_PROVEN]}
+        host = host._replace(turned_away=json.dumps(kept))
+    if place == _PROVEN or (info.attempts and _is_lost(place, counts, host.pass_pages)):
+        return _logged_out(sign), host
+    return verdict if info.attempts else Verdict(Outcome.TRANSIENT, Cause.ERROR, sign), host
+
+
+def _logged_out(sign: str) -> Verdict:
+    remedy = "log in again and renew the host's cookies or credentials"
+    return Verdict(
+        Outcome.PERMANENT, Cause.LOGGED_OUT, f"the session seems to have ended ({sign}); {remedy}"
+    )
+
+
+def _is_lost(place: str, counts: Counter[str], served: int) -> bool:
+    count = counts[place]
+    if counts[_PROVEN]:
+        return True
+    if place == _NOT_FOUND:
+        return not served or (count >= _MANY and count > served)
+    return count >= _MANY or count > max(served, 1)
+
+
+def _place_of(info: URLInfo, location: str) -> str | None:
+    """What a redirect is counted under, or None if it is no sign of a lost session."""
+    place = location.partition("?")[0]
+    if not is_login(info.url) and (is_login(location) or _leads_back(info.url, location)):
+        return _PROVEN if info.format else place
+    same_path = _path_of(place).rstrip("/") == _path_of(info.url).rstrip("/")
+    return place if info.format and not same_path else None
+
+
+def _leads_back(url: str, location: str) -> bool:
+    """Whether a redirect carries the address to return to, as one to a login does."""
+    if _ERROR_PAGE.search(_path_of(location)):
+        return False
+    path, elsewhere = unquote(_path_of(url)), host_of(location) != host_of(url)
+    for _, value in parse_qsl(location.partition("?")[2]):
+        back = unquote(value).partition("?")[0]
+        if back.removeprefix(origin_of(url)) == path or (elsewhere and f"//{host_of(url)}" in back):
+            return True
+    return False
+
+
+def _path_of(url: str) -> str:
+    return target_of(url).partition("?")[0]
+
+
+def _is_login_form(response: Response) -> bool:
+    """Whether a page asks for one password, and says little else."""
+    data = short_html(response, _MOST_BYTES)
+    if b"password" not in data.lower() or (root := read_markup(data, response)) is None:
+        return False
+    return len(_PASSWORDS(root)) == 1 and len(own_text(root)) <= _MOST_CHARACTERS

@@ -262,10 +262,15 @@ class Client:
 
         context, private = self._access.tls(self._host), exchange.may_lead_to_private
         try:
-            if not issuers.complete(context, chain, self._host, self._download_issuer, private):
-                raise failure from None
+            mended = issuers.complete(context, chain, self._host, self._download_issuer, private)
         except issuers.IssuerUnavailableError as error:
             raise FetchError(f"TLS certificate not trusted: {error}") from None
+        except (AbortedError, OwnError):
+            raise
+        except Exception:  # Whatever an odd name or certificate makes the library raise.
+            mended = False
+        if not mended:
+            raise failure from None
 
     def _download_issuer(self, url: str, private_allowed: bool) -> bytes | None:
         """Return the file, nothing if there is none, and None if it cannot be had now."""

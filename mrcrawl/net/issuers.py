@@ -22,7 +22,6 @@ _MOST_DOWNLOADS: Final = 4
 _MOST_KEPT: Final = 1000
 _KEPT_SECONDS: Final = 86400.0
 _FAILURE_KEPT_SECONDS: Final = 3.0
-_UNREADABLE: Final = (ValueError, x509.InvalidVersion, x509.DuplicateExtension)
 _READERS: Final[list[Callable[[bytes], list[x509.Certificate]]]] = [
     lambda data: [x509.load_der_x509_certificate(data)],
     x509.load_pem_x509_certificates,
@@ -103,7 +102,7 @@ def _issuer_urls(certificates: Iterable[x509.Certificate]) -> list[str]:
     """Only http:// counts, as in browsers: https:// might need an issuer in its turn."""
     urls = []
     for certificate in certificates:
-        with suppress(x509.ExtensionNotFound, *_UNREADABLE):
+        with suppress(x509.ExtensionNotFound):
             named = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess)
             urls += [
                 normalize(entry.access_location.value)
@@ -132,6 +131,6 @@ def _verifier(context: ssl.SSLContext, host: str) -> verification.ServerVerifier
 def _path(
     verifier: verification.ServerVerifier, known: list[x509.Certificate]
 ) -> list[x509.Certificate]:
-    with suppress(verification.VerificationError, *_UNREADABLE):
+    with suppress(verification.VerificationError):
         return verifier.verify(known[0], known[1:])
     return []

@@ -209,3 +209,10 @@ def test_greeting_without_secure_renegotiation_is_taken():
         threading.Thread(target=greet, daemon=True).start()
         with pytest.raises(FetchError, match="EOF"):
             fetch_once(f"https://127.0.0.1:{server.getsockname()[1]}/")
+
+
+def test_name_that_the_verifier_cannot_take_fails_its_url_alone(visit, names, monkeypatch):
+    monkeypatch.setitem(globals(), "HOST", "-odd-.test")
+    names[HOST] = ["127.0.0.1"]
+    with pytest.raises(FetchError, match="certificate not trusted"):
+        visit(issue(HOST, MIDDLE))

@@ -6,8 +6,10 @@ have died.
 """
 
 import fcntl
+import itertools
 import json
 import os
+import re
 import socket
 import tempfile
 import threading
@@ -18,15 +20,22 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from mrcrawl.base.errors import CrawlError, StoreBusyError
-from mrcrawl.store.storage import Lease, Storage
+from mrcrawl.store.storage import Entry, Lease, Storage
 
 LEASE_SECONDS: Final = 60.0
 """How long a claim outlives its last renewal."""
 RENEW_SECONDS: Final = 10.0
+_NAME: Final = re.compile(r"leases/([0-9]{8})(\.renewed|\.released)?")
+
+
+class _Claimant(NamedTuple):
+    holder: str
+    token: str
 
 
 class _Claim(NamedTuple):
     number: int
+    claimant: _Claimant
     renewed_at: float
     released: bool
 
@@ -36,7 +45,7 @@ class RenewedLease(Lease):
         self._storage, self._number = storage, number
 
     def check(self) -> None:
-        if _highest_claim(self._storage).number != self._number:
+        if not _is_highest(self._storage, self._number):
             raise CrawlError(
                 f"{self._storage.uri} was taken over by another mrcrawl while this one was out "
                 f"of touch for over {LEASE_SECONDS:.0f} s. The other one carries the crawl on."
@@ -67,25 +76,28 @@ def hold_lease(storage: Storage, now: Callable[[], float]) -> Iterator[Lease]:
 
 
 def is_held(storage: Storage, now: Callable[[], float]) -> bool:
-    return _holder(storage, _highest_claim(storage), now) is not None
+    return _is_live(_highest_claim(storage, _files(storage)), now)
 
 
 def _claim_next(storage: Storage, now: Callable[[], float], token: str) -> int:
-    last = _highest_claim(storage)
-    if holder := _holder(storage, last, now):
-        raise _busy(storage, holder)
-    number = last.number + 1
-    claim = {"holder": f"process {os.getpid()} on {socket.gethostname()}", "token": token}
+    files = _files(storage)
+    last = _highest_claim(storage, files)
+    if last and _is_live(last, now):
+        raise _busy(storage, last.claimant.holder)
+    number = next(n for n in itertools.count(last.number + 1 if last else 1) if n not in files)
+    claimant = _Claimant(f"process {os.getpid()} on {socket.gethostname()}", token)
     try:
-        storage.publish(_path(number), json.dumps(claim).encode())
+        storage.publish(_path(number), json.dumps(claimant._asdict()).encode())
     except FileExistsError:
         raise _busy(storage, "just started") from None
     # Old claims are removed, so a very slow claimant can publish a number that is long past.
-    if _highest_claim(storage).number != number:
+    if not _is_highest(storage, number):
         raise _busy(storage, "just started")
-    for entry in list(storage.list("leases")):
-        if _number(entry.path) < number:
-            storage.delete(entry.path)
+    for old in (old for old in files if old < number):
+        for entry in files[old]:
+            with suppress(FileNotFoundError):
+                if _claimant(storage, entry) if entry.path == _path(old) else not entry.size:
+                    storage.delete(entry.path)
     return number
 
 
@@ -96,33 +108,51 @@ def _busy(storage: Storage, holder: str) -> StoreBusyError:
     )
 
 
-def _holder(storage: Storage, claim: _Claim, now: Callable[[], float]) -> str | None:
-    if claim.released or now() - claim.renewed_at > LEASE_SECONDS:
-        return None
+def _is_live(claim: _Claim | None, now: Callable[[], float]) -> bool:
+    if claim is None or claim.released or now() - claim.renewed_at > LEASE_SECONDS:
+        return False
+    return not _has_died(_lock_file(claim.claimant.token))
+
+
+def _is_highest(storage: Storage, number: int) -> bool:
+    files = _files(storage)
+    higher = {other: entries for other, entries in files.items() if other > number}
+    return number in files and _highest_claim(storage, higher) is None
+
+
+def _files(storage: Storage) -> dict[int, list[Entry]]:
+    """What is named like a claim or its marks, by number."""
+    files: dict[int, list[Entry]] = {}
+    for entry in storage.list("leases"):
+        if name := _NAME.fullmatch(entry.path):
+            files.setdefault(int(name[1]), []).append(entry)
+    return files
+
+
+def _highest_claim(storage: Storage, files: dict[int, list[Entry]]) -> _Claim | None:
+    for number, entries in sorted(files.items(), reverse=True):
+        for entry in (entry for entry in entries if entry.path == _path(number)):
+            try:
+                claimant = _claimant(storage, entry)
+            except FileNotFoundError:  # A later writer has just removed it.
+                return _highest_claim(storage, _files(storage))
+            if claimant:
+                released = any(mark.path.endswith(".released") for mark in entries)
+                renewed_at = max(mark.modified_at for mark in entries)
+                return _Claim(number, claimant, renewed_at, released)
+    return None
+
+
+def _claimant(storage: Storage, entry: Entry) -> _Claimant | None:
+    """None for someone else's file with a name like a claim's, such as a date."""
     try:
-        claimant = json.loads(storage.read(_path(claim.number)))
-    except FileNotFoundError:
-        return "just started"
-    return None if _has_died(_lock_file(claimant["token"])) else str(claimant["holder"])
-
-
-def _highest_claim(storage: Storage) -> _Claim:
-    entries = list(storage.list("leases"))
-    number = max((_number(entry.path) for entry in entries), default=0)
-    if not number:
-        return _Claim(0, 0.0, released=True)
-    own = [entry for entry in entries if _number(entry.path) == number]
-    released = any(entry.path.endswith(".released") for entry in own)
-    return _Claim(number, max(entry.modified_at for entry in own), released)
+        return _Claimant(**json.loads(storage.read(entry.path, 0, 4096)))
+    except (TypeError, ValueError):
+        return None
 
 
 def _path(number: int) -> str:
     return f"leases/{number:08d}"
-
-
-def _number(path: str) -> int:
-    digits = path.removeprefix("leases/").partition(".")[0]
-    return int(digits) if digits.isdecimal() else 0
 
 
 @contextmanager

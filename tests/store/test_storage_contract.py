@@ -1,6 +1,7 @@
 """One suite for every storage: disk, real HDFS, and S3 as moto serves it."""
 
 import io
+import json
 import random
 import socket
 import subprocess
@@ -8,14 +9,17 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from services import serving
 
 from mrcrawl.base.errors import CrawlError, StoreBusyError, UsageError
+from mrcrawl.runners.running import stop_abandoned
 from mrcrawl.store import lease
-from mrcrawl.store.storage import open_storage
+from mrcrawl.store.storage import WORK_FOLDER, open_storage
 
 REMOTE = ["aws", pytest.param("hadoop", marks=pytest.mark.hadoop)]
 
@@ -220,6 +224,37 @@ def test_a_silent_writer_is_taken_over_and_finds_out(remote, monkeypatch):
     assert not remote.is_leased()
 
 
+def test_files_of_others_beside_ours_are_left_alone(remote, monkeypatch):
+    names = ["notes.txt", "2024.pdf", "00000002", "20240101", "old/00000001", "j-LIST"]
+    folders = ["leases", "running", "drafts", f"{WORK_FOLDER}/drafts"]
+    theirs = [f"{folder}/{name}" for folder in folders for name in names]
+    with remote.lease() as held:
+        for path in theirs:
+            remote.write(path, b"\xff theirs")
+        held.check()
+        with pytest.raises(StoreBusyError), remote.lease():
+            pass
+    with remote.lease() as held:
+        monkeypatch.setattr(remote, "_now", lambda: time.time() + 3600)
+        remote.sweep_drafts()
+        stop_abandoned(remote)
+        held.check()
+
+    assert paths(remote) == sorted([*theirs, "leases/00000003", "leases/00000003.released"])
+
+
+@pytest.mark.hadoop
+def test_an_old_draft_on_hdfs_is_swept(hadoop, monkeypatch):
+    storage, draft = open_storage(hadoop.new_store()), f"{WORK_FOLDER}/drafts/{'a' * 32}"
+    storage.write(draft, b"half")
+    storage.sweep_drafts()
+    assert paths(storage) == [draft]
+
+    monkeypatch.setattr(storage, "_now", lambda: time.time() + 3600)
+    storage.sweep_drafts()
+    assert paths(storage) == []
+
+
 def test_an_s3_answer_that_is_cut_short_is_asked_for_again(aws, faulty_aws):
     storage = open_storage(aws.new_store())
     faulty_aws.faults["PUT"] = ["unheard"] * 10
@@ -278,6 +313,63 @@ def test_private_files_on_hdfs_are_for_their_owner_alone(hadoop, monkeypatch):
     for path in ("private/cookies/a", "private/b"):
         with pytest.raises(PermissionError, match="Permission denied"):
             other.read(path)
+
+
+@pytest.mark.hadoop
+def test_a_restricted_store_on_hdfs_is_for_its_owner_alone(hadoop, monkeypatch):
+    location = hadoop.new_store()
+    own, beside = open_storage(f"{location}/own"), open_storage(location)
+    own.restrict()
+    own.write("warc/a", b"secret")
+    beside.write("note", b"open")
+    monkeypatch.setenv("HADOOP_USER_NAME", "stranger")
+    other = open_storage(location)
+
+    assert (own.read("warc/a"), other.read("note")) == (b"secret", b"open")
+    with pytest.raises(PermissionError, match="Permission denied"):
+        other.read("own/warc/a")
+
+
+class NameNode(BaseHTTPRequestHandler):
+    """Answers as Hadoop 3.4 does in each of `server.states` in turn, and then stays in the last."""
+
+    def answer(self):
+        states = self.server.states
+        state = states.pop(0) if len(states) > 1 else states[0]
+        refusal = {"standby": "StandbyException", "observer": "ObserverRetryOnActiveException"}
+        if state == "down":
+            return
+        if state == "standby" or (state == "observer" and self.command != "GET"):
+            status, body = 403, {"RemoteException": {"exception": refusal[state], "message": state}}
+        elif state == "observer" or "/crawl/file?" not in self.path:  # It has not caught up.
+            missing = {"exception": "FileNotFoundException", "message": "File does not exist"}
+            status, body = 404, {"RemoteException": missing}
+        else:
+            status, body = 200, {"FileStatus": {"type": "FILE"}, "boolean": True}
+        self.send_response_only(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    do_GET = do_PUT = do_DELETE = answer
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (["standby"], ["active"]),
+        (["observer"], ["active"]),
+        (["standby", "standby", "active"], ["down"]),
+        (["active", "active", "observer"], ["active"]),
+    ],
+)
+def test_the_active_name_node_is_found_and_waited_for(monkeypatch, first, second):
+    monkeypatch.setattr("mrcrawl.store.remote._RETRY_PAUSES", (0.01,) * 8)
+    with serving(NameNode, states=[*first]) as one, serving(NameNode, states=[*second]) as two:
+        storage = open_storage(f"webhdfs://{one.address},{two.address}/crawl")
+
+        assert storage.exists("file")
+        storage.delete("file")
+        assert storage.exists("file")
 
 
 @pytest.mark.hadoop

@@ -127,6 +127,7 @@ class ClusterRunner(Runner):
                 f"{self.storage.hadoop_uri}: Hadoop cannot be given a path with {odd[0]!r} in it. "
                 "Choose another name for the store."
             )
+        self._packages = [*settings.node_package, *(["playwright"] if settings.renders else [])]
         self._archives = Once(self._upload_archives)
         self._closed = threading.Event()
         self.conf_paths = _conf_paths(settings.mrjob_conf)
@@ -190,7 +191,7 @@ class ClusterRunner(Runner):
         if submission.small:
             # Hadoop tries an uber task only once, and does not pass on why it failed.
             return WorkerLostError(f"The {submission.name} job failed in its single container.")
-        cause = diagnose(failure, self.settings.task_memory_mb)
+        cause = diagnose(failure, self.settings.task_memory_mb, self._packages)
         return JobError(f"The {submission.name} job failed: {cause}")
 
     @contextmanager
@@ -238,8 +239,7 @@ class ClusterRunner(Runner):
 
     def _upload_archives(self) -> list[str]:
         """The packed environment, as `URI#folder`. What is already there is not sent again."""
-        browser = ["playwright"] if self.settings.renders else []
-        archives = environment.archives([*self.settings.node_package, *browser])
+        archives = environment.archives(self._packages)
         return [f"{self._share(archive)}#{archive.name}" for archive in archives]
 
     def _share(self, archive: environment.Archive) -> str:

@@ -23,7 +23,8 @@ from mrjob.fs.s3 import _endpoint_url
 from mrcrawl.base.errors import CrawlError, JobError, UsageError
 from mrcrawl.runners.cluster import ClusterRunner, Once, Watcher
 from mrcrawl.runners.emr_api import Cluster, Emr, aws_errors
-from mrcrawl.runners.environment import MACHINE, PYTHON_VERSION
+from mrcrawl.runners.environment import MACHINE, PYTHON_VERSION, least_glibc
+from mrcrawl.runners.failures import old_glibc
 from mrcrawl.runners.packed import PackedJob
 from mrcrawl.runners.runner import Submission
 from mrcrawl.runners.running import Running
@@ -41,6 +42,8 @@ Its first line is a Python, with which `-m mrcrawl.runners.emr FILE` ends that c
 """
 
 _RELEASE_PYTHON: Final = "3.11"
+_RELEASE_GLIBC: Final = 34
+"""Amazon Linux 2023 has glibc 2.34."""
 _INSTANCE_TYPES: Final = {"x86_64": "m5.xlarge", "aarch64": "m6g.xlarge"}
 _TASKS_PER_NODE: Final = 3
 _LOG_DELAY_SECONDS: Final = 360
@@ -173,6 +176,10 @@ class EmrRunner(ClusterRunner):
                 f"installed for Python {PYTHON_VERSION} on {MACHINE}. Run mrcrawl with Python "
                 f"{_RELEASE_PYTHON} on Linux, as its Docker image does."
             )
+        if not self.conf.keys() & {"image_version", "release_label", "image_id"}:
+            needed = least_glibc(self._packages)
+            if needed.minor > _RELEASE_GLIBC:
+                raise UsageError(old_glibc(f"EMR {RELEASE}", needed))
 
     def _cluster(self, watch: Callable[[], None]) -> Cluster:
         return self._joined or self._started.result(watch)

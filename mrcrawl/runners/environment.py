@@ -7,16 +7,20 @@ change, and the code that is run from its source folder. No package index is ask
 import hashlib
 import importlib.util
 import io
+import marshal
 import platform
-import py_compile
+import re
+import struct
 import sys
 import tarfile
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib import metadata
+from importlib.util import MAGIC_NUMBER
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from isal import igzip
 from packaging.requirements import Requirement
@@ -30,14 +34,21 @@ LAUNCHER: Final = f"{CODE}/launch.sh"
 PYTHON_VERSION: Final = f"{sys.version_info.major}.{sys.version_info.minor}"
 MACHINE: Final = f"{platform.system()} {platform.machine()}"
 
-NO_PYTHON, WRONG_PYTHON, WRONG_MACHINE, BROKEN_LIBRARIES = 91, 92, 93, 94
+NO_PYTHON, WRONG_PYTHON, WRONG_MACHINE, BROKEN_LIBRARIES, OLD_GLIBC = 91, 92, 93, 94, 95
 """The launcher's exit codes: all that Hadoop tells a driver of a task that cannot start."""
 
 _UNSENT_EXTRAS: Final = frozenset({"bench", "browser", "dev", "lint", "test"})
 """What only developers need; and Playwright, which is large, and named when a crawl renders."""
 
-_FOR_COMPILERS: Final = frozenset({".c", ".cc", ".h", ".pxd", ".pxi", ".pyi", ".pyx"})
-"""Left out, since a node spends time on each file that it unpacks."""
+# A node spends time on each file that it unpacks, so these keep their number down.
+_FOR_COMPILERS: Final = frozenset({".c", ".cc", ".h", ".pxd", ".pxi", ".pyi", ".pyx", ".typed"})
+_UNUSED: Final = re.compile(
+    r"[^/]+\.dist-info/(?!METADATA|entry_points)|pyarrow/(tests|include|src)/"
+    r"|boto(3|core)/data/(?!(s3|signin|sso|sso-oidc|sts)/)[^/]+/"
+)
+"""What mrcrawl's tasks do not need of its own libraries."""
+_ZIP: Final = "modules.zip"
+"""Holds those of its libraries that have only Python files."""
 
 _LAUNCH: Final = f"""\
 # Usage: launch.sh PYTHON ARGUMENT..., in the folder where both archives are unpacked.
@@ -48,19 +59,38 @@ if [ "$python" = python{PYTHON_VERSION} ] && ! command -v "$python" >/dev/null; 
     python=python3
 fi
 [ "$(uname -sm)" = "{MACHINE}" ] || refuse {WRONG_MACHINE} "$(uname -sm) is not {MACHINE}"
+glibc=$(getconf GNU_LIBC_VERSION 2>/dev/null | cut -d. -f2)
+[ "${{glibc:-$least_glibc}}" -ge "$least_glibc" ] || refuse {OLD_GLIBC} "glibc 2.$glibc is too old"
 version=$("$python" -S -c 'import sys; print("%d.%d" % sys.version_info[:2])' </dev/null) ||
     refuse {NO_PYTHON} "cannot run $python"
 [ "$version" = {PYTHON_VERSION} ] || refuse {WRONG_PYTHON} "$python is $version"
-export PYTHONPATH="$PWD/{CODE}:$PWD/{LIBRARIES}${{PYTHONPATH:+:$PYTHONPATH}}" PYTHONNOUSERSITE=1
+shipped="$PWD/{CODE}:$PWD/{LIBRARIES}:$PWD/{LIBRARIES}/{_ZIP}"
+export PYTHONPATH="$shipped${{PYTHONPATH:+:$PYTHONPATH}}" PYTHONNOUSERSITE=1
+# YARN counts memory that is only reserved: 64 MB for each of glibc's arenas, and by default
+# a gigabyte at a time for Arrow's allocator.
+export MALLOC_ARENA_MAX=2 MIMALLOC_ARENA_RESERVE=128MiB
 "$python" -P "$@" && exit
 status=$?
 "$python" -P -c 'import ada_url, isal.igzip, pyarrow.parquet, pydantic_core, ssl' </dev/null ||
     refuse {BROKEN_LIBRARIES} "the compiled libraries do not load"
 exit $status
 """
+_UNCHECKED: Final = MAGIC_NUMBER + struct.pack("<3I", 1, 0, 0)
+"""The header of an unchecked .pyc (PEP 552)."""
+_OLD_TAGS: Final = {"1": 5, "2010": 12, "2014": 17}
+"""The glibc 2.N that each manylinux tag without a version stands for."""
+
+
+class Glibc(NamedTuple):
+    """The oldest glibc 2.N that the packed libraries run on, and one that needs it."""
+
+    minor: int
+    package: str
 
 
 class Archive:
+    """Files by their names on a node, where a .pyc may be given as its source."""
+
     def __init__(self, name: str, members: Mapping[str, Path | bytes]) -> None:
         self.name, self.members = name, dict(sorted(members.items()))
 
@@ -76,37 +106,72 @@ class Archive:
         return f"{self.name}-{digest.hexdigest()[:20]}.tar.gz"
 
     def pack(self) -> bytes:
-        packed = io.BytesIO()
+        packed, modules = io.BytesIO(), io.BytesIO()
         with (
             igzip.open(packed, "wb") as stream,
             tarfile.open(fileobj=stream, mode="w|", format=tarfile.GNU_FORMAT) as tar,
-            tempfile.TemporaryDirectory() as scratch,
         ):
-            for name, source in self.members.items():
-                _add(tar, name, source)
-                # Tasks cannot write to the unpacked folder, so each would compile it afresh.
-                if isinstance(source, Path) and (bytecode := _bytecode(source, Path(scratch))):
-                    folder, _, module = name.rpartition("/")
-                    cached = f"__pycache__/{module[:-3]}.{sys.implementation.cache_tag}.pyc"
-                    _add(tar, f"{folder}/{cached}" if folder else cached, bytecode)
+            with zipfile.ZipFile(modules, "w") as zipped:
+                for name, data in self._contents():
+                    if name.startswith(f"{_ZIP}/"):
+                        zipped.writestr(name.removeprefix(f"{_ZIP}/"), data)
+                    else:
+                        _add(tar, name, data)
+            if zipped.namelist():
+                _add(tar, _ZIP, modules.getvalue())
         return packed.getvalue()
 
+    def _contents(self) -> Iterator[tuple[str, bytes]]:
+        for name, source in self.members.items():
+            if isinstance(source, bytes):
+                yield name, source
+                continue
+            if name.endswith(source.suffix):
+                yield name, source.read_bytes()
+            # Tasks cannot write to the unpacked folder, so each would compile it afresh.
+            if source.suffix == ".py" and (bytecode := _bytecode(name, source)):
+                yield name if name.endswith(".pyc") else _cache_name(name), bytecode
 
-def archives(packages: Iterable[str] = ()) -> list[Archive]:
+
+def archives(packages: Sequence[str] = ()) -> list[Archive]:
     """mrcrawl, its installed extras and plug-ins, the named packages, and all that they need."""
-    code: dict[str, Path | bytes] = {LAUNCHER.removeprefix(f"{CODE}/"): _LAUNCH.encode()}
-    libraries: dict[str, Path | bytes] = {}
+    launch = f"least_glibc={least_glibc(packages).minor}\n{_LAUNCH}"
+    code: dict[str, Path | bytes] = {LAUNCHER.removeprefix(f"{CODE}/"): launch.encode()}
+    libraries: dict[str, Path] = {}
+    # What a user's code needs is sent as it is installed, since its ways are not known.
+    whole = _with_needs([*_plug_ins(), *packages])
     for name, distribution in _needed(packages).items():
         if name == "mrcrawl":
             code |= _from_source(distribution, ["mrcrawl", "mrcrawl.jobs"])
         elif _is_editable(distribution):
             code |= _from_source(distribution, _modules(distribution))
-        else:
+        elif name in whole:
             libraries |= _as_installed(distribution)
+        else:
+            libraries |= _compact(_as_installed(distribution))
     return [Archive(CODE, code), Archive(LIBRARIES, libraries)]
 
 
-def _needed(packages: Iterable[str]) -> dict[str, metadata.Distribution]:
+def least_glibc(packages: Sequence[str] = ()) -> Glibc:
+    """Read from the wheels' tags. A library that was built here has none, and is not counted."""
+    needs = [Glibc(0, "")]
+    for name, distribution in _needed(packages).items():
+        tags = re.findall(r"manylinux(?:_2_(\d+)|(\d+))_", distribution.read_text("WHEEL") or "")
+        if tags:
+            needs.append(Glibc(min(int(minor or _OLD_TAGS[old]) for minor, old in tags), name))
+    return max(needs)
+
+
+def _needed(packages: Sequence[str]) -> dict[str, metadata.Distribution]:
+    with _installed():
+        extras = set(metadata.metadata("mrcrawl").get_all("Provides-Extra", []))
+    own = f"mrcrawl[{','.join(extras - _UNSENT_EXTRAS)}]"
+    return _with_needs([own, *_plug_ins(), *packages])
+
+
+def _with_needs(names: Iterable[str]) -> dict[str, metadata.Distribution]:
+    """These distributions and all that they need, but not mrcrawl for a plug-in's sake."""
+
     def add(wanted: Requirement) -> None:
         name = canonicalize_name(wanted.name)
         found[name] = metadata.distribution(name)
@@ -114,23 +179,44 @@ def _needed(packages: Iterable[str]) -> dict[str, metadata.Distribution]:
             if (name, extra) not in followed:
                 followed.add((name, extra))
                 for need in map(Requirement, found[name].requires or ()):
-                    if need.marker is None or need.marker.evaluate({"extra": extra}):
-                        # What this machine does without, as an unused extra, a node does too.
-                        with suppress(metadata.PackageNotFoundError):
+                    if need.marker and not need.marker.evaluate({"extra": extra}):
+                        continue
+                    # What this machine does without, as an unused extra, a node does too.
+                    with suppress(metadata.PackageNotFoundError):
+                        if need.extras or canonicalize_name(need.name) != "mrcrawl":
                             add(need)
 
     found: dict[str, metadata.Distribution] = {}
     followed: set[tuple[str, str]] = set()
-    try:
-        extras = set(metadata.metadata("mrcrawl").get_all("Provides-Extra", []))
-        own = f"mrcrawl[{','.join(extras - _UNSENT_EXTRAS)}]"
-        for name in [own, *_plug_ins(), *packages]:
+    with _installed():
+        for name in names:
             add(Requirement(name))
+    return found
+
+
+@contextmanager
+def _installed() -> Iterator[None]:
+    try:
+        yield
     except (metadata.PackageNotFoundError, ValueError) as error:
         raise UsageError(
             f"Only what pip has installed for {sys.executable} can be sent to the nodes. {error}"
         ) from None
-    return found
+
+
+def _compact(files: dict[str, Path]) -> dict[str, Path]:
+    """A library of mrcrawl's own in few files: bytecode without source, and zipped if it can be."""
+    packages: dict[str, dict[str, Path]] = defaultdict(dict)
+    for name, path in files.items():
+        if not _UNUSED.match(name):
+            packages[name.partition("/")[0]][f"{name}c" if path.suffix == ".py" else name] = path
+    compact: dict[str, Path] = {}
+    for package, members in packages.items():
+        # Data and compiled modules are found by their paths, but for tzdata's.
+        only_python = all(name.endswith(".pyc") for name in members) or package == "tzdata"
+        folder = f"{_ZIP}/" if only_python and f"{package}/__init__.pyc" in members else ""
+        compact |= {folder + name: path for name, path in members.items()}
+    return compact
 
 
 def _plug_ins() -> Iterator[str]:
@@ -188,20 +274,27 @@ def _is_shipped(name: str, path: Path) -> bool:
     return path.is_file()
 
 
-def _bytecode(source: Path, scratch: Path) -> Path | None:
-    if source.suffix != ".py":
-        return None
+def _bytecode(name: str, source: Path) -> bytes | None:
+    """A .pyc that is used without a look at its source."""
     cached = Path(importlib.util.cache_from_source(str(source)))
-    if cached.is_file() and cached.stat().st_mtime >= source.stat().st_mtime:
-        return cached
-    compiled = py_compile.compile(str(source), str(scratch / "module.pyc"), quiet=2)
-    return Path(compiled) if compiled else None
+    status = source.stat()
+    header = MAGIC_NUMBER + struct.pack("<3I", 0, int(status.st_mtime) % 2**32, status.st_size)
+    if cached.is_file() and (known := cached.read_bytes()).startswith(header):
+        return _UNCHECKED + known[len(header) :]
+    try:
+        return _UNCHECKED + marshal.dumps(
+            compile(source.read_bytes(), name, "exec", dont_inherit=True)
+        )
+    except (SyntaxError, ValueError):
+        return None
 
 
-def _add(tar: tarfile.TarFile, name: str, source: Path | bytes) -> None:
-    data = source if isinstance(source, bytes) else source.read_bytes()
+def _cache_name(name: str) -> str:
+    folder, slash, module = name.rpartition("/")
+    return f"{folder}{slash}__pycache__/{module[:-3]}.{sys.implementation.cache_tag}.pyc"
+
+
+def _add(tar: tarfile.TarFile, name: str, data: bytes) -> None:
     member = tarfile.TarInfo(name)
     member.size, member.mode = len(data), 0o755
-    # Bytecode is valid only while its source keeps its time.
-    member.mtime = 0 if isinstance(source, bytes) else int(source.stat().st_mtime)
     tar.addfile(member, io.BytesIO(data))

@@ -1,6 +1,7 @@
 """Why a job failed, told from the log of the Hadoop client that ran it."""
 
 import re
+from collections.abc import Sequence
 from typing import Final
 
 from mrcrawl.runners import environment
@@ -45,7 +46,15 @@ def was_stopped(log: str) -> bool:
     return bool(_STOPPED.search(log))
 
 
-def diagnose(log: str, task_memory_mb: int) -> str:
+def old_glibc(where: str, needed: environment.Glibc) -> str:
+    return (
+        f"{where} has a glibc older than 2.{needed.minor}, which the {needed.package} installed "
+        "here needs. Install and run mrcrawl on a system as old as the nodes', where pip chooses "
+        "libraries that fit them."
+    )
+
+
+def diagnose(log: str, task_memory_mb: int, packages: Sequence[str] = ()) -> str:
     if over := _OVER_LIMIT.search(log):
         usage = f" ({over[2]})" if over[2] else ""
         return (
@@ -60,6 +69,8 @@ def diagnose(log: str, task_memory_mb: int) -> str:
             f"Lower --task-memory-mb, which is {task_memory_mb}."
         )
     if codes := re.findall(r"subprocess failed with code (\d+)", log):
+        if int(codes[-1]) == environment.OLD_GLIBC:
+            return old_glibc("a node", environment.least_glibc(packages))
         return _EXIT_CODES.get(int(codes[-1]), f"a task ended with exit code {codes[-1]}.")
     said = _COMPLAINT.findall(log) or log.strip().splitlines()[-5:]
     return "Hadoop said:\n" + "\n".join(f"  {line[:500]}" for line in list(dict.fromkeys(said))[:5])

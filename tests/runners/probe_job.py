@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 import time
 
 from mrjob.job import MRJob
@@ -20,6 +21,28 @@ class Shuffle:
 
     def read(self, line):
         return json.loads(line.partition(b"\t")[2])
+
+
+def _virtual_mb_with_threads(count):
+    """Of this task's JVM and Python, while that many threads allocate as a download's do."""
+    import mrcrawl.jobs.download  # noqa: F401
+    import psutil
+    import pyarrow as pa
+
+    def work():
+        held = bytes(100_000), pa.array(range(10_000))
+        time.sleep(8)  # YARN looks every three seconds.
+        return held
+
+    threads = [threading.Thread(target=work) for _ in range(count)]
+    for thread in threads:
+        thread.start()
+    python = psutil.Process()
+    java = next(process for process in python.parents() if process.name() == "java")
+    sizes = [process.memory_info().vms >> 20 for process in (java, python)]
+    for thread in threads:
+        thread.join()
+    return sizes
 
 
 class Job(MRJob):
@@ -51,6 +74,8 @@ class Job(MRJob):
             with job.CrawlJob._heartbeat(self):
                 time.sleep(float(value))
             yield command, attempt
+        elif command == "threads":
+            yield command, _virtual_mb_with_threads(int(value))
         elif command == "hang":
             time.sleep(600 if attempt.endswith("_0") else 0)
             yield command, attempt

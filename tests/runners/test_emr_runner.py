@@ -352,6 +352,13 @@ def test_a_python_that_emr_lacks_is_refused_before_anything_starts(emr, storage,
         pass
 
 
+def test_so_are_libraries_that_need_a_newer_glibc(emr, storage, monkeypatch):
+    monkeypatch.setattr(emr_runner, "least_glibc", lambda _: environment.Glibc(39, "recent"))
+
+    with pytest.raises(UsageError, match=r"older than 2\.39, which the recent"), opened(storage):
+        pass
+
+
 def test_an_s3_store_works_with_the_local_runner(aws, site, store):
     site.serve("/", page("Home", "/a"))
     site.serve("/a", page("A"))

@@ -62,7 +62,7 @@ def test_plug_ins_are_packed_with_what_they_need_and_nothing_else(plug_in):
     }
     assert b"odt_reader:read" in code.members["odt_plug_in-1.0.dist-info/entry_points.txt"]
     assert "odt_reader/.env" not in code.members
-    packed = {name.partition("/")[0] for name in libraries.members}
+    packed = {name.removeprefix("modules.zip/").partition("/")[0] for name in libraries.members}
     assert {"zipper.py", "mrjob", "pyarrow", "hdfs", "botocore", "tantivy", "rjieba"} < packed
     assert not {"unrelated.py", "pytest", "moto", "playwright"} & packed
 
@@ -94,7 +94,48 @@ def test_packed_bytecode_is_used_after_unpacking(tmp_path):
     command = [sys.executable, "-SBv", "-c", "import module"]
     said = subprocess.run(command, cwd=tmp_path / "node", capture_output=True, text=True).stderr
 
-    assert f".pyc matches {tmp_path}/node/module.py" in said
+    assert f"code object from '{tmp_path}/node/__pycache__/module." in said
+
+
+def test_a_library_that_the_user_names_is_packed_whole():
+    def services(*packages):
+        members = environment.archives(packages)[1].members
+        return {name.split("/")[2] for name in members if name.startswith("botocore/data/")}
+
+    assert "s3" in services()
+    assert "sqs" in services("boto3") - services()
+
+
+@pytest.mark.hadoop
+def test_every_module_loads_from_the_packed_libraries_alone(tmp_path):
+    """Too slow for every day, as it packs and unpacks them all."""
+    for archive in environment.archives():
+        with tarfile.open(fileobj=io.BytesIO(archive.pack())) as tar:
+            tar.extractall(tmp_path / archive.name, filter="data")
+    program = (
+        "import importlib, pkgutil, zoneinfo, mrcrawl\n"
+        "for module in pkgutil.walk_packages(mrcrawl.__path__, 'mrcrawl.'):\n"
+        "    if not module.name.endswith('__main__'): importlib.import_module(module.name)\n"
+        "mrcrawl.store.s3.S3Storage('s3://bucket')\n"
+        "zoneinfo.reset_tzpath([]); print(zoneinfo.ZoneInfo('Asia/Shanghai'))"
+    )
+    command = ["sh", environment.LAUNCHER, sys.executable, "-S", "-c", program]
+
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "Asia/Shanghai\n"
+    assert len(list(tmp_path.rglob("*"))) < 3500
+
+
+def test_the_newest_glibc_that_a_wheel_needs_is_named(plug_in, tmp_path):
+    tags = "Tag: cp311-abi3-manylinux_2_97_x86_64\nTag: cp311-abi3-manylinux_2_99_x86_64\n"
+    install(tmp_path / "site", "recent", ["recent.py"], WHEEL=tags)
+    importlib.invalidate_caches()
+    code, _ = environment.archives(["recent"])
+    (tmp_path / "launch.sh").write_bytes(code.members["launch.sh"])
+
+    status = subprocess.run(["sh", "launch.sh", sys.executable, "-c", ""], cwd=tmp_path).returncode
+
+    cause = diagnose(f"subprocess failed with code {status}", 1024, ["recent"])
+    assert cause.startswith("a node has a glibc older than 2.97, which the recent installed here")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +152,7 @@ def test_a_node_that_cannot_run_a_task_is_explained(tmp_path, programs, python, 
     for name, text in programs.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
         (tmp_path / name).chmod(0o755)
-    (tmp_path / "launch.sh").write_text(environment._LAUNCH)
+    (tmp_path / "launch.sh").write_text(f"least_glibc=17\n{environment._LAUNCH}")
 
     launched = subprocess.run(
         ["sh", "launch.sh", python, "-c", "raise SystemExit(7)"],

@@ -87,7 +87,7 @@ def test_a_crawl_on_hadoop_equals_the_inline_one(hadoop, web, store, tmp_path):
     assert formats == {"html", "pdf", "docx", "pptx", "xlsx"}
 
     jobs = hadoop.applications()[earlier:]
-    names = [job["name"].removeprefix("mrcrawl ") for job in jobs]
+    names = [job["name"].split()[1] for job in jobs]
     assert names == ["inject", *2 * ["partition", "download", "parse", "filter", "update"]]
     assert calls.read_text().split() == ["jar"] * len(jobs)
     download = hadoop.history(jobs[names.index("download")])
@@ -183,8 +183,8 @@ def test_ranks_and_an_index_from_hadoop_equal_the_inline_ones(
     assert (scores, hits) == (pytest.approx(expected[0]), pytest.approx(expected[1]))
     assert all(scores[url, "pagerank"] for url in hits)
     assert {site.url(path) for site in web for path in ("/", "/a")} <= hits.keys()
-    names = {job["name"] for job in hadoop.applications()[earlier:]}
-    assert {"mrcrawl rank", "mrcrawl index"} <= names
+    names = {job["name"].split()[1] for job in hadoop.applications()[earlier:]}
+    assert {"rank", "index"} <= names
 
 
 def test_a_tasks_python_error_reaches_the_user(hadoop, site):

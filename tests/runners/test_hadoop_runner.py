@@ -68,7 +68,7 @@ def test_a_user_without_a_home_keeps_the_environment_in_the_store(hadoop, monkey
     location = hadoop.new_store()
     own = open_storage(location)
     own.write("note", b"")
-    own._client.set_owner(own.address.path, "stranger")
+    own._request("PUT", "SETOWNER", owner="stranger")
     monkeypatch.setenv("HADOOP_USER_NAME", "stranger")
 
     with opened(open_storage(location), runner="hadoop") as runner:
@@ -97,6 +97,14 @@ def test_a_death_over_the_memory_limit_is_reported(storage):
         pytest.raises(JobError, match=r"memory limit \(.* of 1 GB .*Raise --task-memory-mb"),
     ):
         probe(runner, "hoard 1100")
+
+
+@pytest.mark.hadoop
+def test_a_task_with_400_threads_keeps_within_yarns_virtual_memory_limit(storage):
+    with opened(storage, runner="hadoop", hadoop_property=TWICE) as runner:
+        [[java, python]] = probe(runner, "threads 400")["threads"]
+
+    assert java + python < 2.1 * runner.settings.task_memory_mb
 
 
 @pytest.mark.hadoop

@@ -1,76 +1,81 @@
 #!/usr/bin/env python3
-"""The fixed cost of a round on Hadoop: rounds that each fetch one page a host, without a pause.
+"""The share of a crawl's wall time in which it downloads, on Hadoop with three workers.
 
-    eval "$(scripts/hadoop-cluster.sh start /tmp/hadoop)"
-    scripts/bench-cluster.py
+    sudo .venv/bin/python scripts/bench-cluster.py [short] [long] [-- FLAG...]
 
-The pages are served on loopback, so the cluster must be on this machine.
+It starts and stops the cluster of scripts/hadoop/nodes.sh, and needs what that needs.
+`short` crawls 30 sites to depth 3. `long` crawls slow pages in rounds of 120 s.
+Further flags go to `mrcrawl crawl`.
 """
 
 import argparse
-import statistics
-import threading
+import subprocess
+import sys
+import tempfile
 import time
 import uuid
-from collections import defaultdict
-from contextlib import ExitStack
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import pairwise
+from pathlib import Path
 
-from mrcrawl import Crawler, Settings, Store
-from mrcrawl.store.storage import open_storage
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
+from nodes import WORKERS, Nodes, Request, lacking, started, too_soon
 
-class Chain(BaseHTTPRequestHandler):
-    """Each page links to one more."""
-
-    def do_GET(self) -> None:
-        body = f'<!doctype html><p>{self.path}</p><a href="{self.path}x">next</a>'.encode()
-        self.send_response(404 if self.path == "/robots.txt" else 200)
-        self.send_header("Content-Type", "text/html")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
+SITES = [f"http://site{number}.test/" for number in range(1, 31)]
+SLOW_PAGES = [f"{site}flat/{n}" for site in SITES if "0.test" not in site for n in range(400)]
+CRAWLS = {
+    "short": (SITES, ["--depth", "3"]),
+    "long": (SLOW_PAGES, ["--depth", "0", "--round-seconds", "120"]),
+}
+DELAY = 1.0
+LONGEST_PAUSE = 2.5
+"""A longer silence in the servers' log is no polite pause: nothing is downloading."""
 
 
-def serve(stack: ExitStack, address: str) -> str:
-    server = stack.enter_context(ThreadingHTTPServer((address, 0), Chain))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    stack.callback(server.shutdown)
-    return f"http://{address}:{server.server_port}/"
+def crawl(nodes: Nodes, seeds: list[str], flags: list[str]) -> tuple[float, list[Request]]:
+    with tempfile.NamedTemporaryFile("w", suffix=".txt") as file:
+        file.write("\n".join(seeds))
+        file.flush()
+        store, began = f"hdfs:///{uuid.uuid4().hex[:8]}", time.time()
+        command = ["crawl", file.name, "-o", store, "--runner", "hadoop", "--delay", DELAY]
+        subprocess.run(nodes.mrcrawl(*command, *flags), stdout=sys.stderr, check=True)
+    return time.time() - began, nodes.requests(began)
+
+
+def unpack_libraries(nodes: Nodes) -> None:
+    """Crawl until each worker has run a task. Six do not fit on two of them."""
+    while not set(WORKERS.values()) <= {request.node for request in nodes.requests()}:
+        crawl(nodes, SITES, ["--depth", "0", "--tasks", "6"])
+
+
+def downloads(requests: list[Request]) -> list[float]:
+    """The seconds of each stretch in which the sites were being asked."""
+    stretches: list[list[float]] = []
+    for request in requests:
+        if stretches and request.start - stretches[-1][1] <= LONGEST_PAUSE:
+            stretches[-1][1] = max(stretches[-1][1], request.end)
+        else:
+            stretches.append([request.start, request.end])
+    return [end - start for start, end in stretches]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--hosts", type=int, default=2, help="with 1, download is an uber task")
-    arguments = parser.parse_args()
-    location = f"hdfs:///tmp/mrcrawl-bench-{uuid.uuid4().hex}"
-    settings = Settings(runner="hadoop", tasks=2, delay=0, depth=1000, rounds=arguments.rounds)
-    starts: list[tuple[str, float]] = []
-    with ExitStack() as stack:
-        stack.callback(open_storage(location).delete, "")
-        seeds = [serve(stack, f"127.0.0.{n + 1}") for n in range(arguments.hosts)]
-        Crawler(
-            location, settings, watch=lambda progress: starts.append((progress.job, time.time()))
-        ).run(seeds)
-        pages = Store(location).commit.pages
-    if pages != arguments.rounds * arguments.hosts:
-        raise SystemExit(f"The crawl stored {pages} pages, not one a host and round.")
-
-    seconds = defaultdict(list)
-    for (job, start), (_, end) in pairwise(starts):
-        seconds[job].append(end - start)
-    print(f"inject     {seconds['inject'][0]:5.1f} s  (once, with any upload and unpacking)")
-    jobs = ["partition", "download", "parse", "filter", "update"]
-    for job in jobs:
-        print(f"{job:<10} {statistics.median(seconds[job]):5.1f} s")
-    rounds = [sum(times) for times in zip(*(seconds[job] for job in jobs), strict=True)]
-    spread = f"{min(rounds):.0f} to {max(rounds):.0f} s"
-    print(f"a round    {statistics.median(rounds):5.1f} s  (median of {len(rounds)}: {spread})")
+    parser.add_argument("words", nargs="*", metavar="short|long|FLAG")
+    words = parser.parse_args().words
+    if missing := lacking():
+        raise SystemExit(f"The nodes need {', '.join(missing)}.")
+    with started() as nodes:
+        unpack_libraries(nodes)
+        for name in [word for word in words if word in CRAWLS] or CRAWLS:
+            seeds, flags = CRAWLS[name]
+            seconds, requests = crawl(nodes, seeds, flags + [w for w in words if w not in CRAWLS])
+            busy = downloads(requests)
+            print(
+                f"{name}: downloading for {sum(busy) / seconds:.0%} of {seconds:.0f} s, in "
+                f"{len(busy)} stretches; {len(requests)} requests, "
+                f"{len(too_soon(requests, DELAY))} too soon",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -1,32 +1,93 @@
-"""Links become ways to reach URLs, of which only the new and the better are kept."""
+"""Links become outlinks, one for each URL. This is the second half of the update job's mapper."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import Batches
-from mrcrawl.frontier.links import combine, links_to_follow, news
-from mrcrawl.frontier.roots import load_scope
-from mrcrawl.frontier.scope import Scope
-from mrcrawl.mapreduce.job import CrawlJob, Keyed
-from mrcrawl.store.messages import Found
-from mrcrawl.store.tables import FOUND
-
-
-class Job(CrawlJob):
-    @cached_property
-    def scope(self) -> Scope:
-        return load_scope(self.task.snapshot, self.task.settings, self.task.rules)
-
-    def mapper(self, _: None, bucket: int) -> Keyed:
-        for found in links_to_follow(self.task, bucket, self.scope):
-            yield from self.task.by_bucket(found)
-
-    def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
-        found = combine(Batches(tables).table(Found), self.task.settings)
-        self.task.deltas.write(FOUND, bucket, news(self.task, bucket, found))
+from mrcrawl.base.arrow import among, hosts_of, matching, moment, to_table, with_columns
+from mrcrawl.frontier import outlinks
+from mrcrawl.frontier.order import ADDITIVE, link_scores, sitemap_score
+from mrcrawl.frontier.pagers import turn_pages
+from mrcrawl.mapreduce.inputs import UpdateOptions
+from mrcrawl.mapreduce.task import Task
+from mrcrawl.records import Outlink
+from mrcrawl.store.commit import page_count
+from mrcrawl.store.tables import ANSWERS, LINKS, REPLAYS, ROBOTS, SITEMAPS, URLS
+from mrcrawl.watch.hints import hinted
 
 
-if __name__ == "__main__":
-    Job.run()
+def from_new_pages(
+    task: Task, links: pa.Table, sources: pa.Table, changes: pa.Table
+) -> Iterator[pa.Table]:
+    """Follow the links of pages that have just been downloaded."""
+    followed = outlinks.followed(links, task.settings)
+    if not task.current_pass.refresh:
+        source = matching(sources.select(["url", "fetched_at", "paged"]), "url", followed["source"])
+        followed = turn_pages(followed, source, partial(_are_new, task))
+        if task.current_pass.number > 1:
+            yield from hinted(task.reader, links, sources, changes)
+    found = _follow(task, followed, sources, least_cash=0.0)
+    redirects = pc.is_valid(found["redirected_from"])
+    if pc.any(redirects).as_py():
+        moved, found = (
+            outlinks.with_hosts(found.filter(redirects)),
+            found.filter(pc.invert(redirects)),
+        )
+        yield outlinks.with_loops(
+            moved, task.reader.find(URLS, moved, ["url", "redirected_from", "hops"])
+        )
+    yield _combined(task, found)
+
+
+def from_stored_pages(task: Task, links: pa.Table, sources: pa.Table, rescore: bool) -> pa.Table:
+    """Follow links that have been followed before."""
+    least_cash = 1 / max(page_count(task.plan.counts), 1)
+    found = _follow(task, outlinks.followed(links, task.settings), sources, least_cash)
+    if task.settings.fetch_order in ADDITIVE and not rescore:  # They have been counted.
+        found = with_columns(found, score=pc.multiply(found["score"], 0.0))
+    return _combined(task, found)
+
+
+def from_bucket(task: Task, bucket: int, options: UpdateOptions) -> Iterator[pa.Table]:
+    """Follow the links of pages to replay, the sitemaps of robots.txt, and pages' folders."""
+    reader, settings = task.reader, task.settings
+    replayed = None if options.replay else reader.read(REPLAYS, bucket)["url"]
+    for links in reader.scan(LINKS, bucket, keys=replayed):
+        sources = reader.read(URLS, bucket, outlinks.SOURCE_COLUMNS, links["source"].unique())
+        yield from_stored_pages(task, links, sources, options.rescore)
+    if settings.path_ascending:
+        known = reader.read(URLS, bucket, keys=replayed)
+        yield outlinks.folders_above(known.filter(pc.greater(known["attempts"], 0)))
+        tried = reader.read(ANSWERS, bucket, ["url"])["url"]
+        yield outlinks.folders_above(reader.read(URLS, bucket, keys=tried))
+    for rows in (
+        reader.scan(ROBOTS if options.replay else SITEMAPS, bucket) if settings.sitemaps else ()
+    ):
+        # Another host's sitemap would be a short cut past the depth limit.
+        seeded = filter(task.scope.has_seed, rows["host"].unique().to_pylist())
+        rows = rows.filter(among(rows["host"], seeded))
+        yield outlinks.named_sitemaps(rows, sitemap_score(settings))
+
+
+def _follow(task: Task, links: pa.Table, sources: pa.Table, least_cash: float) -> pa.Table:
+    if not links.num_rows:
+        return to_table(Outlink, [])
+    source = matching(sources.select(outlinks.SOURCE_COLUMNS), "url", links["source"])
+    scores = link_scores(links, source, task.settings, task.reader, least_cash)
+    return outlinks.outlinks(links, source, scores)
+
+
+def _combined(task: Task, found: pa.Table) -> pa.Table:
+    return outlinks.with_hosts(outlinks.combine(found, task.settings))
+
+
+def _are_new(task: Task, urls: Any) -> Any:
+    """A mask of the URLs that are in scope, and that no list read to its end has shown."""
+    entries = pa.table({"url": urls, "host": hosts_of(urls)})
+    known, latest = task.reader.find(URLS, entries, ["url", "found_at"]), task.current_pass
+    old = known.filter(pc.less(known["found_at"], moment(latest.unread_since or latest.started_at)))
+    unseen = entries.filter(pc.invert(among(urls, old["url"]))).to_pylist()
+    return among(urls, (e["url"] for e in unseen if not task.scope.rejection(e["url"], e["host"])))

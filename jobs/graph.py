@@ -10,10 +10,11 @@ from mrcrawl.rank.graph import name_sources, name_targets
 
 class Job(CrawlJob):
     def mapper(self, _: None, bucket: int) -> Keyed:
-        yield from name_sources(self.task, bucket)
+        task = self.task
+        yield from name_sources(task.reader, task.deltas, bucket, task.settings.menu_link_weight)
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
-        name_targets(self.task, bucket, tables)
+        name_targets(self.task.reader, self.task.deltas, bucket, tables)
 
 
 if __name__ == "__main__":

@@ -6,18 +6,21 @@ import pyarrow as pa
 
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.search.anchors import NO_ANCHORS, counted_anchors
-from mrcrawl.search.update import update_shard
+from mrcrawl.search.update import IndexOptions, update_shard
 
 
 class Job(CrawlJob):
     def mapper(self, _: None, bucket: int) -> Keyed:
         # A bucket has a shard even if no link leads into it.
         yield bucket, NO_ANCHORS
-        for anchors in counted_anchors(self.task.snapshot, bucket):
+        for anchors in counted_anchors(self.task.reader, bucket):
             yield from self.task.by_bucket(anchors)
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
-        update_shard(self.task, bucket, tables)
+        task = self.task
+        update_shard(
+            task.reader, task.deltas, task.receipt, bucket, tables, task.options(IndexOptions)
+        )
 
 
 if __name__ == "__main__":

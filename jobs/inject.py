@@ -1,24 +1,23 @@
-"""Seeds become rows of the URL table."""
-
-from collections.abc import Iterable
+"""Seeds become outlinks, which the update job's reducer merges into the URL table."""
 
 import pyarrow as pa
 
-from mrcrawl.base.arrow import Batches
-from mrcrawl.frontier.links import combine, from_seeds, news
-from mrcrawl.frontier.merge import merge
-from mrcrawl.mapreduce.job import CrawlJob, Keyed
+from mrcrawl.base.arrow import to_table
+from mrcrawl.frontier.outlinks import from_seeds
+from mrcrawl.mapreduce.job import Keyed
+from mrcrawl.records import Fetch
 from mrcrawl.store.inbox import read_waiting
-from mrcrawl.store.messages import Found
+
+from . import update
 
 
-class Job(CrawlJob):
+class Job(update.Job):
     def mapper(self, _: None, path: str) -> Keyed:
         yield from self.task.by_bucket(from_seeds(read_waiting(self.task.storage, path)))
 
-    def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
-        seeds = combine(Batches(tables).table(Found), self.task.settings)
-        merge(self.task, bucket, Batches([]), news(self.task, bucket, seeds))
+    def fetches(self, bucket: int) -> pa.Table:
+        """Pending answers wait for an update, which parses them."""
+        return to_table(Fetch, [])
 
 
 if __name__ == "__main__":

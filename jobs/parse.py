@@ -1,32 +1,56 @@
-"""Slices of WARC become pages and links, and pages with the same text are marked as copies."""
+"""Slices of WARC become pages and links. This is the first half of the update job's mapper."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 
-from mrcrawl.base.arrow import Batches, to_table
-from mrcrawl.mapreduce.job import CrawlJob, Keyed
-from mrcrawl.pages.copies import regroup
+from mrcrawl.base.arrow import among, to_table
+from mrcrawl.mapreduce.task import Task
+from mrcrawl.pages.answers import pending_answers, stored_answers
+from mrcrawl.pages.copies import TextChange
 from mrcrawl.pages.reading import Reading
-from mrcrawl.pages.slices import Slice, slice_of
-from mrcrawl.store.messages import TextChange
-from mrcrawl.store.tables import COPIES, PARSED, TEXTS
+from mrcrawl.pages.slices import Slice
+from mrcrawl.records import Change, PageLink, Parsed
+from mrcrawl.store.tables import CHANGES, LINKS, PAGES
+from mrcrawl.topics.topic import Topic
 
 
-class Job(CrawlJob):
-    def mapper(self, _: None, slices: list[Slice]) -> Keyed:
-        reading = Reading(self.task)
-        reading.read([answer for part in slices for answer in slice_of(self.task.snapshot, *part)])
-        self.task.deltas.write(PARSED, slices[0][0], reading.parsed)
-        yield from self.task.by_bucket(to_table(TextChange, reading.changes), "digest")
-
-    def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
-        changes = Batches(tables).rows(TextChange)
-        known = self.task.snapshot.rows(TEXTS, bucket, {change.digest for change in changes})
-        texts, copies = regroup(known, changes)
-        self.task.deltas.write(TEXTS, bucket, texts)
-        self.task.deltas.write(COPIES, bucket, copies)
+class ParsedPages(NamedTuple):
+    links: pa.Table
+    sources: pa.Table
+    """The pages' rows of the URL table, as they were."""
+    changes: pa.Table
+    parsed: pa.Table
+    text_changes: pa.Table
 
 
-if __name__ == "__main__":
-    Job.run()
+def parse(task: Task, slices: list[Slice], reparse: Collection[str]) -> Iterator[ParsedPages]:
+    """Write pages, links and changes, and yield what the URL table needs to know of them."""
+    if not slices:
+        return
+    parts = [
+        stored_answers(task.reader, part, reparse)
+        if reparse
+        else pending_answers(task.reader, part)
+        for part in slices
+    ]
+    answers, urls = map(pa.concat_tables, zip(*parts, strict=True))
+    topic = Topic(task.plan.topic) if task.plan.topic else None
+    reading = Reading(
+        task.reader, task.settings, task.rules, task.hooks, topic, task.current_pass.number
+    )
+    for batch in reading.read(answers):
+        links, changes = to_table(PageLink, batch.links), to_table(Change, batch.changes)
+        task.deltas.spread(PAGES, batch.pages)
+        task.deltas.spread(LINKS, links)
+        task.deltas.spread(CHANGES, changes)
+        task.receipt.events["pages"] += len(batch.pages)
+        task.receipt.hook_fields |= batch.hook_fields
+        yield ParsedPages(
+            links=links,
+            sources=urls.filter(among(urls["url"], links["source"].unique())),
+            changes=changes,
+            parsed=to_table(Parsed, batch.parsed),
+            text_changes=to_table(TextChange, batch.text_changes),
+        )

@@ -1,24 +1,45 @@
-"""The due URLs become fetch lists."""
+"""The due URLs become fetch lists: a mapper offers a bucket's best, and a reducer fills a list."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import pyarrow as pa
 
-from mrcrawl.base.arrow import Batches
-from mrcrawl.frontier.partition import choose, write_lists
+from mrcrawl.base.arrow import among, holds, to_table
+from mrcrawl.frontier.partition import Candidate, Limits, Planner, first_of_all
+from mrcrawl.mapreduce.inputs import LIST_TABLES
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
-from mrcrawl.store.messages import Candidate
+from mrcrawl.records import Host
 
 
 class Job(CrawlJob):
-    def mapper(self, _: None, bucket: int) -> Keyed:
-        candidates, self.task.receipt.due[bucket] = choose(self.task, bucket)
-        if candidates.num_rows:
-            # One reducer sees the whole round, which is bounded, and so can share it out evenly.
-            yield 0, candidates
+    @cached_property
+    def planner(self) -> Planner:
+        task = self.task
+        return Planner(
+            task.reader, task.settings, task.options(Limits), task.plan.run, task.current_pass
+        )
 
-    def reducer(self, _: int, tables: Iterable[pa.Table]) -> None:
-        write_lists(self.task, Batches(tables).table(Candidate))
+    def mapper(self, _: None, bucket: int) -> Keyed:
+        candidates, lists, self.task.receipt.due[bucket] = self.planner.choose(bucket)
+        for number, hosts in lists.items():
+            yield number, to_table(Host, hosts)
+            yield number, candidates.filter(among(candidates["host"], (h.host for h in hosts)))
+
+    def reducer(self, number: int, tables: Iterable[pa.Table]) -> None:
+        hosts = [to_table(Host, [])]
+
+        def offers() -> Iterator[pa.Table]:
+            for table in tables:
+                if holds(table, Candidate):
+                    yield table
+                else:
+                    hosts.append(table)
+
+        candidates = first_of_all(offers(), self.task.settings, self.planner.limits)
+        chosen = self.planner.fetch_list(candidates, pa.concat_tables(hosts))
+        for table, rows in zip(LIST_TABLES, chosen, strict=True):
+            self.task.deltas.write(table, number, rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mrcrawl.base.arrow import to_table
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
-from mrcrawl.rank.graph import Edge
+from mrcrawl.rank.graph import Edge, Shape
 from mrcrawl.rank.results import HOST_SCORES, PAGE_SCORES, rank_hosts, rank_pages
 
 
@@ -19,7 +19,8 @@ class Job(CrawlJob):
         yield kind, to_table(Edge, [])
 
     def reducer(self, kind: int, _: Iterable[pa.Table]) -> None:
-        {PAGE_SCORES: rank_pages, HOST_SCORES: rank_hosts}[kind](self.task)
+        task, rank = self.task, {PAGE_SCORES: rank_pages, HOST_SCORES: rank_hosts}[kind]
+        task.receipt.events.update(rank(task.reader, task.deltas, task.options(Shape)))
 
 
 if __name__ == "__main__":

@@ -1,31 +1,76 @@
-"""A round's outcomes, pages and new links are merged into the URL table."""
+"""Answers are parsed and filtered in the mappers, and merged into the URL table in the reducers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 
-from mrcrawl.base.arrow import Batches, to_table
-from mrcrawl.frontier.merge import merge
+from mrcrawl.base.arrow import Batches, holds, to_table
+from mrcrawl.frontier.bucket import BucketUpdate
+from mrcrawl.frontier.merge import Results
+from mrcrawl.frontier.outlinks import combining
+from mrcrawl.mapreduce.inputs import UpdateInput, UpdateOptions
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
-from mrcrawl.store.messages import Found
-from mrcrawl.store.tables import UPDATES
+from mrcrawl.pages.copies import TextChange, regroup
+from mrcrawl.records import Copy, Outlink, Parsed
+from mrcrawl.store.tables import ANSWERS, COPIES, TEXTS
+
+from . import filter
+from .parse import parse
 
 
 class Job(CrawlJob):
-    def mapper(self, _: None, part: tuple[str | None, int]) -> Keyed:
-        folder, bucket = part
-        if folder is None:
-            # The bucket has no news, but is to be reviewed or compacted.
-            yield bucket, to_table(Found, [])
-            return
-        table = UPDATES[folder]
-        files = self.task.commit.fresh(table, bucket)
-        yield from self.task.by_bucket(self.task.snapshot.read(table, bucket, files=files))
+    @cached_property
+    def wanted(self) -> UpdateOptions:
+        return self.task.options(UpdateOptions)
+
+    def mapper(self, _: None, value: Any) -> Keyed:
+        task, work = self.task, UpdateInput(**value)
+        for bucket in work.buckets:
+            # A reducer reads its bucket's answers itself, but runs only if it is sent something.
+            yield bucket, to_table(Outlink, [])
+        for table in self._rows(work):
+            yield from task.by_bucket(table, "digest" if holds(table, TextChange) else "host")
+
+    def _rows(self, work: UpdateInput) -> Iterator[pa.Table]:
+        task = self.task
+        for pages in parse(task, work.slices, self.wanted.reparse):
+            yield pages.parsed
+            yield pages.text_changes
+            if self.wanted.reparse:
+                yield filter.from_stored_pages(task, pages.links, pages.sources, rescore=False)
+            else:
+                yield from filter.from_new_pages(task, pages.links, pages.sources, pages.changes)
+        for bucket in work.buckets:
+            yield from task.reader.scan(COPIES, bucket)
+            yield from filter.from_bucket(task, bucket, self.wanted)
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
-        events = Batches(tables)
-        self.task.deltas.compact(bucket)
-        merge(self.task, bucket, events, events.table(Found))
+        task, batches = self.task, Batches(combining(tables, self.task.settings))
+        task.deltas.compact(bucket)
+        if changes := batches.rows(TextChange):
+            known = task.reader.rows(TEXTS, bucket, {change.digest for change in changes})
+            texts, copies = regroup(known, changes)
+            task.deltas.write(TEXTS, bucket, texts)
+            task.deltas.write(COPIES, bucket, copies)
+        update = BucketUpdate(
+            bucket=bucket,
+            reader=task.reader,
+            deltas=task.deltas,
+            receipt=task.receipt,
+            settings=task.settings,
+            scope=task.scope,
+            hooks=task.hooks,
+            passes=task.plan.passes,
+            counts=task.plan.counts,
+            review=self.wanted.review,
+        )
+        fetches = self.fetches(bucket)
+        update.run(Results(fetches, *map(batches.table, (Parsed, Copy, Outlink))))
+
+    def fetches(self, bucket: int) -> pa.Table:
+        return self.task.reader.read(ANSWERS, bucket)
 
 
 if __name__ == "__main__":

@@ -6,25 +6,23 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 
 from mrcrawl.base.errors import StoreBusyError, UsageError
-from mrcrawl.driver import rounds
+from mrcrawl.driver import updates
+from mrcrawl.driver.backlog import note_changes
 from mrcrawl.driver.progress import Ending, Progress
 from mrcrawl.driver.run import Run
 from mrcrawl.driver.session import Session, open_writer
-from mrcrawl.frontier import scope
-from mrcrawl.mapreduce.task import HOOKS_FILE
 from mrcrawl.net.access import gather_secrets, share_secrets
-from mrcrawl.parse.options import reads_differently
 from mrcrawl.rules import hooks
 from mrcrawl.rules.sites import SiteRules
-from mrcrawl.runners.runner import open_runner
 from mrcrawl.seeds import Seed, read_seeds
 from mrcrawl.settings import Settings
 from mrcrawl.settings.files import Remembered, read_settings
 from mrcrawl.store import inbox, tables
 from mrcrawl.store.commit import Commit, latest_commit, require_commit
+from mrcrawl.store.paths import HOOKS_FILE
 from mrcrawl.store.storage import open_storage
 from mrcrawl.store.writer import create_store
 from mrcrawl.topics.topic import topic_words
@@ -55,25 +53,31 @@ class Crawler:
 
     def inject(self, seeds: Location | Iterable[Location]) -> int | None:
         """Add seeds, and return how many are new; or None if a running crawl will take them in."""
-        if not self._leave(seeds):
+        if not (files := _packed(seeds)):
             raise UsageError("No seeds were given. A seed is a URL or a file of URLs.")
-        with suppress(StoreBusyError), self._hooked_session() as (session, _):
-            return rounds.inject(session)
-        return None
+        create_store(self._storage, self._combined(None).settings().buckets)
+        try:
+            with self._hooked_session() as (session, _):
+                inbox.leave_seeds(self._storage, files)
+                return updates.inject(session)
+        except StoreBusyError:
+            inbox.leave_seeds(self._storage, files)
+            return None
 
     def reparse(self) -> int:
         """Rebuild pages and links from the WARC files, and return how many pages there are."""
         with self._hooked_session() as (session, _):
-            return rounds.reparse(session)
+            session.draft.backlog.reparse = {"*"}
+            pages = updates.reparse(session)
+            updates.settle(session)
+            return pages
 
     @contextmanager
     def session(self) -> Iterator[Session]:
         """Take the lease of an existing store, and start the runner."""
         require_commit(self._storage)
-        with open_writer(self._storage) as writer:
-            settings = self._remember(writer.draft)
-            with open_runner(self._storage, settings, writer.lease) as runner:
-                yield Session(writer, runner, settings)
+        with open_writer(self._storage) as writer, ExitStack() as closing:
+            yield Session(writer, self._remember(writer.draft), closing)
 
     @contextmanager
     def _hooked_session(self) -> Iterator[tuple[Session, hooks.Hooks]]:
@@ -85,7 +89,8 @@ class Crawler:
                 if "accept_link" in loaded or "after_parse" in loaded:
                     digest = hashlib.sha256(packed).hexdigest()
             if digest != draft.hooks and draft.filled(tables.URLS):
-                draft.review = draft.reparse = True
+                draft.backlog.ask_review()
+                draft.backlog.reparse = {"*"}
             draft.hooks = digest
             with closing(loaded):
                 yield session, loaded
@@ -98,17 +103,21 @@ class Crawler:
         started = time.time()
         commit = latest_commit(self._storage)
         settings = self._combined(commit).settings()
-        secrets, searches = gather_secrets(settings), _check_rules(settings)
-        if commit and self._storage.is_leased():
-            # Say so before leaving seeds, which the other crawl would take in.
-            with self._storage.lease():
-                pass
-        if not self._leave(seeds, searches) and commit is None:
+        secrets, files = gather_secrets(settings), _packed(seeds, _check_rules(settings))
+        if not files and commit is None:
             raise UsageError(
                 f"There is no store at {self._storage.uri} to go on with, and no seeds were "
                 "given. A seed is a URL or a file of URLs."
             )
+        create_store(self._storage, settings.buckets)
         with self._hooked_session() as (session, loaded):
+            if (
+                any(h.has_credentials for h in settings.hosts.values())
+                or "before_request" in loaded
+            ):
+                self._storage.restrict()
+            # Only now is the run sure not to be refused.
+            inbox.leave_seeds(self._storage, files)
             share_secrets(self._storage, secrets)
             progress = Run(session, self._watch, started, loaded).crawl()
         if progress.ending == Ending.INTERRUPTED:
@@ -118,35 +127,28 @@ class Crawler:
     def _combined(self, commit: Commit | None) -> Remembered:
         return (commit.settings if commit else Remembered()).updated(self._given, self._file)
 
-    def _leave(self, seeds: Location | Iterable[Location], searches: Sequence[str] = ()) -> int:
-        """Put seeds in the inbox, in a new store if there is none."""
-        sources = [seeds] if isinstance(seeds, str | os.PathLike) else list(seeds)
-        if not sources and not searches:
-            return 0
-        given = read_seeds(sources, log.warning)
-        first = list(itertools.islice(given, 1))
-        if sources and not first:
-            raise UsageError(f"No URL was found in {', '.join(map(str, sources))[:200]}.")
-        create_store(self._storage, self._combined(None).settings().buckets)
-        return inbox.leave_seeds(self._storage, itertools.chain(first, given, map(Seed, searches)))
-
     def _remember(self, draft: Commit) -> Settings:
         """Put this run's settings in the coming commit, with the work that they call for."""
         combined = self._combined(draft)
         old, new = draft.settings.settings(), combined.settings()
-        if "buckets" in new.model_fields_set and new.buckets != draft.buckets:
-            raise UsageError(f"buckets cannot change: this store was made with {draft.buckets}.")
         draft.settings = combined.lasting()
-        if new_topic := new.topic_key != old.topic_key:
+        if new.topic_key != old.topic_key:
             draft.topic = topic_words(new)
+        if new.politeness != old.politeness and draft.rounds:
+            draft.recovered_at = max(draft.recovered_at, min(draft.time, time.time()))
         if draft.filled(tables.URLS):
-            draft.review |= scope.rules_of(new) != scope.rules_of(old)
-            draft.replay |= scope.needs_replay(new, old)
-            draft.reparse |= reads_differently(new, old) or new_topic
-            draft.rescore |= new.fetch_order != old.fetch_order or new_topic
-        if scope.reaches_further(new, old):
-            draft.reopen()
+            note_changes(draft.backlog, new, old)
         return new
+
+
+def _packed(seeds: Location | Iterable[Location], searches: Sequence[str] = ()) -> list[bytes]:
+    """Read all the seeds, so that a bad file refuses the run before any reaches the store."""
+    sources = [seeds] if isinstance(seeds, str | os.PathLike) else list(seeds)
+    given = read_seeds(sources, log.warning) if sources else iter(())
+    first = list(itertools.islice(given, 1))
+    if sources and not first:
+        raise UsageError(f"No URL was found in {', '.join(map(str, sources))[:200]}.")
+    return inbox.pack_seeds(itertools.chain(first, given, map(Seed, searches)))
 
 
 def _check_rules(settings: Settings) -> list[str]:

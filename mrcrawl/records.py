@@ -40,6 +40,7 @@ class Cause(StrEnum):
     """An empty answer where there was a page."""
     LOGGED_OUT = "logged out"
     LOOP = "redirect loop"
+    TOO_DEEP = "too deep"
     LOGIN_FORM = "login form"
     """The page has been one from the first, so it is no sign of a lost session."""
     SAYS_MISSING = "says missing"
@@ -244,6 +245,16 @@ class Host(NamedTuple):
     """Signs of a lost session: a JSON object that counts pages by where they led."""
     served_pass: int = 0
     """The last pass in which it gave any answer below 500."""
+    server: str | None = None
+    """What it shares its pause with in that run: itself, its domain or its address."""
+
+
+class Server(NamedTuple):
+    """A registered domain or an address, whose hosts share one pause."""
+
+    name: str
+    answered_at: Time
+    ready_at: Time
 
 
 class Robots(NamedTuple):
@@ -260,8 +271,6 @@ class Robots(NamedTuple):
     redirects: int = 0
     run: str | None = None
     """The run that the fields below belong to."""
-    silent: bool = False
-    """It has let a request time out."""
     failures: int = 0
     error: str | None = None
     cause: str | None = None
@@ -322,3 +331,51 @@ class Replay(NamedTuple):
     """A page whose stored links must be followed again, because a better path reached it."""
 
     url: str
+
+
+class Copy(NamedTuple):
+    """A page has become a copy of another, or is one no longer."""
+
+    url: str
+    host: str
+    digest: str
+    duplicate_of: str | None
+
+
+class Outlink(NamedTuple):
+    """A link as the frontier sees it. The fields mean what they do in URLInfo."""
+
+    url: str
+    host: str
+    depth: int = 0
+    parent: str | None = None
+    seed: str | None = None
+    score: float = 0.0
+    anchor: str | None = None
+    redirected_from: str | None = None
+    hops: int = 0
+    seeded: bool = False
+    needed: bool = False
+    trusted: bool = False
+    paged: bool = False
+    detour: int = 0
+    acts: int = 0
+    loops: bool = False
+    """A chain of redirects has come back here, which may have been to set a cookie."""
+    modified_at: Time | None = None
+    """The target is due if it was last fetched before this, and before the pass was opened."""
+
+
+class Parsed(NamedTuple):
+    """What the URL table keeps of a parsed body. The fields mean what they do in URLInfo."""
+
+    url: str
+    host: str
+    format: str | None = None
+    reason: str | None = None
+    cause: str | None = None
+    parse_error: str | None = None
+    text_digest: str | None = None
+    listing: bool = False
+    changed: bool = False
+    """It differs from the version before in more than counters, clocks and the like."""

@@ -24,8 +24,8 @@ from pathlib import Path
 
 from mrcrawl import Crawler, HTMLPage, Settings, Store, URLInfo
 from mrcrawl.base.arrow import bucket_of
+from mrcrawl.driver.indexing import update_index
 from mrcrawl.records import PageLink
-from mrcrawl.search.build import update_index
 from mrcrawl.search.searcher import Searcher
 from mrcrawl.store.commit import Receipt
 from mrcrawl.store.deltas import Deltas

@@ -43,9 +43,15 @@ def _milliseconds(seconds: float) -> int:
     return round(seconds * 1000)
 
 
+@cache
+def _empty(record: Any) -> pa.Table:
+    return schema_of(record).empty_table()
+
+
 def to_table(record: Any, rows: Iterable[Sequence[Any]]) -> pa.Table:
     schema = schema_of(record)
-    columns = list(zip(*rows, strict=True)) or [()] * len(schema)
+    if not (columns := list(zip(*rows, strict=True))):
+        return _empty(record)
     arrays = [
         pa.array([None if v is None else _milliseconds(v) for v in values], TIME)
         if kind == TIME
@@ -140,6 +146,11 @@ def runs(values: Any) -> Iterator[tuple[Any, int, int]]:
     for value, end in zip(encoded.values.to_pylist(), encoded.run_ends.to_pylist(), strict=True):
         yield value, start, end - start
         start = end
+
+
+def holds(table: pa.Table, record: Any) -> bool:
+    """Whether a table of the shuffle has rows of a record."""
+    return bool(table.schema.metadata[b"record"].decode() == record.__name__)
 
 
 class Batches:

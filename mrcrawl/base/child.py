@@ -63,7 +63,7 @@ _PYTHONPATH = {
 }
 
 
-def _die_with_parent() -> None:
+def die_with_parent() -> None:
     """Have the kernel send SIGIO when the parent's end of standard input closes.
 
     On Linux that signal ends the process even while it is stuck in C code.
@@ -80,7 +80,7 @@ if __name__ == "__main__":
     # A terminal and `timeout` signal the whole process group; the parent decides how to stop.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    _die_with_parent()
+    die_with_parent()
     try:
         pkgutil.resolve_name(sys.argv[1])(Connection(int(sys.argv[2])))
     except (EOFError, ConnectionError):

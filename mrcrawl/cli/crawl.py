@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         with live_progress() as watch:
             crawler = Crawler(arguments.output, settings, arguments.config, watch)
-            ending = crawler.run(arguments.seeds).ending
+            progress = crawler.run(arguments.seeds)
     except KeyboardInterrupt:
         again = f"mrcrawl crawl -o {shlex.quote(arguments.output)}"
         print(f"Interrupted. To go on: {again}", file=sys.stderr)
@@ -45,4 +45,5 @@ def run(arguments: argparse.Namespace) -> int:
     print(printable("\n".join(["", *summary(store, arguments.output)])), file=sys.stderr)
     if not store.commit.pages:
         print("mrcrawl: the store has no page.", file=sys.stderr)
-    return 1 if ending == Ending.DISK_FULL or not store.commit.pages else 0
+    failed = progress.ending == Ending.DISK_FULL or progress.unanswered
+    return 1 if failed or not store.commit.pages else 0

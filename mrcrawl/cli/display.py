@@ -59,7 +59,7 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
 
     def show(progress: Progress) -> None:
         commit, queued = progress.commit, progress.commit.queued.total()
-        number = commit.rounds + (progress.job in ("partition", "download", "parse"))
+        number = commit.rounds + (progress.job == "partition")
         failed = commit.counts["state/failed"]
         bar.update(
             task,

@@ -6,7 +6,7 @@ import sys
 from mrcrawl.cli.display import log_lines
 from mrcrawl.cli.flags import RUNNER_FLAGS, add_settings, add_store, given_settings
 from mrcrawl.crawler import Crawler
-from mrcrawl.search.build import update_index
+from mrcrawl.driver.indexing import update_index
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import sys
 
 from mrcrawl.cli.flags import add_store
 from mrcrawl.reports.reader import Store
-from mrcrawl.store.writer import STOP_FILE
+from mrcrawl.store.paths import STOP_FILE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

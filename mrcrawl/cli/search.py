@@ -10,7 +10,7 @@ from mrcrawl.base.errors import CrawlError, StoreBusyError, UsageError
 from mrcrawl.cli.display import log_lines, printable
 from mrcrawl.cli.flags import add_store
 from mrcrawl.reports.reader import Store
-from mrcrawl.search.build import LOCAL_RUNNERS, index_state, update_index
+from mrcrawl.search.build import LOCAL_RUNNERS, index_state
 from mrcrawl.search.query import parse_query
 from mrcrawl.search.searcher import Hit, Searcher
 from mrcrawl.search.snippets import Marked
@@ -68,6 +68,7 @@ def _indexed(location: str) -> Store:
 def _update(store: Store) -> str | None:
     """Update the index, or say what stands in the way."""
     from mrcrawl.crawler import Crawler
+    from mrcrawl.driver.indexing import update_index
 
     if store.settings.runner not in LOCAL_RUNNERS:
         return f"this store's jobs run on {store.settings.runner}"

@@ -35,12 +35,16 @@ def run(arguments: argparse.Namespace) -> int:
 def summary(store: Store, location: str) -> Iterator[str]:
     facts, place = figures(store), shlex.quote(location)
     state = "running" if facts["running"] else "finished" if facts["finished"] else "unfinished"
+    state = "incomplete" if facts["dropped_sites"] else state
     progress = f"pass {facts['pass']} is {state}" if facts["pass"] else "not crawled yet"
     copies = f", {facts['duplicates']:,} of them copies" if facts["duplicates"] else ""
     yield f"Store  {location}: {progress}, {facts['rounds']:,} rounds, as of {facts['updated_at']}"
     yield f"Pages  {facts['pages']:,}{_listed(facts['formats'])}{copies}"
     yield f"URLs   {facts['urls']:,}{_listed(facts['states'])}"
     yield f"WARC   {ByteSize(facts['warc_bytes']).human_readable(separator=' ')}"
+    if dropped := facts["dropped_sites"]:
+        names = ", ".join(facts["dropped_examples"])
+        yield f"\nSites that stopped answering in this pass: {dropped:,}, such as {names}"
     unwell, found = unwell_sites(store), problems(store)
     yield from _sites(unwell)
     if found:
@@ -50,7 +54,9 @@ def summary(store: Store, location: str) -> Iterator[str]:
         yield f"         such as {problem['example']}"
 
     steps = []
-    if not facts["running"] and (facts["queued"] or facts["seeds_in_inbox"]):
+    if dropped:
+        steps.append((f"crawl -o {place}", "try those sites again, within this pass"))
+    elif not facts["running"] and (facts["queued"] or facts["seeds_in_inbox"]):
         steps.append((f"crawl -o {place}", f"go on with {facts['queued']:,} queued"))
     if facts["too_deep"]:
         deeper = f"crawl -o {place} --depth {store.settings.depth + 1}"

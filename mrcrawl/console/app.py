@@ -23,7 +23,7 @@ from mrcrawl.reports.reader import Store
 from mrcrawl.reports.status import figures, problems
 from mrcrawl.search.build import LOCAL_RUNNERS, index_state
 from mrcrawl.search.searcher import Searcher
-from mrcrawl.store.writer import STOP_FILE
+from mrcrawl.store.paths import STOP_FILE
 
 MAX_FORM_BYTES: Final = 4 * 2**20
 _HITS: Final = 10

@@ -1,7 +1,6 @@
 """What the visits of one fetch list share."""
 
 import threading
-import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -24,13 +23,10 @@ class Download:
     cookies: dict[str, list[Cookies]]
     """By registered domain."""
     pass_number: int
-    patience: float
-    """How long a new host may take to answer robots.txt."""
     rules: SiteRules
     hooks: Hooks
     renderer: "Renderer | None" = None
     abort: threading.Event = field(default_factory=threading.Event)
-    started: float = field(default_factory=time.time)
     received: int = 0
     """Bytes of bodies."""
     responses: int = 0

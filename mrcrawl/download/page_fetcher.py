@@ -5,7 +5,7 @@ import time
 from mrcrawl.download.challenges import challenge, emptied
 from mrcrawl.download.context import Download
 from mrcrawl.download.requester import Requester
-from mrcrawl.download.sessions import has_credentials, with_session
+from mrcrawl.download.sessions import with_session
 from mrcrawl.download.shaping import after_response, request_for
 from mrcrawl.download.subresources import Subresources
 from mrcrawl.net.client import FetchError, Response
@@ -77,7 +77,7 @@ class PageFetcher:
         if verdict:
             return verdict
         verdict = judge(info, response)
-        if (named := self._settings.hosts.get(info.host)) and has_credentials(named):
+        if (named := self._settings.hosts.get(info.host)) and named.has_credentials:
             verdict, host = with_session(info, response, verdict, self._requester.hosts[info.host])
             self._requester.update(host)
         return verdict

@@ -2,18 +2,15 @@
 
 import time
 from collections.abc import Iterable
-from typing import Final
 
 from mrcrawl.download.context import Download
 from mrcrawl.download.requester import Requester
-from mrcrawl.net.client import FetchError, FetchTimeoutError, Request
+from mrcrawl.net.client import FetchError, Request
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import TRIES
 from mrcrawl.politeness import pauses, robots
 from mrcrawl.politeness.robots_txt import RobotsTxt, parse
 from mrcrawl.records import Cause, Robots
-
-_SILENT_REST_SECONDS: Final = 3.0
 
 
 class RobotsFiles:
@@ -37,7 +34,7 @@ class RobotsFiles:
     def ask(self, rules: Robots, trusted: bool, last_try: bool = False) -> Robots:
         """Make the next request for a robots.txt, and keep what comes of it."""
         requester, name, url = self._requester, robots.asked_of(rules), robots.next_url(rules)
-        timeout, failures, lasting = self._timeout(rules), rules.failures, False
+        timeout, failures, lasting = self._settings.timeout, rules.failures, False
         try:
             allowed = rules.private if rules.location else trusted
             response = requester.request(name, Request(url, {}), timeout, robots.MAX_BYTES, allowed)
@@ -48,16 +45,10 @@ class RobotsFiles:
             lasting = True
             rules = robots.after_failure(rules, Cause.PRIVATE_ADDRESS, reason, time.time(), lasting)
         except FetchError as error:
-            silent = isinstance(error, FetchTimeoutError)
-            if silent and timeout < self._settings.timeout:
-                rules = rules._replace(retry_at=time.time() + _SILENT_REST_SECONDS)
-            else:
-                reason = f"robots.txt could not be fetched: {error}"
-                lasting = error.permanent
-                rules = robots.after_failure(rules, Cause.ERROR, reason, time.time(), lasting)
-                host = requester.hosts[name]
-                requester.update(host._replace(last_error=str(error), cause=Cause.ERROR))
-            rules = rules._replace(silent=silent)
+            reason, lasting = f"robots.txt could not be fetched: {error}", error.permanent
+            rules = robots.after_failure(rules, Cause.ERROR, reason, time.time(), lasting)
+            host = requester.hosts[name]
+            requester.update(host._replace(last_error=str(error), cause=Cause.ERROR))
         else:
             with response.body:
                 self._download.warc.write(response, time.time(), None)
@@ -79,14 +70,6 @@ class RobotsFiles:
             in_use = (rules.fetched_at or 0.0) > time.time() - 2 * robots.KEEP_SECONDS
             if in_use or host.served_pass != self._download.pass_number:
                 self._requester.update(host._replace(down=True))
-
-    def _timeout(self, rules: Robots) -> float:
-        """Hurry a host that has never answered, but only once."""
-        download, host = self._download, self._requester.hosts[robots.asked_of(rules)]
-        hurried = not rules.silent and host.answered_at is None
-        if not hurried or download.patience >= self._settings.timeout:
-            return self._settings.timeout
-        return max(download.started + download.patience - time.time(), 0.8 * download.patience)
 
     def _parse(self, text: str) -> RobotsTxt:
         """Parse a file once for the visit, however many others the fetch list has."""

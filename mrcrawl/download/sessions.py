@@ -17,7 +17,6 @@ from mrcrawl.download.markup import own_text, read_markup, short_html
 from mrcrawl.net.client import Response
 from mrcrawl.net.outcomes import Verdict
 from mrcrawl.records import Cause, Host, Outcome, URLInfo
-from mrcrawl.settings import HostSettings, Secret
 from mrcrawl.urls.normalize import host_of, origin_of, target_of
 from mrcrawl.watch.gates import is_login
 
@@ -32,11 +31,6 @@ _PASSWORDS: Final = etree.XPath(
     "//input[translate(@type, 'PASWORD', 'pasword') = 'password']"
     "[not(ancestor::*[self::aside or self::nav or self::header or self::footer or self::dialog])]"
 )
-
-
-def has_credentials(named: HostSettings) -> bool:
-    secret = any(isinstance(value, Secret) for value in named.headers.values())
-    return bool(named.cookies or named.username is not None or secret)
 
 
 def with_session(

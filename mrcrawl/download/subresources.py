@@ -47,7 +47,7 @@ class Subresources:
         while rules.text is None and not rules.failures and robots.asked_of(rules) == name:
             if not self._wait():
                 return False
-            rules = self._files.ask(rules._replace(silent=True), trusted)
+            rules = self._files.ask(rules, trusted)
         return rules.text is not None and self._files.allows(rules.text, url)
 
     def _wait(self) -> bool:

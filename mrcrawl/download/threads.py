@@ -2,9 +2,10 @@
 
 import heapq
 import itertools
+import resource
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Final
 
 from mrcrawl.download.context import Download
@@ -12,90 +13,132 @@ from mrcrawl.download.visit import Visit
 from mrcrawl.net.transport import AbortedError
 from mrcrawl.politeness.pauses import LONGEST_WAIT
 
-_WATCH_SECONDS: Final = 0.1
 _ABORT_SECONDS: Final = 1.0
 """A thread that is still connecting after this is left behind."""
+_STACK_BYTES: Final = 2**20
+"""The usual 8 MiB would take hundreds of threads past YARN's limit on virtual memory."""
+_FILES_A_VISIT: Final = 3
+_OTHER_FILES: Final = 64
 
 
 class Schedule:
     """Hands each visit to one thread at a time, the soonest first."""
 
-    def __init__(self, visits: Sequence[Visit], deadline: float, spent: Callable[[], bool]) -> None:
-        self._deadline, self._spent = deadline, spent
+    def __init__(self, download: Download, deadline: float, allowed: Callable[[], bool]) -> None:
+        """`allowed` is asked before each request."""
+        self._download, self._deadline, self._allowed = download, deadline, allowed
+        self._waiting: list[tuple[float, int, Visit]] = []
         self._order = itertools.count()
+        self._stepping: dict[Visit, float] = {}
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._threads: list[DownloadThread] = []
+        self._running = 0
+        self._keeps_connections = True
+        self.started = False
+        self.idle = threading.Event()
+        """Set while no thread is at work."""
+        self.idle.set()
+        self.finished_at: list[float] = []
+        """When each visit that has made a request ran out of URLs."""
+        self.error: BaseException | None = None
+
+    def start(self, visits: Iterable[Visit]) -> None:
+        """Start threads for some visits. No thread may be at work."""
         # Starting hundreds of visits takes a while, and the longest has the least time to spare.
         now, longest = time.time(), sorted(visits, key=Visit.expected_seconds, reverse=True)
         self._waiting = [
-            (max(v.ready_at, now), next(self._order), v) for v in longest if self.fits(v)
+            (max(v.ready_at, now), next(self._order), v) for v in longest if self._fits(v)
         ]
         heapq.heapify(self._waiting)
-        self._lock = threading.Lock()
-
-    def fits(self, visit: Visit) -> bool:
-        """A first request is made even if it will end late, or a slow host would never get one."""
-        if visit.finished or self._spent():
-            return False
-        if visit.probing:
-            return visit.ready_at <= time.time() + LONGEST_WAIT
-        if not visit.requests:
-            return visit.ready_at <= self._deadline
-        return max(visit.ready_at, time.time()) + visit.seconds <= self._deadline
-
-    def swap(self, visit: Visit | None) -> Visit | None:
-        """Give back a visit and take the next. None means that this thread is no longer needed."""
-        if visit and not self.fits(visit):
-            visit.close()
-            visit = None
-        with self._lock:
-            if visit:
-                heapq.heappush(self._waiting, (visit.ready_at, next(self._order), visit))
-            return heapq.heappop(self._waiting)[2] if self._waiting else None
-
-
-class DownloadThread(threading.Thread):
-    def __init__(self, schedule: Schedule, download: Download) -> None:
-        super().__init__(daemon=True)
-        self._schedule, self._abort = schedule, download.abort
-        self.error: BaseException | None = None
-
-    def run(self) -> None:
-        visit = None
+        self.started = True
+        most = max(
+            (resource.getrlimit(resource.RLIMIT_NOFILE)[0] - _OTHER_FILES) // _FILES_A_VISIT, 1
+        )
+        self._keeps_connections = len(self._waiting) <= most
+        self._running = min(len(self._waiting), self._download.settings.threads, most)
+        self._threads = [DownloadThread(self) for _ in range(self._running)]
+        if self._threads:
+            self.idle.clear()
+        usual = threading.stack_size(_STACK_BYTES)
         try:
-            while visit := self._schedule.swap(visit):
-                while (wait := visit.ready_at - time.time()) > 0 and not self._abort.wait(wait):
+            for thread in self._threads:
+                thread.start()
+        finally:
+            threading.stack_size(usual)
+
+    def stepping(self) -> dict[Visit, float]:
+        """The visits that have a request out, each with when it began."""
+        with self._lock:
+            return self._stepping.copy()
+
+    def close(self) -> None:
+        """Start no further request, but to learn if a host is down."""
+        with self._lock:
+            self._closed.set()
+
+    def abort(self) -> None:
+        """Break off the requests that are out, and wait for the threads to end."""
+        self._download.abort.set()
+        self.close()
+        self.idle.wait(_ABORT_SECONDS if any(t.is_alive() for t in self._threads) else 0)
+
+    def work(self) -> None:
+        """Take steps until this thread is no longer needed."""
+        visit, abort = None, self._download.abort
+        try:
+            while visit := self._swap(visit):
+                wake = abort if visit.probing else self._closed
+                while (wait := visit.ready_at - time.time()) > 0 and not wake.wait(wait):
                     pass
-                if self._abort.is_set():
-                    return
-                if self._schedule.fits(visit):
+                if self._begin(visit):
                     visit.step()
         except AbortedError:
             pass
         except BaseException as error:
-            if not self._abort.is_set():
+            if not abort.is_set():
                 self.error = error
-                self._abort.set()
+                abort.set()
+        finally:
+            with self._lock:
+                self._running -= 1
+                if not self._running:
+                    self.idle.set()
+
+    def _fits(self, visit: Visit) -> bool:
+        """A first request is made even if it will end late, or a slow host would never get one."""
+        if visit.finished or self._download.abort.is_set() or not self._allowed():
+            return False
+        if visit.probing:
+            return visit.ready_at <= time.time() + LONGEST_WAIT
+        if self._closed.is_set():
+            return False
+        if not visit.requests:
+            return visit.ready_at <= self._deadline
+        return max(visit.ready_at, time.time()) + visit.seconds <= self._deadline
+
+    def _begin(self, visit: Visit) -> bool:
+        with self._lock:
+            if fits := self._fits(visit):
+                self._stepping[visit] = time.time()
+            return fits
+
+    def _swap(self, visit: Visit | None) -> Visit | None:
+        """Give back a visit and take the next."""
+        fits = visit is not None and self._fits(visit)
+        if visit and not (fits and self._keeps_connections):
+            visit.close()
+        with self._lock:
+            if visit:
+                # A probe follows the request that has failed, so the server is not let go between.
+                if not (fits and visit.probing):
+                    self._stepping.pop(visit, None)
+                if fits:
+                    heapq.heappush(self._waiting, (visit.ready_at, next(self._order), visit))
+                elif visit.finished and visit.requests:
+                    self.finished_at.append(time.time())
+            return heapq.heappop(self._waiting)[2] if self._waiting else None
 
 
-def run_visits(
-    visits: Sequence[Visit], download: Download, schedule: Schedule, stopped: Callable[[], bool]
-) -> None:
-    """Run the visits until they end or the clock runs out, or at once when `stopped` says so."""
-    count = min(len(visits), download.settings.threads)
-    threads = [DownloadThread(schedule, download) for _ in range(count)]
-    try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            while thread.is_alive() and not download.abort.is_set():
-                thread.join(_WATCH_SECONDS)
-                if thread.is_alive() and stopped():
-                    download.abort.set()
-    finally:
-        download.abort.set()
-        give_up_at = time.monotonic() + _ABORT_SECONDS
-        for thread in threads:
-            if thread.is_alive():
-                thread.join(max(give_up_at - time.monotonic(), 0))
-        download.warc.seal()
-    if error := next((thread.error for thread in threads if thread.error), None):
-        raise error
+class DownloadThread(threading.Thread):
+    def __init__(self, schedule: Schedule) -> None:
+        super().__init__(target=schedule.work, daemon=True)

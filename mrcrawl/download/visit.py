@@ -11,7 +11,7 @@ from mrcrawl.download.page_fetcher import PageFetcher
 from mrcrawl.download.requester import Requester
 from mrcrawl.download.robots_files import RobotsFiles
 from mrcrawl.download.subresources import Subresources
-from mrcrawl.net.client import FetchError, FetchTimeoutError, OwnError
+from mrcrawl.net.client import FetchError, OwnError
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import TRIES, Verdict
 from mrcrawl.politeness import pauses, robots
@@ -207,16 +207,14 @@ class Visit:
                 self.urls.popleft()
 
     def _fetch(self, info: URLInfo, until: str | None) -> None:
-        timed_out = False
         try:
             fetch = self._fetcher.fetch(info, until)
         except FetchError as error:
             fetch = self._fetcher.failed(info, error)
-            timed_out = isinstance(error, FetchTimeoutError)
         if fetch.outcome == Outcome.TRANSIENT and self._may_be_down(info, fetch):
             # With robots.txt forgotten, the origin's next URL has to ask for it.
             rules = self._files.by_origin[origin_of(info.url)]
-            self._files.keep(rules._replace(text=None, silent=timed_out))
+            self._files.keep(rules._replace(text=None))
             self._probe_for = info if len(self.urls) == 1 else None
         self._settle(fetch)
 

@@ -7,8 +7,8 @@ import time
 from contextlib import suppress
 from typing import Any, Final, Self
 
+from mrcrawl.store.paths import STOP_FILE
 from mrcrawl.store.storage import Storage
-from mrcrawl.store.writer import STOP_FILE
 
 _STOPPING: Final = b"\nStopping, and keeping what has been downloaded. Ctrl-C again drops it.\n"
 

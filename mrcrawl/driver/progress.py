@@ -11,6 +11,8 @@ from mrcrawl.store.commit import Commit
 
 class Ending(StrEnum):
     FINISHED = "The crawl is finished."
+    INCOMPLETE = "The pass is incomplete: some sites stopped answering. Crawl again to go on."
+    UNANSWERED = "No site has answered, so nothing was checked."
     ROUNDS = "Stopped at the limit on rounds."
     PAGES = "Stopped at the limit on pages."
     BYTES = "Stopped at the limit on bytes."
@@ -37,7 +39,13 @@ class Progress:
     def seconds(self) -> float:
         return time.time() - self.started_at
 
-    def describe_round(self, events: Counter[str]) -> str:
+    @property
+    def unanswered(self) -> bool:
+        """Whether URLs were tried in this run, and no request got a response."""
+        tried = self.events[Outcome.TRANSIENT] + self.events[Outcome.PERMANENT]
+        return bool(tried) and not self.events["responses"]
+
+    def describe_round(self, number: int, events: Counter[str]) -> str:
         shown = {
             "pages": events["pages"],
             "unchanged": events[Outcome.UNCHANGED],
@@ -48,6 +56,6 @@ class Progress:
         }
         parts = [f"{count:,} {name}" for name, count in shown.items() if count or name == "pages"]
         return (
-            f"Round {self.commit.rounds}: {', '.join(parts)}. In all {self.commit.pages:,} pages, "
+            f"Round {number}: {', '.join(parts)}. In all {self.commit.pages:,} pages, "
             f"{self.commit.queued.total():,} queued, {self.seconds:.1f} s."
         )

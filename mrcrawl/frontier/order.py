@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import matching, with_columns
-from mrcrawl.mapreduce.task import Task
 from mrcrawl.rank.scores import DAMPING
 from mrcrawl.records import State
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Commit
+from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import RANKS, ROOTS, SITERANKS
 from mrcrawl.topics.topic import GUIDE_SCORE
 
@@ -32,14 +32,16 @@ def sort_keys(settings: Settings) -> list[tuple[str, str]]:
     return [score, ("depth", "ascending")]
 
 
-def with_priorities(task: Task, bucket: int) -> Callable[[pa.Table], pa.Table]:
+def with_priorities(
+    reader: TableReader, bucket: int, settings: Settings
+) -> Callable[[pa.Table], pa.Table]:
     """A function that gives a bucket's queued URLs the scores by which they are sorted."""
-    order = task.settings.fetch_order
+    order = settings.fetch_order
     if order in ("bfs", "dfs"):
         return lambda rows: rows
     table, key = (SITERANKS, "host") if order == "siterank" else (RANKS, "url")
     ranked = order in table.record._fields
-    ranks = task.snapshot.read(table, bucket, [key, order]) if ranked else None
+    ranks = reader.read(table, bucket, [key, order]) if ranked else None
 
     def prioritise(rows: pa.Table) -> pa.Table:
         score = rows["score"]
@@ -69,7 +71,7 @@ def round_size(settings: Settings, commit: Commit) -> int | None:
     if settings.fetch_order == "dfs":
         return size
     # The seeds come first whatever is found, so they may as well come together.
-    seeds = sum(file.rows for n in commit.filled(ROOTS) for file in commit.files(ROOTS, n))
+    seeds = commit.rows(ROOTS)
     tried = set(State) - {State.WAITING, State.SKIPPED}
     return max(size, seeds - sum(commit.counts[f"state/{state}"] for state in tried))
 
@@ -79,9 +81,14 @@ def sitemap_score(settings: Settings) -> float:
     return GUIDE_SCORE if settings.fetch_order == "topic" else 0.0
 
 
-def link_scores(task: Task, bucket: int, links: pa.Table, source: pa.Table) -> Any:
-    """What each link gives its target. `source` has the row of each link's page."""
-    order, redirect = task.settings.fetch_order, pc.equal(links["kind"], "redirect")
+def link_scores(
+    links: pa.Table, source: pa.Table, settings: Settings, reader: TableReader, least_cash: float
+) -> Any:
+    """What each link gives its target. `source` has the row of each link's page.
+
+    A page that has gathered no cash, as when it was fetched in another order, has `least_cash`.
+    """
+    order, redirect = settings.fetch_order, pc.equal(links["kind"], "redirect")
     if order in ("bfs", "dfs"):
         return source["score"]
     if order == "topic":
@@ -90,18 +97,15 @@ def link_scores(task: Task, bucket: int, links: pa.Table, source: pa.Table) -> A
         return pc.if_else(redirect, source["score"], 1.0)
     if order == "siterank":
         # It counts only for a host that has no rank yet.
-        hosts = matching(task.snapshot.read(SITERANKS, bucket), "host", source["host"])
+        hosts = matching(reader.find(SITERANKS, source), "host", source["host"])
         return pc.multiply(pc.coalesce(hosts["siterank"], source["score"]), links["share"])
     # A seed starts with one unit of cash, and as many more as its priority.
     seed = pc.equal(source["url"], source["seed"]).fill_null(False)
     cash = pc.max_element_wise(pc.add(source["score"], seed.cast(pa.float64())), 0.0)
-    if task.commit.rescore:
-        # A page that was fetched in another order has gathered no cash.
-        cash = pc.if_else(pc.equal(cash, 0), 1 / max(task.commit.pages, 1), cash)
+    cash = pc.if_else(pc.equal(cash, 0), least_cash, cash)
     if order == "opic":
         return pc.multiply(cash, links["share"])
-    ranks = task.snapshot.read(RANKS, bucket, keys=pc.unique(links["source"]))
-    ranks = matching(ranks, "url", links["source"])
+    ranks = matching(reader.find(RANKS, source), "url", links["source"])
     # A page that is newer than the ranking passes on the score that it has gathered.
     if order == "authority":
         return pc.coalesce(ranks["hub"], pc.multiply(cash, links["share"]))

@@ -1,250 +1,268 @@
-"""Choosing a round's URLs, and sharing them out as fetch lists."""
+"""Choosing a round's URLs, and sharing them out as fetch lists.
 
-import heapq
+A server's list is its bucket modulo the number of lists. So one mapper alone paces it, and no
+task needs to see another's URLs.
+"""
+
 import math
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import BaseModel
 
 from mrcrawl.base.arrow import (
     among,
     conform,
+    hosts_of,
     matching,
     moment,
     runs,
+    strings,
+    to_rows,
     to_table,
     values_of,
     with_columns,
 )
 from mrcrawl.frontier.order import sort_keys, with_priorities
-from mrcrawl.mapreduce.task import Task
 from mrcrawl.politeness import pauses, robots
-from mrcrawl.records import Host, Robots
+from mrcrawl.politeness.servers import server_of, with_servers
+from mrcrawl.records import Host, Robots, URLInfo
 from mrcrawl.settings import Settings
-from mrcrawl.store import tables
-from mrcrawl.store.messages import Candidate, Clock
-from mrcrawl.urls.normalize import domain_of, origin_of
+from mrcrawl.store.commit import Pass
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import ANSWERS, HOSTS, ROBOTS, URLS
 
-SHORTEST_ROUND: Final = 0.3
-"""As a part of a full round. It is also how soon a host must be ready to take part."""
-_NEVER: Final = 1e11
+NEVER: Final = 1e11
+READY_WITHIN: Final = 0.3
+"""How soon a host must be ready to take part, as a part of a round."""
+_SPARE_URLS: Final = 25
+_QUEUE_COLUMNS: Final = ["url", "host", "depth", "score", "due_at", "listing", "seeded", "visits"]
 _LIKE_A_LIST: Final = r"//[^/]*/.*(?:list|index|page|\bmore\b|\bnext\b|下一?页|更多)"
 
 
-def politeness_key(host: str, settings: Settings) -> str:
-    """All hosts with one key share a fetch list, so that one mapper alone paces them."""
-    return domain_of(host) if settings.politeness == "domain" else host
+class Limits(BaseModel):
+    """What a round may take."""
+
+    lists: int
+    urls: int
+    """The most in a list."""
+    bucket_urls: int
+    """The most that one bucket offers."""
+    pages: int | None = None
+    """If a list may fetch only so many pages, its other URLs stand by for those that give none."""
+    scarce: bool = False
+    """The round is so small that only the best URLs will do. Otherwise hosts take turns."""
+    seconds: float
+    lead_seconds: float
+    """How long before a host is ready its round may be planned."""
+    busy: set[str] = set()
+    """Servers that an earlier download is still waiting for."""
+
+
+class Candidate(NamedTuple):
+    """A due URL. Or, with a depth of -1, an origin whose robots.txt has redirected to `host`."""
+
+    url: str
+    host: str
+    depth: int
+    score: float
+    revisit: bool
+    """A seed or list that is due again, which an earlier pass's leftovers may not keep waiting."""
+    turn: int = 0
+    """How many of its host's URLs come before it."""
 
 
 class Choice(NamedTuple):
     candidates: pa.Table
+    hosts: dict[int, list[Host]]
+    """The candidates' hosts, by fetch list."""
     due: float
     """The earliest time at which a queued URL of the bucket can be fetched."""
 
 
-def load_hosts(task: Task, names: Iterable[str]) -> dict[str, Host]:
-    hosts = {name: Host(name) for name in names}
-    for bucket, group in _grouped(task, {name: name for name in hosts}).items():
-        hosts |= {host.host: host for host in task.snapshot.rows(tables.HOSTS, bucket, group)}
-    run, number = task.plan.run, task.current_pass.number
-    return {name: pauses.current(host, run, number) for name, host in hosts.items()}
+class Chosen(NamedTuple):
+    """The tables of one fetch list."""
+
+    urls: pa.Table
+    hosts: list[Host]
+    robots: list[Robots]
 
 
-def _grouped(task: Task, hosts_by_key: dict[str, str]) -> dict[int, list[str]]:
-    groups = defaultdict(list)
-    for key, host in hosts_by_key.items():
-        groups[task.snapshot.bucket_of(host)].append(key)
-    return groups
+@dataclass(frozen=True, slots=True)
+class Planner:
+    reader: TableReader
+    settings: Settings
+    limits: Limits
+    run: str
+    this_pass: Pass
+
+    def choose(self, bucket: int) -> Choice:
+        """A bucket's best due URLs, no more of each host than it can serve in a round."""
+        reader, settings, limits, now = self.reader, self.settings, self.limits, time.time()
+        pending = reader.read(ANSWERS, bucket, ["url"])["url"]
+        origins = reader.read(ROBOTS, bucket, ["origin", "host", "run", "retry_at", "location"])
+        prioritise = with_priorities(reader, bucket, settings)
+        lead = min(limits.lead_seconds, READY_WITHIN * limits.seconds)
+        leftovers = self.this_pass.unread_since is not None
+        hosts: dict[str, Host] = {}
+        best, due = to_table(Candidate, []), NEVER
+        for piece in reader.scan(URLS, bucket, _QUEUE_COLUMNS):
+            piece = after_robots(
+                prioritise(queued(piece, pending, leftovers)), origins, self.run, now
+            )
+            soonest = piece.group_by("host", use_threads=False).aggregate([("due_at", "min")])
+            names, quotas = soonest["host"].to_pylist(), {}
+            hosts |= self._hosts(set(names) - hosts.keys())
+            for name, due_at in zip(names, values_of(soonest["due_at_min"]), strict=True):
+                host = hosts[name]
+                if server_of(host) not in limits.busy and pauses.pages_left(host, settings) != 0:
+                    due = min(due, max(due_at, pauses.ready_at(host, settings) - lead))
+                    quotas[name] = quota(host, settings, limits, now)
+            wanted = pc.less_equal(piece["due_at"], moment(now))
+            piece = piece.filter(pc.and_(wanted, among(piece["host"], filter(quotas.get, quotas))))
+            for name in pc.unique(best["host"]).to_pylist():
+                quotas.setdefault(name, quota(hosts[name], settings, limits, now))
+            rows = pa.concat_tables([best, conform(Candidate, piece)])
+            best = first(in_turns(rows, quotas, settings), settings, limits, limits.bucket_urls)
+        lists = defaultdict(list)
+        for name in pc.unique(best["host"]).to_pylist():
+            lists[reader.bucket_of(server_of(hosts[name])) % limits.lists].append(hosts[name])
+        return Choice(best, lists, due)
+
+    def fetch_list(self, candidates: pa.Table, hosts: pa.Table) -> Chosen:
+        """Give a list's candidates all that its mapper needs to know."""
+        redirected = pc.less(candidates["depth"], 0)
+        wanted = candidates.filter(pc.invert(redirected))
+        if (pages := self.limits.pages) and len(wanted) > pages:
+            # A deeper URL must not take the place of one that a redirect is about to bring.
+            wanted = wanted.filter(pc.less_equal(wanted["depth"], pc.max(wanted["depth"][:pages])))
+        urls = matching(self.reader.find(URLS, wanted), "url", wanted["url"])
+        if self.settings.fetch_order == "bfs":
+            urls = _lists_first(urls, wanted["revisit"])
+        origins = [*_origins(wanted["url"]).chunks, *candidates["url"].filter(redirected).chunks]
+        rules = self._robots(pc.unique(pa.chunked_array(origins, pa.string())))
+        asked = {robots.asked_of(row) for row in rules}
+        by_name = {host.host: host for host in to_rows(Host, hosts) if host.host in asked}
+        return Chosen(conform(URLInfo, urls), list(by_name.values()), rules)
+
+    def _hosts(self, names: set[str]) -> dict[str, Host]:
+        hosts = {name: Host(name) for name in names}
+        if names:
+            known = self.reader.find(HOSTS, pa.table({"host": strings(names)}))
+            hosts |= {host.host: host for host in to_rows(Host, known)}
+        current = [pauses.current(host, self.run, self.this_pass.number) for host in hosts.values()]
+        return {host.host: host for host in with_servers(current, self.reader, self.settings)}
+
+    def _robots(self, origins: pa.Array) -> list[Robots]:
+        names = hosts_of(pc.binary_join_element_wise(origins, "/", ""))
+        rules = {o: Robots(o, n) for o, n in zip(origins.tolist(), names.tolist(), strict=True)}
+        known = self.reader.find(ROBOTS, pa.table({"origin": origins, "host": names}))
+        rules |= {row.origin: row for row in to_rows(Robots, known)}
+        refreshed_at = self.this_pass.started_at if self.this_pass.refresh else 0.0
+        stale = robots.stale_before(time.time(), refreshed_at)
+        return [robots.current(row, self.run, stale) for row in rules.values()]
 
 
-def choose(task: Task, bucket: int) -> Choice:
-    """A bucket's best due URLs, no more of each host than it can serve in a round."""
-    settings, now, limit = task.settings, time.time(), task.plan.options["urls"]
-    columns = ["url", "host", "depth", "score", "due_at"]
-    resting, prioritise = _resting_origins(task, bucket, now), with_priorities(task, bucket)
-    hosts: dict[str, Host] = {}
-    best, due = to_table(Candidate, []), _NEVER
-    for piece in task.snapshot.scan(tables.URLS, bucket, columns):
-        if piece["due_at"].null_count:
-            piece = piece.filter(pc.is_valid(piece["due_at"]))
-        piece = _hold_resting(piece, resting)
-        soonest = piece.group_by("host", use_threads=False).aggregate([("due_at", "min")])
-        names = soonest["host"].to_pylist()
-        hosts |= load_hosts(task, set(names) - hosts.keys())
-        ready = []
-        for name, due_at in zip(names, values_of(soonest["due_at_min"]), strict=True):
-            if pauses.pages_left(hosts[name], settings) != 0:
-                ready_at = pauses.ready_at(hosts[name], settings)
-                due = min(due, max(due_at, ready_at))
-                if ready_at <= now + SHORTEST_ROUND * task.plan.round_seconds:
-                    ready.append(name)
-        wanted = pc.and_(pc.less_equal(piece["due_at"], moment(now)), among(piece["host"], ready))
-        if not pc.all(wanted).as_py():
-            piece = piece.filter(wanted)
-        best = _best(
-            task,
-            pa.concat_tables([best, conform(Candidate, prioritise(piece))]),
-            hosts,
-            limit,
-        )
-    return Choice(best, due)
-
-
-def _resting_origins(task: Task, bucket: int, now: float) -> pa.Table:
-    rows = task.snapshot.read(tables.ROBOTS, bucket, ["origin", "host", "run", "retry_at"])
-    waiting = pc.greater(rows["retry_at"], moment(now))
-    return rows.filter(pc.and_(pc.equal(rows["run"], task.plan.run), waiting))
-
-
-def _hold_resting(piece: pa.Table, resting: pa.Table) -> pa.Table:
-    """A URL is not due before its origin's robots.txt may be asked for again."""
-    if not resting.num_rows:
-        return piece
-    held = among(piece["host"], resting["host"])
-    rest = piece.filter(held)
-    origins = pc.struct_field(pc.extract_regex(rest["url"], "^(?P<origin>.*?//[^/]*)"), "origin")
-    retry_at = matching(resting, "origin", origins)["retry_at"]
-    later = pc.greater(retry_at, rest["due_at"]).fill_null(False)
-    rest = with_columns(rest, due_at=pc.if_else(later, retry_at, rest["due_at"]))
-    return pa.concat_tables([piece.filter(pc.invert(held)), rest])
-
-
-def _best(task: Task, rows: pa.Table, hosts: dict[str, Host], limit: int) -> pa.Table:
-    if not rows.num_rows:
-        return rows
-    names = pc.unique(rows["host"])
-    keys = rows.select(["depth", "score"]).append_column("host", pc.index_in(rows["host"], names))
-    order = pc.sort_indices(keys, [("host", "ascending"), *sort_keys(task.settings)])
-    picks, turns = [], []
-    for number, start, length in runs(keys["host"].take(order)):
-        count = min(length, limit, _quota(task, hosts[names[number].as_py()]))
-        picks.append(order.slice(start, count))
-        turns.append(pa.arange(0, count))
-    rows = rows.take(pa.concat_arrays(picks)).drop_columns("turn")
-    return _first(
-        task, conform(Candidate, rows.append_column("turn", pa.concat_arrays(turns))), limit
+def queued(rows: pa.Table, pending: pa.ChunkedArray, leftovers: bool) -> pa.Table:
+    """The URLs that the pass has still to fetch, less those whose answer is not merged yet."""
+    if rows["due_at"].null_count:
+        rows = rows.filter(pc.is_valid(rows["due_at"]))
+    if len(pending):
+        rows = rows.filter(pc.invert(among(rows["url"], pending)))
+    revisit = pc.and_(pc.or_(rows["listing"], rows["seeded"]), pc.greater(rows["visits"], 0))
+    revisit = pc.and_(revisit, leftovers)
+    return rows.select(["url", "host", "depth", "score", "due_at"]).append_column(
+        "revisit", revisit
     )
 
 
-def _quota(task: Task, host: Host) -> int:
-    each = max(pauses.seconds_a_page(host, task.settings), 1e-4)
-    quota = math.ceil(1.2 * _longest_round(task) / each) + 1
-    left = pauses.pages_left(host, task.settings)
-    return quota if left is None else min(quota, left)
+def after_robots(rows: pa.Table, origins: pa.Table, run: str, now: float) -> pa.Table:
+    """Let URLs wait for robots.txt: for its next try, or for the host that it redirects to."""
+    resting = pc.and_(pc.equal(origins["run"], run), pc.greater(origins["retry_at"], moment(now)))
+    elsewhere = pc.not_equal(hosts_of(origins["location"]), origins["host"])
+    origins = with_columns(
+        origins,
+        retry_at=pc.if_else(resting, origins["retry_at"], None),
+        asked=pc.if_else(elsewhere, hosts_of(origins["location"]), None),
+    ).filter(pc.or_kleene(resting, elsewhere))
+    if not origins.num_rows:
+        return rows
+    held = among(rows["host"], origins["host"])
+    waiting = rows.filter(held)
+    origin = matching(origins, "origin", _origins(waiting["url"]))
+    later = pc.greater(origin["retry_at"], waiting["due_at"]).fill_null(False)
+    waiting = with_columns(waiting, due_at=pc.if_else(later, origin["retry_at"], waiting["due_at"]))
+    away = pc.is_valid(origin["asked"])
+    stand_ins = with_columns(
+        waiting, url=origin["origin"], host=origin["asked"], depth=pa.repeat(-1, len(waiting))
+    ).filter(away)
+    stand_ins = matching(stand_ins, "url", pc.unique(stand_ins["url"]))
+    return pa.concat_tables(
+        [rows.filter(pc.invert(held)), waiting.filter(pc.invert(away)), stand_ins]
+    )
 
 
-def _longest_round(task: Task) -> float:
-    """A round in which a silent host gets the full timeout lasts that long for all."""
-    seconds = task.plan.round_seconds
-    return min(max(task.plan.options["seconds"], task.settings.timeout), 3 * seconds)
+def quota(host: Host, settings: Settings, limits: Limits, now: float) -> int:
+    """A little more than the host can serve in a round; none if it is not ready in time."""
+    if pauses.ready_at(host, settings) > now + READY_WITHIN * limits.seconds:
+        return 0
+    most = math.ceil(1.5 * limits.seconds / max(pauses.seconds_a_page(host, settings), 1e-4))
+    left = pauses.pages_left(host, settings)
+    # Some URLs cost no request, and some give no page. The download keeps the host's caps.
+    return min(most, most if left is None else left) + _SPARE_URLS
 
 
-def _first(task: Task, rows: pa.Table, limit: int) -> pa.Table:
-    """Hosts take turns, unless the round is so small that only the best URLs will do."""
-    turn, best = [("turn", "ascending")], sort_keys(task.settings)
-    return rows.sort_by(best + turn if task.plan.options["scarce"] else turn + best)[:limit]
+def in_turns(rows: pa.Table, quotas: Mapping[str, int], settings: Settings) -> pa.Table:
+    """Keep each host's best candidates, and number them."""
+    if not rows.num_rows:
+        return rows
+    names = pc.unique(rows["host"])
+    keys = rows.select(["revisit", "depth", "score"])
+    keys = keys.append_column("host", pc.index_in(rows["host"], names))
+    order = pc.sort_indices(keys, [("host", "ascending"), *_best_first(settings)])
+    picks, turns, most = [], [], [quotas[name] for name in names.to_pylist()]
+    for number, start, length in runs(keys["host"].take(order)):
+        picks.append(order.slice(start, count := min(length, most[number])))
+        turns.append(pa.arange(0, count))
+    rows = rows.take(pa.concat_arrays(picks)).drop_columns("turn")
+    return conform(Candidate, rows.append_column("turn", pa.concat_arrays(turns)))
 
 
-def write_lists(task: Task, candidates: pa.Table) -> None:
-    """Leave the round's fetch lists, with all that their mappers need to know."""
-    settings, now = task.settings, time.time()
-    rules = _load_robots(task, candidates, now)
-    silent = {origin for origin, row in rules.items() if row.silent and row.text is None}
-    away = {origin for origin, row in rules.items() if robots.asked_of(row) != row.host}
-    origins = pa.array([origin_of(url) for url in candidates["url"].to_pylist()], pa.string())
-    hosts = load_hosts(task, {robots.asked_of(row) for row in rules.values()})
-
-    limit = task.plan.options["urls"]
-    chosen = _first(task, candidates.filter(pc.invert(among(origins, silent | away))), limit)
-    seconds = _round_seconds(task, chosen, hosts)
-    if silent and (seconds >= task.plan.round_seconds or len(silent) == len(rules)):
-        chosen = _first(task, candidates.filter(pc.invert(among(origins, away))), limit)
-        seconds = max(seconds, _longest_round(task) if len(silent) < len(rules) else 0)
-    else:
-        away -= silent
-    needed = away | {origin_of(url) for url in chosen["url"].to_pylist()}
-    rules = {origin: rules[origin] for origin in needed}
-    hosts = {name: hosts[name] for name in map(robots.asked_of, rules.values())}
-    if settings.politeness == "domain":
-        hosts = _share_pauses(task, hosts)
-
-    loads = Counter({politeness_key(name, settings): 1 for name in hosts})
-    loads.update(politeness_key(name, settings) for name in chosen["host"].to_pylist())
-    numbers = _balance(loads, task.plan.options["lists"])
-    clock = Clock(seconds, seconds if len(loads) > 1 else settings.timeout)
-    urls = _full_rows(task, chosen)
-    if settings.fetch_order == "bfs":
-        urls = _lists_first(urls)
-    for number in set(numbers.values()):
-        names = {name for name in hosts if numbers[politeness_key(name, settings)] == number}
-        mine = [row for row in rules.values() if robots.asked_of(row) in names]
-        task.deltas.write(tables.LIST_URLS, number, urls.filter(among(urls["host"], names)))
-        task.deltas.write(tables.LIST_HOSTS, number, [hosts[name] for name in names])
-        task.deltas.write(tables.LIST_ROBOTS, number, mine)
-        task.deltas.write(tables.LIST_CLOCK, number, [clock])
+def first(rows: pa.Table, settings: Settings, limits: Limits, count: int) -> pa.Table:
+    turn, best = [("turn", "ascending")], _best_first(settings)
+    order = pc.sort_indices(rows, best + turn if limits.scarce else turn + best)
+    return rows.take(order[:count])
 
 
-def _load_robots(task: Task, candidates: pa.Table, now: float) -> dict[str, Robots]:
-    pairs = zip(candidates["url"].to_pylist(), candidates["host"].to_pylist(), strict=True)
-    hosts = {origin_of(url): host for url, host in pairs}
-    rules = {origin: Robots(origin, host) for origin, host in hosts.items()}
-    for bucket, origins in _grouped(task, hosts).items():
-        rules |= {row.origin: row for row in task.snapshot.rows(tables.ROBOTS, bucket, origins)}
-    latest = task.current_pass
-    stale = robots.stale_before(now, latest.started_at if latest.refresh else 0.0)
-    return {origin: robots.current(row, task.plan.run, stale) for origin, row in rules.items()}
+def first_of_all(tables: Iterable[pa.Table], settings: Settings, limits: Limits) -> pa.Table:
+    """A list's candidates, from the offers of any number of buckets, in bounded memory."""
+    held, rows = [to_table(Candidate, [])], 0
+    for table in tables:
+        held.append(table)
+        if (rows := rows + len(table)) > 2 * limits.urls:
+            held, rows = [first(pa.concat_tables(held), settings, limits, limits.urls)], limits.urls
+    return first(pa.concat_tables(held), settings, limits, limits.urls)
 
 
-def _round_seconds(task: Task, chosen: pa.Table, hosts: dict[str, Host]) -> float:
-    """A round with little to do is short, so that a slow host keeps no other from new links."""
-    needs: dict[str, float] = defaultdict(float)
-    for entry in pc.value_counts(chosen["host"]).to_pylist():
-        host = hosts[entry["values"]]
-        each = pauses.seconds_a_page(host, task.settings)
-        needs[politeness_key(host.host, task.settings)] += 1.5 * entry["counts"] * each
-    shortest = SHORTEST_ROUND * task.plan.round_seconds
-    return min(max([shortest, *needs.values()]), task.plan.options["seconds"])
+def _best_first(settings: Settings) -> list[tuple[str, str]]:
+    return [("revisit", "descending"), *sort_keys(settings)]
 
 
-def _share_pauses(task: Task, hosts: dict[str, Host]) -> dict[str, Host]:
-    """Hold each host until every host of its domain is ready, even those not in this round."""
-    domains, ready = set(map(domain_of, hosts)), defaultdict[str, float](float)
-    for bucket in task.commit.filled(tables.HOSTS):
-        for host in task.snapshot.rows(tables.HOSTS, bucket):
-            if (domain := domain_of(host.host)) in domains:
-                host = pauses.current(host, task.plan.run, task.current_pass.number)
-                ready_at = pauses.ready_at(host._replace(rest_until=None), task.settings)
-                ready[domain] = max(ready[domain], ready_at)
-    return {name: host._replace(hold_until=ready[domain_of(name)]) for name, host in hosts.items()}
+def _origins(urls: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.struct_field(pc.extract_regex(urls, "^(?P<origin>.*?//[^/]*)"), "origin")
 
 
-def _balance(loads: Counter[str], lists: int) -> dict[str, int]:
-    """All of a list's hosts are visited at once, so its time grows with its number of URLs."""
-    totals, numbers = [(0, number) for number in range(lists)], {}
-    for key, load in loads.most_common():
-        total, numbers[key] = totals[0]
-        heapq.heapreplace(totals, (total + load, numbers[key]))
-    return numbers
-
-
-def _lists_first(urls: pa.Table) -> pa.Table:
+def _lists_first(urls: pa.Table, revisit: pa.ChunkedArray) -> pa.Table:
     """A list that the clock leaves over would leave its host with nothing to do for a round."""
     names = pc.binary_join_element_wise(urls["url"], urls["anchor"].fill_null(""), " ")
     likely = pc.match_substring_regex(names, _LIKE_A_LIST, ignore_case=True)
-    keys = with_columns(urls.select(["depth", "score"]), likely=pc.or_(likely, urls["listing"]))
-    order = [("depth", "ascending"), ("score", "descending"), ("likely", "descending")]
-    return urls.take(pc.sort_indices(keys, order))
-
-
-def _full_rows(task: Task, chosen: pa.Table) -> pa.Table:
-    parts = [
-        task.snapshot.read(tables.URLS, bucket, keys=rows["url"])
-        for bucket, rows in task.by_bucket(chosen)
-    ]
-    if not parts:
-        return to_table(tables.URLS.record, [])
-    return matching(pa.concat_tables(parts), "url", chosen["url"])
+    keys = with_columns(
+        urls.select(["depth", "score"]), revisit=revisit, likely=pc.or_(likely, urls["listing"])
+    )
+    order = [("revisit", "descending"), ("depth", "ascending"), ("score", "descending")]
+    return urls.take(pc.sort_indices(keys, [*order, ("likely", "descending")]))

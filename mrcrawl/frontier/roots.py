@@ -1,35 +1,62 @@
 """The scope of a store, as its seeds define it."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.frontier.scope import Scope
+from mrcrawl.base.arrow import to_table
+from mrcrawl.frontier.scope import Scope, root_of
 from mrcrawl.records import Root
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
-from mrcrawl.store.snapshot import Snapshot
+from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import ROOTS
+from mrcrawl.urls.normalize import domain_of
 
 
-def load_scope(
-    snapshot: Snapshot, settings: Settings, rules: SiteRules, more: Iterable[Root] = ()
-) -> Scope:
-    hosts, prefixes = {root.host for root in more}, {root.prefix for root in more}
-    for bucket in snapshot.commit.filled(ROOTS):
-        for piece in snapshot.scan(ROOTS, bucket):
-            hosts.update(pc.unique(piece["host"]).to_pylist())
-            if settings.scope == "prefix":
-                prefixes.update(piece["prefix"].to_pylist())
-    return Scope(settings, hosts, prefixes, rules)
+class StoredScope(Scope):
+    """Reads a bucket's roots only when it is asked about one of that bucket's hosts."""
+
+    def __init__(self, reader: TableReader, settings: Settings, rules: SiteRules) -> None:
+        self._reader, self._by_prefix = reader, settings.scope == "prefix"
+        self._roots = lru_cache(maxsize=16)(self._read)
+        self._seed_domains = {
+            domain_of(host)
+            for bucket in range(reader.buckets if settings.scope == "domain" else 0)
+            for host in self._read(bucket)
+        }
+        super().__init__(settings, rules, self._prefixes_of, self._seed_domains)
+
+    def add(self, roots: Iterable[Root]) -> None:
+        for root in roots:
+            self._roots(self._reader.bucket_of(root.host)).setdefault(root.host, set()).add(
+                root.prefix
+            )
+            if self._settings.scope == "domain":
+                self._seed_domains.add(domain_of(root.host))
+
+    def _prefixes_of(self, host: str) -> Collection[str] | None:
+        return self._roots(self._reader.bucket_of(host)).get(host)
+
+    def _read(self, bucket: int) -> dict[str, set[str]]:
+        roots = self._reader.read(ROOTS, bucket)
+        if not self._by_prefix:
+            return {host: set() for host in pc.unique(roots["host"]).to_pylist()}
+        prefixes = defaultdict(set)
+        for host, prefix in zip(*(roots[n].to_pylist() for n in ("host", "prefix")), strict=True):
+            prefixes[host].add(prefix)
+        return prefixes
 
 
-def new_roots(known: Iterable[str], candidates: Iterable[Root]) -> list[Root]:
-    """The roots that are not below another."""
-    prefixes, added = set(known), []
-    for root in sorted(set(candidates)):
+def new_roots(known: pa.Table, seeds: pa.Table) -> pa.Table:
+    """The seeds' roots that are not below another."""
+    prefixes, added = set(known["prefix"].to_pylist()), []
+    for root in sorted(set(map(root_of, seeds["url"].to_pylist(), seeds["host"].to_pylist()))):
         ends = (end + 1 for end, sign in enumerate(root.prefix) if sign == "/")
         if not any(root.prefix[:end] in prefixes for end in ends):
             prefixes.add(root.prefix)
             added.append(root)
-    return added
+    return to_table(Root, added)

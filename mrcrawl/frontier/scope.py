@@ -1,7 +1,7 @@
 """Which URLs belong in the crawl. Each rule returns its reason."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from typing import Final
 
 from mrcrawl.base.patterns import compiled
@@ -21,7 +21,6 @@ _MEDIA: Final = re.compile(
     r"|apk|deb|dmg|exe|iso|msi|rpm)(?:\?|$)",
     re.IGNORECASE,
 )
-_WIDTH: Final = ("prefix", "host", "domain", "any")
 
 
 def root_of(url: str, host: str) -> Root:
@@ -35,30 +34,31 @@ class Scope:
     def __init__(
         self,
         settings: Settings,
-        hosts: Iterable[str],
-        prefixes: Iterable[str],
         rules: SiteRules,
+        prefixes_of: Callable[[str], Collection[str] | None],
+        domains: Collection[str] = (),
     ) -> None:
-        """Take the hosts of the roots, and their prefixes if the scope is `prefix`."""
-        self._settings = settings
-        self.hosts, self._prefixes = frozenset(hosts), frozenset(prefixes)
-        self._domains = set(map(domain_of, self.hosts)) if settings.scope == "domain" else set()
+        """`prefixes_of` gives a host's roots, or None if it has no seed."""
+        self._settings, self._prefixes, self._domains = settings, prefixes_of, domains
         self._include = [compiled(pattern) for pattern in settings.include]
         self._rules = rules
         self._exclude = [compiled(pattern) for pattern in settings.exclude]
 
+    def has_seed(self, host: str) -> bool:
+        return self._prefixes(host) is not None
+
     def covers(self, host: str) -> bool:
-        if self._settings.scope == "any" or host in self.hosts:
+        if self._settings.scope == "any" or self.has_seed(host):
             return True
         return bool(self._domains) and domain_of(host) in self._domains
 
     def below_root(self, url: str, host: str) -> bool:
-        folder = host
+        folder, prefixes = host, self._prefixes(host) or ()
         for segment in target_of(url).partition("?")[0].split("/")[1:]:
-            if f"{folder}/" in self._prefixes:
+            if f"{folder}/" in prefixes:
                 return True
             folder = f"{folder}/{segment}"
-        return f"{folder}/" in self._prefixes
+        return f"{folder}/" in prefixes
 
     def rejection(
         self,
@@ -110,30 +110,3 @@ _OFF_SITE: Final = {"prefix": "host", "host": "host", "domain": "domain"}
 def _acting(url: str, anchor: str | None, acts: int) -> str | None:
     action = action_of(url, anchor) or (acts and "by the text or markup of a link")
     return f"it acts on the site ({action}), so it is fetched only as a seed" if action else None
-
-
-def rules_of(settings: Settings) -> tuple[object, ...]:
-    """The settings by which URLs are judged."""
-    s = settings
-    return (s.depth, s.scope, s.include, s.exclude, s.sitemaps, s.assets, s.max_path_repeats,
-            s.max_parameters, s.tunnel, s.has_topic, s.sites, s.keywords)  # fmt: skip
-
-
-def reaches_further(new: Settings, old: Settings) -> bool:
-    """Whether the new settings may let in a URL that the old ones kept out."""
-    return (
-        new.depth > old.depth
-        or needs_replay(new, old)
-        or bool(set(old.exclude) - set(new.exclude))
-        or bool(old.include and (not new.include or set(new.include) - set(old.include)))
-        or (old.has_topic and (new.topic_key != old.topic_key or new.tunnel > old.tunnel))
-        or new.max_path_repeats > old.max_path_repeats
-        or new.max_parameters > old.max_parameters
-    )
-
-
-def needs_replay(new: Settings, old: Settings) -> bool:
-    """Whether links that were left out of the URL table altogether may now belong in it."""
-    wider = _WIDTH.index(new.scope) > _WIDTH.index(old.scope)
-    switches = ("sitemaps", "assets", "path_ascending")
-    return wider or any(getattr(new, name) > getattr(old, name) for name in switches)

@@ -5,9 +5,8 @@ from operator import attrgetter
 from typing import Any, Final
 
 from mrcrawl.net.outcomes import TRIES
-from mrcrawl.records import FAILURES, Cause, Fetch, Outcome, State, URLInfo
+from mrcrawl.records import FAILURES, Cause, Fetch, Outcome, Outlink, Parsed, State, URLInfo
 from mrcrawl.settings import Settings
-from mrcrawl.store.messages import Found, Parsed
 from mrcrawl.watch.revisit import ANSWERED, LAST_VISIT_FAILED, schedule
 from mrcrawl.watch.soft_errors import REASONS
 
@@ -108,8 +107,8 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
     )
 
 
-def after_link(info: URLInfo, found: Found, pass_started_at: float, additive: bool) -> URLInfo:
-    """Take what a further way to a known URL improves."""
+def after_link(info: URLInfo, found: Outlink, opened_at: float, additive: bool) -> URLInfo:
+    """Take what a further link to a known URL improves."""
     if found.depth < info.depth or (found.seeded and not info.seeded):
         info = info._replace(
             depth=found.depth,
@@ -121,13 +120,12 @@ def after_link(info: URLInfo, found: Found, pass_started_at: float, additive: bo
         )
     if info.state == BLOCKED and found.trusted and not info.trusted:
         info = info._replace(state=WAITING, reason=None, cause=None)
-    if found.again and info.state == REDIRECTED:
+    if found.loops and info.state == REDIRECTED:
         if info.attempts < TRIES:
             info = info._replace(due_at=0.0)
         info = info._replace(reason=f"redirect loop through {info.redirect_to}", cause=Cause.LOOP)
-    seen_at = info.fetched_at or pass_started_at
-    news = found.turned_to or seen_at < (found.modified_at or 0.0)
-    if news and info.due_at is None and seen_at < pass_started_at:
+    stale_before = min(found.modified_at or 0.0, opened_at)
+    if info.due_at is None and (info.fetched_at or opened_at) < stale_before:
         info = info._replace(due_at=0.0, attempts=0)
     score = (
         info.score + found.score if additive and not found.seeded else max(info.score, found.score)

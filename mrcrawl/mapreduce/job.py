@@ -8,9 +8,11 @@ import posixpath
 import resource
 import sys
 import threading
+import time
 import traceback
 import uuid
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from functools import cache, cached_property
 from typing import Any, Final
@@ -21,6 +23,7 @@ from mrjob.protocol import JSONValueProtocol, RawValueProtocol
 from mrjob.step import MRStep
 
 from mrcrawl.mapreduce.task import Task
+from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Receipt
 
 Keyed = Iterator[tuple[int, pa.Table]]
@@ -29,8 +32,9 @@ Keyed = Iterator[tuple[int, pa.Table]]
 _RECEIPTS: Final = -1
 _LINE_BYTES: Final = 4 * 2**20
 """Hadoop holds a shuffle line whole on its heap."""
-_HEARTBEAT_SECONDS: Final = 30
+_HEARTBEAT_SECONDS: Final = 5
 _KEY_WIDTH: Final = 6
+_counting: Final = threading.Lock()
 _parser: list[Any] = []
 
 
@@ -87,6 +91,7 @@ class CrawlJob(MRJob):  # type: ignore[misc]
 
     INPUT_PROTOCOL = JSONValueProtocol
     OUTPUT_PROTOCOL = RawValueProtocol
+    MAP_ONLY = False
     arg_parser: Any
     _passthru_arg_dests: set[str]
 
@@ -95,6 +100,12 @@ class CrawlJob(MRJob):  # type: ignore[misc]
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
         raise NotImplementedError
+
+    @classmethod
+    def warm_up(cls) -> None:
+        """Do once what every task of a process would otherwise do on its first use."""
+        cls([])
+        Settings().given()
 
     @cached_property
     def task(self) -> Task:
@@ -116,6 +127,8 @@ class CrawlJob(MRJob):  # type: ignore[misc]
         self.arg_parser, self._passthru_arg_dests = _parser
 
     def steps(self) -> list[MRStep]:
+        if self.MAP_ONLY:
+            return [MRStep(mapper=self._map, mapper_final=self._hand_in)]
         return [
             MRStep(
                 mapper=self._map,
@@ -139,13 +152,12 @@ class CrawlJob(MRJob):  # type: ignore[misc]
             yield from ((key, receipt) for receipt in values)
         else:
             self.reducer(key, values)
-            self.task.deltas.flush()
+            self.task.deltas.end_bucket()
 
     def _hand_in(self) -> Iterator[tuple[int, str]]:
         self.task.deltas.flush()
         self.task.receipt.retried = self.retried
-        for name, amount in self.task.receipt.events.items():
-            self.increment_counter("mrcrawl", name, amount)
+        self._count()
         if self.task.receipt != Receipt():
             yield _RECEIPTS, self.task.receipt.model_dump_json()
 
@@ -158,7 +170,7 @@ class CrawlJob(MRJob):  # type: ignore[misc]
         self.sandbox(self.stdin, self.stdout, self.stderr)
         log = io.TextIOWrapper(self.stderr, "utf-8", "backslashreplace", write_through=True)
         try:
-            with redirect_stdout(log), redirect_stderr(log), self._heartbeat():
+            with redirect_stdout(log), redirect_stderr(log), heartbeat(self._show):
                 super().execute()
         except BaseException as error:
             with suppress(Exception):
@@ -172,20 +184,39 @@ class CrawlJob(MRJob):  # type: ignore[misc]
         finally:
             log.detach()
 
-    @contextmanager
-    def _heartbeat(self) -> Iterator[None]:
-        """Hadoop kills a task that stays silent for ten minutes."""
-        ended = threading.Event()
+    @cached_property
+    def _counted(self) -> Counter[str]:
+        return Counter()
 
-        def beat() -> None:
-            while not ended.wait(_HEARTBEAT_SECONDS):
-                self.set_status("working")
+    def _count(self) -> None:
+        """Bring Hadoop's counters up to date."""
+        with _counting:
+            for name, amount in dict(self.task.receipt.events).items():
+                if amount != self._counted[name]:
+                    self.increment_counter("mrcrawl", name, amount - self._counted[name])
+                    self._counted[name] = amount
 
-        threading.Thread(target=beat, daemon=True).start()
-        try:
-            yield
-        finally:
-            ended.set()
+    def _show(self, seconds: float) -> None:
+        if "task" in vars(self):
+            self._count()
+        pages = max(self._counted["pages"], self._counted["responses"])
+        self.set_status(f"{pages:,} pages, {pages / seconds:,.1f} a second" if pages else "working")
+
+
+@contextmanager
+def heartbeat(beat: Callable[[float], None]) -> Iterator[None]:
+    """Call `beat` now and then with the time so far. Hadoop kills a task that stays silent."""
+    ended, started = threading.Event(), time.monotonic()
+
+    def keep_beating() -> None:
+        while not ended.wait(_HEARTBEAT_SECONDS):
+            beat(time.monotonic() - started)
+
+    threading.Thread(target=keep_beating, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def _allow_many_files() -> None:

@@ -1,39 +1,49 @@
 """What a task is told, and what it can read and write."""
 
 import json
+import posixpath
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import Any, Final
+from typing import Any, TypeVar
 
 import pyarrow as pa
 from pydantic import BaseModel
 
 from mrcrawl.base.arrow import by_bucket
+from mrcrawl.frontier.roots import StoredScope
 from mrcrawl.rules import hooks
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
-from mrcrawl.store.commit import Commit, Pass, Receipt
+from mrcrawl.store.commit import Pass, Receipt
 from mrcrawl.store.deltas import Deltas
-from mrcrawl.store.snapshot import Snapshot
+from mrcrawl.store.manifest import Manifest
+from mrcrawl.store.paths import HOOKS_FILE
 from mrcrawl.store.storage import open_storage
-from mrcrawl.store.writer import RUN_FOLDER
+
+Options = TypeVar("Options", bound=BaseModel)
 
 
 class Plan(BaseModel):
-    """One job's view of the world, which the driver leaves in the store."""
+    """What every task of a job reads first. It does not grow with the store."""
 
-    commit: Commit
-    """The coming commit, with the files of the round's earlier jobs."""
-    settings: dict[str, Any]
     run: str
+    settings: dict[str, Any]
+    number: int
+    """Of the commit that is being drafted."""
+    buckets: int
+    sections: int
+    """Of the manifest beside it, which names the store's files."""
+    counts: Counter[str]
+    passes: list[Pass]
+    """The latest two."""
+    topic: dict[str, float]
     reducers: int
-    round_seconds: float
     retried: bool = False
-    options: dict[str, Any] = {}
-    """Whatever else this job needs."""
+    options: str
+    """The job's own model, as JSON."""
 
 
-HOOKS_FILE: Final = f"{RUN_FOLDER}/hooks.json"
 _storage = lru_cache(maxsize=4)(open_storage)
 
 
@@ -44,15 +54,23 @@ def _settings(given: str) -> tuple[Settings, SiteRules]:
     return settings, SiteRules(settings)
 
 
+def manifest_path(plan_path: str) -> str:
+    return f"{posixpath.dirname(plan_path)}/manifest"
+
+
 class Task:
     def __init__(self, store: str, plan_path: str) -> None:
         self.storage = _storage(store)
-        self.plan = Plan.model_validate_json(self.storage.read(plan_path))
-        self.commit = self.plan.commit
-        self.snapshot = Snapshot(self.storage, self.commit)
+        self.plan = plan = Plan.model_validate_json(self.storage.read(plan_path))
+        self.reader = Manifest(
+            self.storage, plan.buckets, plan.number, manifest_path(plan_path), plan.sections
+        )
         self.receipt = Receipt()
-        self.deltas = Deltas(self.snapshot, self.receipt)
-        self.settings, self.rules = _settings(json.dumps(self.plan.settings))
+        self.deltas = Deltas(self.reader, self.receipt, plan.run)
+        self.settings, self.rules = _settings(json.dumps(plan.settings))
+
+    def options(self, model: type[Options]) -> Options:
+        return model.model_validate_json(self.plan.options)
 
     @cached_property
     def hooks(self) -> hooks.Hooks:
@@ -60,9 +78,13 @@ class Task:
             return hooks.Hooks()
         return hooks.load(self.storage.read(HOOKS_FILE), self.settings.hook_timeout)
 
+    @cached_property
+    def scope(self) -> StoredScope:
+        return StoredScope(self.reader, self.settings, self.rules)
+
     @property
     def current_pass(self) -> Pass:
-        return self.commit.passes[-1]
+        return self.plan.passes[-1]
 
     def by_bucket(self, table: pa.Table, key: str = "host") -> Iterator[tuple[int, pa.Table]]:
-        return by_bucket(table, table[key], self.commit.buckets)
+        return by_bucket(table, table[key], self.plan.buckets)

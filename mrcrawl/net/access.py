@@ -22,10 +22,8 @@ from mrcrawl.base.version import VERSION
 from mrcrawl.net.cookies import Cookie, read_cookies_txt
 from mrcrawl.net.tls import make_context
 from mrcrawl.settings import Secret, Settings
+from mrcrawl.store.paths import SECRETS_FILE
 from mrcrawl.store.storage import Storage
-from mrcrawl.store.writer import RUN_FOLDER
-
-_SECRETS_FILE: Final = f"{RUN_FOLDER}/secrets.json"
 
 
 class Secrets(BaseModel):
@@ -103,11 +101,11 @@ def _read(place: str, path: Path) -> str:
 
 
 def share_secrets(storage: Storage, secrets: Secrets) -> None:
-    storage.write(_SECRETS_FILE, secrets.model_dump_json().encode())
+    storage.write(SECRETS_FILE, secrets.model_dump_json().encode())
 
 
 def read_secrets(storage: Storage) -> Secrets:
-    return Secrets.model_validate_json(storage.read(_SECRETS_FILE))
+    return Secrets.model_validate_json(storage.read(SECRETS_FILE))
 
 
 class Access:

@@ -5,15 +5,23 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Final
+from typing import Final, NamedTuple
 
-from mrcrawl.records import Text
-from mrcrawl.store.messages import Copy, TextChange
+from mrcrawl.records import Copy, Text
 from mrcrawl.urls.normalize import host_of
 
 _WIDE: Final = re.compile("[\u3000\ufb00-\ufb06\uff01-\uffee]+")
 _SPACES: Final = b" \t\n\v\f\r"
 _ONLY_DIGITS: Final = bytes(byte if byte in b"0123456789" else 32 for byte in range(256))
+
+
+class TextChange(NamedTuple):
+    """A page has come to have a main text, or no longer has it."""
+
+    digest: str
+    url: str
+    depth: int
+    present: bool
 
 
 def text_digest(text: str) -> str | None:

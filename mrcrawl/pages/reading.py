@@ -1,16 +1,18 @@
-"""Turning a slice of a round's answers into pages and links."""
+"""Turning answers into pages and links."""
 
 import json
 import re
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import repeat
-from typing import Any, Final
+from typing import Final
 
-from mrcrawl.base.arrow import to_rows
-from mrcrawl.mapreduce.task import Task
-from mrcrawl.pages.copies import text_digest
+import pyarrow as pa
+
+from mrcrawl.base.arrow import strings, to_rows
+from mrcrawl.pages.answers import Answer
+from mrcrawl.pages.copies import TextChange, text_digest
 from mrcrawl.pages.hooked import finish
 from mrcrawl.pages.versions import is_changed
 from mrcrawl.parse.document import Body, Document
@@ -19,10 +21,13 @@ from mrcrawl.parse.html.refresh import refresh_link
 from mrcrawl.parse.options import parse_options
 from mrcrawl.parse.process.supervisor import parse_all
 from mrcrawl.politeness.robots_txt import TOKEN
-from mrcrawl.records import Change, HTMLPage, Outcome, PageLink
+from mrcrawl.records import Change, HTMLPage, Outcome, PageLink, Parsed
+from mrcrawl.rules.hooks import Hooks
+from mrcrawl.rules.sites import SiteRules
+from mrcrawl.settings import Settings
 from mrcrawl.settings.rules import TAKEN
-from mrcrawl.store import tables
-from mrcrawl.store.messages import Answer, Parsed, TextChange
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import PAGES
 from mrcrawl.topics.topic import Topic
 from mrcrawl.urls.links import LinkKind
 from mrcrawl.warc.reading import Stored, read_responses
@@ -34,22 +39,40 @@ _BUFFER_BYTES: Final = 16 * 2**20
 _ROBOT_NAME: Final = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
 
 
+@dataclass(slots=True)
+class Batch:
+    """The rows that some answers give."""
+
+    pages: list[HTMLPage] = field(default_factory=list)
+    links: list[PageLink] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    parsed: list[Parsed] = field(default_factory=list)
+    text_changes: list[TextChange] = field(default_factory=list)
+    hook_fields: set[str] = field(default_factory=set)
+    size: int = 0
+
+
+@dataclass(slots=True)
 class Reading:
-    """Writes pages and links to the store, and collects what the URL table needs to know."""
+    """Parses answers, and compares each page with its version before."""
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
-        self._rows: dict[tuple[tables.Table, int], list[Any]] = defaultdict(list)
-        self._size = 0
-        self._topic = Topic(task.commit.topic) if task.commit.topic else None
-        self._revisited: dict[int, list[tuple[Answer, HTMLPage, Parsed]]] = defaultdict(list)
-        self.parsed: list[Parsed] = []
-        self.changes: list[TextChange] = []
+    reader: TableReader
+    settings: Settings
+    rules: SiteRules
+    hooks: Hooks
+    topic: Topic | None
+    pass_number: int
+    _batch: Batch = field(default_factory=Batch)
+    _revisited: dict[str, tuple[Answer, HTMLPage, Parsed]] = field(default_factory=dict)
 
-    def read(self, answers: list[Answer]) -> None:
+    def read(self, rows: pa.Table) -> Iterator[Batch]:
+        order = [("warc_file", "ascending"), ("warc_offset", "ascending")]
+        answers = to_rows(Answer, rows.sort_by(order))
         bodies = [answer for answer in answers if answer.outcome == Outcome.OK]
         for answer, stored, size, document in self._documents(bodies):
             self._add_document(answer, stored, size, document)
+            if self._batch.size > _BUFFER_BYTES:
+                yield self._take()
         for answer in answers:
             if answer.outcome != Outcome.OK:
                 kind = LinkKind.REDIRECT
@@ -57,20 +80,21 @@ class Reading:
                 self._add(answer, [link], None, None)
                 if answer.previous_id:
                     self._note(answer, "gone", None)
-        self._flush()
+        if self._batch.size:
+            yield self._take()
 
     def _documents(self, answers: list[Answer]) -> Iterator[tuple[Answer, Stored, int, Document]]:
-        settings, pending = self._task.settings, deque[tuple[Stored, int]]()
-        hooks = self._task.hooks
+        settings, pending = self.settings, deque[tuple[Stored, int]]()
+        hooks = self.hooks
 
         def to_body(answer: Answer, stored: Stored) -> Body:
             kept = stored if "after_parse" in hooks else stored._replace(body=b"")
             pending.append((kept, len(stored.body)))
-            plan = self._task.rules.plan(answer.url, answer.depth, answer.parent)
+            plan = self.rules.plan(answer.url, answer.depth, answer.parent)
             url, content_type = answer.url.partition("#")[0], stored.header("content-type")
             return Body(url, stored.body, content_type, stored.truncated, plan)
 
-        responses = read_responses(self._task.storage, answers, settings.max_bytes)
+        responses = read_responses(self.reader.storage, answers, settings.max_bytes)
         documents = parse_all(map(to_body, answers, responses), parse_options(settings))
         for document, answer in zip(documents, answers, strict=True):
             stored, size = pending.popleft()
@@ -83,9 +107,9 @@ class Reading:
         if (refresh := stored.header("refresh")) and (link := refresh_link(url, refresh)):
             document = replace(document, links=[*document.links, link])
         found, reason = document.links, self._why_no_page(document)
-        judged = self._topic.judge(url, document, answer.anchor) if self._topic else None
+        judged = self.topic.judge(url, document, answer.anchor) if self.topic else None
         scores = judged.link_scores if judged else repeat(0.0)
-        threshold = self._task.settings.topic_threshold
+        threshold = self.settings.topic_threshold
         off_topic = bool(judged and not reason and judged.relevance < threshold)
         follow = not (document.nofollow or _says_nofollow(stored))
         links = [
@@ -97,7 +121,9 @@ class Reading:
         ]  # fmt: skip
         if reason:
             error, sitemap = document.parse_error, format == "sitemap"
-            self.parsed.append(Parsed(url, answer.host, None, reason, error, None, sitemap, False))
+            self._batch.parsed.append(
+                Parsed(url, answer.host, reason=reason, parse_error=error, listing=sitemap)
+            )
             self._add(answer, links or [PageLink(url)], None, None)
             return
         digest = None if document.parse_error else text_digest(document.main_text)
@@ -133,83 +159,78 @@ class Reading:
             warc_offset=answer.warc_offset or 0,
             warc_length=answer.warc_length or 0,
         )
-        listing = self._task.rules.is_list(url, answer.host)
+        listing = self.rules.is_list(url, answer.host)
         listing = is_list(url, document) if listing is None else listing
         parsed = Parsed(
-            url, answer.host, format, None, document.parse_error, digest, listing, False
-        )._replace(cause=soft_error(page))
+            url=url,
+            host=answer.host,
+            format=format,
+            parse_error=document.parse_error,
+            text_digest=digest,
+            listing=listing,
+            cause=soft_error(page),
+        )
         if answer.previous_id is None:
             self._note(answer, "new", page.record_id)
         if answer.previous_id in (None, page.record_id):
-            self.parsed.append(parsed)
+            self._batch.parsed.append(parsed)
         else:
-            self._revisited[self._task.snapshot.bucket_of(answer.host)].append(
-                (answer, page, parsed)
-            )
-        self._task.receipt.events["pages"] += 1
+            self._revisited[str(answer.previous_id)] = answer, page, parsed
         self._add(answer, links or [PageLink(url)], page, digest)
 
     def _fields(self, document: Document) -> str | None:
         if document.fields is None:
             return None
-        if "after_parse" in self._task.hooks:
-            self._task.receipt.hook_fields |= document.fields.keys() - TAKEN
+        if "after_parse" in self.hooks:
+            self._batch.hook_fields |= document.fields.keys() - TAKEN
         return json.dumps(document.fields, ensure_ascii=False)
 
     def _why_no_page(self, document: Document) -> str | None:
         if document.format == "sitemap":
             return "a sitemap, which is read for its links only"
-        if document.format in _ASSETS and not self._task.settings.assets:
+        if document.format in _ASSETS and not self.settings.assets:
             return f"{_ASSETS[document.format]}, which is kept in the WARC only (see assets)"
         return None
 
     def _add(
         self, answer: Answer, links: list[PageLink], page: HTMLPage | None, digest: str | None
     ) -> None:
-        bucket = self._task.snapshot.bucket_of(answer.host)
-        self._rows[tables.LINKS, bucket] += links
-        self._size += 300 * len(links)
+        batch = self._batch
+        batch.links += links
+        batch.size += 300 * len(links)
         if page:
-            self._rows[tables.PAGES, bucket].append(page)
-            self._size += 2 * len(page.text) + 500
+            batch.pages.append(page)
+            batch.size += 2 * len(page.text) + 500
         if digest != answer.text_digest:
             for text, present in ((answer.text_digest, False), (digest, True)):
                 if text:
-                    self.changes.append(TextChange(text, answer.url, answer.depth, present))
-        if self._size > _BUFFER_BYTES:
-            self._flush()
+                    batch.text_changes.append(TextChange(text, answer.url, answer.depth, present))
 
     def _note(self, answer: Answer, change: str, record_id: str | None) -> None:
-        number = self._task.current_pass.number
         row = Change(
-            answer.url,
-            answer.host,
-            change,
-            number,
-            answer.fetched_at,
-            record_id,
-            answer.previous_id,
+            url=answer.url,
+            host=answer.host,
+            change=change,
+            pass_number=self.pass_number,
+            fetched_at=answer.fetched_at,
+            record_id=record_id,
+            previous_id=answer.previous_id,
         )
-        self._rows[tables.CHANGES, self._task.snapshot.bucket_of(answer.host)].append(row)
+        self._batch.changes.append(row)
 
-    def _compare(self, bucket: int, revisited: list[tuple[Answer, HTMLPage, Parsed]]) -> None:
-        by_id = {answer.previous_id: (answer, page, parsed) for answer, page, parsed in revisited}
-        for piece in self._task.snapshot.scan(tables.PAGES, bucket, keys=by_id):
+    def _take(self) -> Batch:
+        revisited, self._revisited = self._revisited, {}
+        urls = strings(answer.url for answer, _, _ in revisited.values())
+        wanted = pa.table({"url": urls, "record_id": strings(revisited)})
+        for piece in self.reader.scan_for(PAGES, wanted):
             for old in to_rows(HTMLPage, piece):
-                answer, page, parsed = by_id[old.record_id]
-                task = self._task
-                changed = is_changed(old, page, task.storage, task.settings, task.hooks)
-                self.parsed.append(parsed._replace(changed=changed))
+                answer, page, parsed = revisited[old.record_id]
+                changed = is_changed(old, page, self.reader.storage, self.settings, self.hooks)
+                self._batch.parsed.append(parsed._replace(changed=changed))
                 if changed:
                     self._note(answer, "changed", page.record_id)
-
-    def _flush(self) -> None:
-        while self._revisited:
-            self._compare(*self._revisited.popitem())
-        while self._rows:
-            (table, bucket), rows = self._rows.popitem()
-            self._task.deltas.write(table, bucket, rows)
-        self._size = 0
+        batch, self._batch = self._batch, Batch()
+        return batch
 
 
 def _says_nofollow(stored: Stored) -> bool:

@@ -30,7 +30,7 @@ def current(host: Host, run: str, pass_number: int) -> Host:
     """Forget what held for an earlier run or pass only."""
     if host.run != run:
         host = host._replace(run=run, backoff=0.0, errors=0, silences=0, rest_until=None)
-        host = host._replace(down=_asks_long_wait(host, time.time()))
+        host = host._replace(server=None, down=_asks_long_wait(host, time.time()))
     if host.pass_number != pass_number:
         host = host._replace(pass_number=pass_number, pass_pages=0, pass_bytes=0, turned_away=None)
     return host

@@ -27,9 +27,7 @@ def current(robots: Robots, run: str, stale_before: float) -> Robots:
     if robots.text is not None and (robots.fetched_at or 0) < stale_before:
         robots = robots._replace(text=None)
     if robots.run != run:
-        robots = robots._replace(
-            run=run, silent=False, failures=0, error=None, cause=None, retry_at=None
-        )
+        robots = robots._replace(run=run, failures=0, error=None, cause=None, retry_at=None)
     return robots
 
 
@@ -49,7 +47,7 @@ def asked_of(robots: Robots) -> str:
 def after_response(robots: Robots, response: Response, now: float) -> Robots:
     if is_transient(status := response.status) or status == _PROXY_REFUSES:
         return after_failure(robots, cause_of(status), f"robots.txt answered HTTP {status}", now)
-    robots = robots._replace(private=response.private, silent=False)
+    robots = robots._replace(private=response.private)
     target = redirect_target(response)
     if target and robots.redirects < _MOST_REDIRECTS:
         return robots._replace(location=target, redirects=robots.redirects + 1)

@@ -11,12 +11,14 @@ from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import BaseModel
 
-from mrcrawl.base.arrow import conform, hosts_of, runs, with_columns
-from mrcrawl.mapreduce.task import Task
+from mrcrawl.base.arrow import by_bucket, conform, hosts_of, runs, with_columns
 from mrcrawl.records import State
 from mrcrawl.store.commit import Commit
-from mrcrawl.store.tables import LINKS, URLS, Table
+from mrcrawl.store.deltas import Deltas
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import LINKS, TEMPORARY, URLS, Table
 from mrcrawl.urls.links import LinkKind
 
 _PLACE_BITS: Final = 32
@@ -42,35 +44,38 @@ class Edge(NamedTuple):
     weight: float
 
 
-NODES: Final = Table("tmp/rank-nodes", Node)
+NODES: Final = Table(f"{TEMPORARY}rank-nodes", Node)
 """The stored pages, in the order of their numbers."""
-NAMED: Final = Table("tmp/rank-named", Edge)
+NAMED: Final = Table(f"{TEMPORARY}rank-named", Edge)
 """Links between names, by the target's bucket."""
-REDIRECTS: Final = Table("tmp/rank-redirects", Edge)
-INWARD: Final = Table("tmp/rank-inward", Edge)
+REDIRECTS: Final = Table(f"{TEMPORARY}rank-redirects", Edge)
+INWARD: Final = Table(f"{TEMPORARY}rank-inward", Edge)
 """The graph, sorted by target. Its buckets are blocks of targets."""
-OUTWARD: Final = Table("tmp/rank-outward", Edge)
+OUTWARD: Final = Table(f"{TEMPORARY}rank-outward", Edge)
 """The graph with every link reversed, in the same form."""
 
 
-def row_count(commit: Commit, table: Table) -> int:
-    return sum(file.rows for n in commit.filled(table) for file in commit.files(table, n))
+class Shape(BaseModel):
+    """How the pages are numbered, and cut into blocks."""
 
-
-def first_numbers(commit: Commit) -> list[int]:
+    firsts: list[int]
     """The number of each bucket's first page, and last of all how many pages there are."""
-    sizes = (sum(file.rows for file in commit.files(NODES, n)) for n in range(commit.buckets))
-    return [0, *accumulate(sizes)]
+    block_pages: int
+
+    @property
+    def blocks(self) -> range:
+        return range(-(-self.firsts[-1] // self.block_pages))
 
 
-def block_size(commit: Commit) -> int:
-    """How many pages a block holds."""
-    return -(-row_count(commit, NODES) // (1 + row_count(commit, NAMED) // BLOCK_LINKS))
+def shape_of(commit: Commit) -> Shape:
+    firsts = [0, *accumulate(commit.rows(NODES, [n]) for n in range(commit.buckets))]
+    blocks = 1 + commit.rows(NAMED) // BLOCK_LINKS
+    return Shape(firsts=firsts, block_pages=max(-(-firsts[-1] // blocks), 1))
 
 
-def _named(task: Task, bucket: int) -> tuple[pa.Table, pa.Table]:
+def _named(reader: TableReader, bucket: int) -> tuple[pa.Table, pa.Table]:
     """A bucket's pages, and its URLs that redirect."""
-    rows = task.snapshot.read(URLS, bucket, ["url", "host", "state", "format", "redirect_to"])
+    rows = reader.read(URLS, bucket, ["url", "host", "state", "format", "redirect_to"])
     pages = rows.filter(pc.is_valid(rows["format"])).sort_by("url")
     moved = rows.filter(pc.equal(rows["state"], State.REDIRECTED)).sort_by("url")
     first = bucket << _PLACE_BITS
@@ -80,35 +85,39 @@ def _named(task: Task, bucket: int) -> tuple[pa.Table, pa.Table]:
     )
 
 
-def name_sources(task: Task, bucket: int) -> Iterator[tuple[int, pa.Table]]:
+def name_sources(
+    reader: TableReader, deltas: Deltas, bucket: int, menu_weight: float
+) -> Iterator[tuple[int, pa.Table]]:
     """List a bucket's pages, and send its links and redirects to their targets' buckets."""
-    pages, moved = _named(task, bucket)
-    task.deltas.write(NODES, bucket, conform(Node, pages))
+    pages, moved = _named(reader, bucket)
+    deltas.write(NODES, bucket, conform(Node, pages))
 
     def send(rows: pa.Table) -> Iterator[tuple[int, pa.Table]]:
         rows = rows.drop_null()
-        for number, part in task.by_bucket(with_columns(rows, host=hosts_of(rows["url"]))):
+        for number, part in by_bucket(rows, hosts_of(rows["url"]), reader.buckets):
             yield number, conform(HalfEdge, part)
 
     yield from send(pa.table({"source": moved["name"], "url": moved["redirect_to"]}))
-    pieces = task.snapshot.scan(LINKS, bucket, ["source", "target", "kind", "boilerplate"])
+    pieces = reader.scan(LINKS, bucket, ["source", "target", "kind", "boilerplate"])
     for links in _joined(pieces):
-        weight = pc.if_else(links["boilerplate"], task.settings.menu_link_weight, 1.0)
+        weight = pc.if_else(links["boilerplate"], menu_weight, 1.0)
         source = pages["name"].take(pc.index_in(links["source"], pages["url"]))
         rows = pa.table({"source": source, "url": links["target"], "weight": weight})
         counted = pc.and_(pc.not_equal(links["kind"], LinkKind.ASSET), pc.greater(weight, 0))
         yield from send(rows.filter(counted))
 
 
-def name_targets(task: Task, bucket: int, tables: Iterable[pa.Table]) -> None:
+def name_targets(
+    reader: TableReader, deltas: Deltas, bucket: int, tables: Iterable[pa.Table]
+) -> None:
     """Keep the links that lead to one of a bucket's pages or redirects."""
-    known = pa.concat_tables(_named(task, bucket))
+    known = pa.concat_tables(_named(reader, bucket))
     for rows in _joined(tables):
         target = known["name"].take(pc.index_in(rows["url"], known["url"]))
         edges = conform(Edge, with_columns(rows, target=target)).drop_null()
         redirect = pc.less(edges["source"], 0)
-        task.deltas.write(REDIRECTS, bucket, edges.filter(redirect))
-        task.deltas.write(NAMED, bucket, edges.filter(pc.invert(redirect)))
+        deltas.write(REDIRECTS, bucket, edges.filter(redirect))
+        deltas.write(NAMED, bucket, edges.filter(pc.invert(redirect)))
 
 
 def _joined(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -123,10 +132,9 @@ def _joined(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(waiting)
 
 
-def final_redirects(task: Task) -> pa.Table:
+def final_redirects(reader: TableReader) -> pa.Table:
     """Where each chain of redirects ends. That of a loop or dead end is still negative."""
-    buckets = task.commit.filled(REDIRECTS) or [0]
-    hops = pa.concat_tables(task.snapshot.read(REDIRECTS, bucket) for bucket in buckets)
+    hops = pa.concat_tables(reader.read(REDIRECTS, bucket) for bucket in range(reader.buckets))
     # Each step doubles the length of the chains that have been followed.
     for _ in range(len(hops).bit_length()):
         further = _through(hops, hops["target"])
@@ -140,18 +148,20 @@ def _through(hops: pa.Table, names: Any) -> Any:
     return pc.coalesce(hops["target"].take(pc.index_in(names, hops["source"])), names)
 
 
-def number_links(task: Task, bucket: int, hops: pa.Table) -> Iterator[tuple[int, pa.Table]]:
+def number_links(
+    reader: TableReader, bucket: int, hops: pa.Table, shape: Shape
+) -> Iterator[tuple[int, pa.Table]]:
     """Send each link to its target's block, and reversed to its source's.
 
     The key is twice the block, and one more for reversed links.
     """
-    firsts, size = pa.array(first_numbers(task.commit)), block_size(task.commit)
+    firsts, size = pa.array(shape.firsts), shape.block_pages
 
     def number(names: Any) -> Any:
         place = pc.bit_wise_and(names, 2**_PLACE_BITS - 1)
         return pc.add(firsts.take(pc.shift_right(names, _PLACE_BITS)), place)
 
-    for edges in _joined(task.snapshot.scan(NAMED, bucket)):
+    for edges in _joined(reader.scan(NAMED, bucket)):
         edges = with_columns(edges, target=_through(hops, edges["target"]))
         landed = pc.greater_equal(edges["target"], 0)
         edges = edges.filter(pc.and_(landed, pc.not_equal(edges["source"], edges["target"])))
@@ -162,11 +172,11 @@ def number_links(task: Task, bucket: int, hops: pa.Table) -> Iterator[tuple[int,
                 yield 2 * block + reverse, rows.slice(start, length)
 
 
-def write_block(task: Task, key: int, tables: Iterable[pa.Table]) -> None:
+def write_block(deltas: Deltas, key: int, tables: Iterable[pa.Table]) -> None:
     """Of several links between two pages, the heaviest counts."""
     block, reverse = divmod(key, 2)
     edges = merged(pa.concat_tables(tables), "max")
-    task.deltas.write(OUTWARD if reverse else INWARD, block, edges)
+    deltas.write(OUTWARD if reverse else INWARD, block, edges)
 
 
 def merged(edges: pa.Table, how: str) -> pa.Table:

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import to_rows
 from mrcrawl.base.errors import UsageError
-from mrcrawl.frontier.roots import load_scope
+from mrcrawl.frontier.roots import StoredScope
 from mrcrawl.records import Fetch, PageLink, State, URLInfo
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.urls import held_hosts
@@ -119,4 +119,6 @@ def _link_to(store: Store, urls: list[str]) -> PageLink | None:
 
 
 def _rejection(store: Store, url: str) -> str | None:
-    return load_scope(store, store.settings, SiteRules(store.settings)).rejection(url, host_of(url))
+    return StoredScope(store, store.settings, SiteRules(store.settings)).rejection(
+        url, host_of(url)
+    )

@@ -8,14 +8,13 @@ from typing import Any, Final
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among
-from mrcrawl.records import State
+from mrcrawl.records import FAILURES, State
 from mrcrawl.reports.health import BucketHealth
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.urls import held_hosts
 from mrcrawl.store import inbox
 from mrcrawl.store.tables import URLS
 from mrcrawl.watch.health import Health
-from mrcrawl.watch.revisit import LAST_VISIT_FAILED
 
 _MOST_PROBLEMS: Final = 12
 _TROUBLE: Final = [State.FAILED, State.GONE, State.BLOCKED, State.SKIPPED]
@@ -41,7 +40,9 @@ def figures(store: Store) -> dict[str, Any]:
         "store": store.storage.uri,
         "format": commit.format,
         "running": store.storage.is_leased(),
-        "finished": bool(latest and latest.finished_at),
+        "finished": bool(latest and latest.complete),
+        "dropped_sites": latest.dropped if latest else 0,
+        "dropped_examples": latest.dropped_examples if latest else [],
         "pass": len(commit.passes),
         "rounds": commit.rounds,
         "updated_at": iso(commit.time),
@@ -77,9 +78,9 @@ def problems(store: Store) -> list[dict[str, Any]]:
     examples: dict[tuple[str, str], str] = {}
     for bucket in store.commit.filled(URLS):
         held = held_hosts(store, bucket) if store.commit.queued[bucket] else {}
-        columns = ["url", "host", "state", "reason", "parse_error", "due_at"]
+        columns = ["url", "host", "state", "reason", "cause", "parse_error", "due_at"]
         for piece in store.scan(URLS, bucket, columns):
-            stale = pc.starts_with(piece["reason"], LAST_VISIT_FAILED).fill_null(False)
+            stale = among(piece["cause"], FAILURES)
             kinds = [
                 (piece.filter(pc.or_(among(piece["state"], _TROUBLE), stale)), "reason"),
                 (piece.filter(pc.is_valid(piece["parse_error"])), "parse_error"),

@@ -52,7 +52,7 @@ class Trial:
     def rejection(self, url: str, link: Link) -> str | None:
         """Why a link on the page at `url` would not be followed, if its host is the seed's."""
         settings = self._settings.model_copy(update={"scope": "host"})
-        scope = Scope(settings, [host_of(url)], [], self._rules)
+        scope = Scope(settings, self._rules, {host_of(url): ()}.get)
         led = link.kind in (LinkKind.PAGER, LinkKind.REDIRECT)
         acts = link.kind in (LinkKind.ACTION, LinkKind.SCRIPTED)
         reason = scope.rejection(

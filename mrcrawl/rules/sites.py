@@ -16,6 +16,12 @@ from mrcrawl.urls.normalize import host_of, resolve
 _URL_SIGNS: Final = "".join(map(chr, range(33, 127)))
 
 
+def names_of(host: str) -> list[str]:
+    """The names under which a rule can take in a host, the most particular first."""
+    labels = host.split(".")
+    return [*(".".join(labels[start:]) for start in range(len(labels))), "*"]
+
+
 class Site:
     """All the rules for one host, the most particular first."""
 
@@ -93,9 +99,7 @@ class SiteRules:
         if not self._by_name:
             return _NO_RULES
         if host not in self._sites:
-            labels = host.split(".")
-            names = [*(".".join(labels[start:]) for start in range(len(labels))), "*"]
-            rules = [rule for name in names for rule in self._by_name.get(name, ())]
+            rules = [rule for name in names_of(host) for rule in self._by_name.get(name, ())]
             self._sites[host] = Site(rules) if rules else _NO_RULES
         return self._sites[host]
 

@@ -107,7 +107,9 @@ class ClusterRunner(Runner):
 
     round_seconds = 300.0
     urls_per_task = 100_000
-    finishes_round = False
+    gap_seconds = 30.0
+    lease_seconds = 20.0
+    on_cluster = True
 
     alias: ClassVar[str]
     """The runner's name, here and in mrjob.conf."""

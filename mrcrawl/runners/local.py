@@ -45,7 +45,10 @@ class _PooledJob(_WholeInputs):
         return {}
 
     def _run_multiple(self, funcs: Iterable[Callable[[], None]], *_: Any) -> None:
-        self._pool.run(list(funcs))
+        name = self._submission.name
+        # A worker that parses keeps a child for it, and one that downloads keeps its look-ups.
+        lane = "fetching" if name in ("inject", "partition", "download") else "parsing"
+        self._pool.run(lane, list(funcs), self._submission.watch)
 
     def _sort_reducer_input(self, step_num: int, num_map_tasks: int) -> None:
         """Find each key's lines by their place, so that the shuffle never has to fit in memory."""
@@ -86,19 +89,19 @@ def _run_task(
 class InlineRunner(Runner):
     round_seconds = 10.0
     urls_per_task = 6000
-    finishes_round = True
+    gap_seconds = 0.5
+    concurrent = False
 
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
         super().__init__(storage, settings, lease)
-        # The next run on the same store clears whatever a killed one left here.
         # mrjob expands wildcards and variables in its paths, so those stay out of them.
-        if isinstance(storage, DiskStorage) and not set(storage.uri) & set("*?[$"):
-            self._scratch = storage.root / "tmp" / "local"
-        else:
-            name = hashlib.sha256(storage.uri.encode()).hexdigest()[:16]
-            self._scratch = Path(tempfile.gettempdir(), f"mrcrawl-{os.getuid()}-{name}")
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        self._scratch.mkdir(mode=0o700, parents=True)
+        self._in_store = isinstance(storage, DiskStorage) and not set(storage.uri) & set("*?[$")
+        name = hashlib.sha256(storage.uri.encode()).hexdigest()[:16]
+        self._scratch = Path(tempfile.gettempdir(), f"mrcrawl-{os.getuid()}-{name}")
+        if not self._in_store:
+            # The next run on the same store clears whatever a killed one left here.
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            self._scratch.mkdir(mode=0o700)
 
     @property
     def tasks(self) -> int:
@@ -106,7 +109,11 @@ class InlineRunner(Runner):
         return 1
 
     def run(self, submission: Submission) -> list[bytes]:
-        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        if self._in_store:
+            folder = Path(self.storage.uri, submission.folder)
+            folder.mkdir(mode=0o700, parents=True)
+        else:
+            folder = Path(tempfile.mkdtemp(dir=self._scratch))
         try:
             paths = [folder / f"input-{number:05d}" for number in range(len(submission.inputs))]
             for path, lines in zip(paths, submission.inputs, strict=True):
@@ -137,11 +144,13 @@ class InlineRunner(Runner):
 
     def close(self) -> None:
         supervisor.stop()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        if not self._in_store:
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
 
 class LocalRunner(InlineRunner):
     least_work = 4 * 2**20
+    concurrent = True
 
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
         super().__init__(storage, settings, lease)
@@ -150,6 +159,12 @@ class LocalRunner(InlineRunner):
     @property
     def tasks(self) -> int:
         return self._pool.size
+
+    def run(self, submission: Submission) -> list[bytes]:
+        if submission.name == "download":
+            # Their parsers load while the download mostly waits.
+            self._pool.prepare("parsing", len(submission.inputs), supervisor.warm_up)
+        return super().run(submission)
 
     def _mrjob_runner(self, submission: Submission, options: dict[str, Any]) -> Any:
         return _PooledJob(self._pool, submission, **options)

@@ -30,12 +30,13 @@ class Submission(NamedTuple):
     inputs: Sequence[bytes]
     """The input lines of each map task. An input is never split, and never joined to another."""
     reducers: int
+    """With 0, the job has mappers only."""
     folder: str
     """An unused folder in the store for the job's temporary files. The driver removes it."""
     small: bool
     """The tasks are brief, so they may as well run one after another."""
     watch: Callable[[], None]
-    """To be called every second or so while the job runs, to show progress."""
+    """To be called every second or so while the job runs. If it raises, the job is stopped."""
 
 
 class Runner(ABC):
@@ -47,8 +48,13 @@ class Runner(ABC):
     """The most URLs in one fetch list, which bounds the work that follows a download."""
     least_work: ClassVar[float] = math.inf
     """Bytes to parse that are worth a further task, where a task costs little to start."""
-    finishes_round: ClassVar[bool]
-    """Whether Ctrl-C ends the download and commits the round, instead of dropping the round."""
+    gap_seconds: ClassVar[float]
+    """About how long it takes to get from one download to the next."""
+    lease_seconds: ClassVar[float] = 0.0
+    """How long a download task may go on unconfirmed, where one that was given up may still run."""
+    concurrent: ClassVar[bool] = True
+    """Whether `run` may be called from several threads at once."""
+    on_cluster: ClassVar[bool] = False
 
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
         self.storage, self.settings, self.lease = storage, settings, lease

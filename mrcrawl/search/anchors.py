@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, hosts_of, runs
-from mrcrawl.store.snapshot import Snapshot
+from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import LINKS
 
 MOST_ANCHORS: Final = 10
@@ -16,10 +16,10 @@ NO_ANCHORS: Final = pa.schema(
 ).empty_table()
 
 
-def counted_anchors(snapshot: Snapshot, bucket: int) -> Iterator[pa.Table]:
+def counted_anchors(reader: TableReader, bucket: int) -> Iterator[pa.Table]:
     """How many links of a bucket's pages have each target and text, with the target's host."""
     wanted = (pc.field("anchor") != "") & (pc.field("source") != pc.field("target"))
-    for piece in snapshot.scan(LINKS, bucket, ["source", "target", "anchor", "nofollow"]):
+    for piece in reader.scan(LINKS, bucket, ["source", "target", "anchor", "nofollow"]):
         links = piece.filter(wanted & ~pc.field("nofollow"))
         sums = links.group_by(["target", "anchor"], use_threads=False).aggregate(
             [([], "count_all")]

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Final
 
 from mrcrawl.base.errors import CrawlError
-from mrcrawl.store.commit import FileRef, data_path
+from mrcrawl.store.commit import FileRef
 from mrcrawl.store.storage import Storage
-from mrcrawl.store.tables import INDEX
 
 META: Final = "meta.json"
 """Tantivy's list of segments. Its other files never change."""
@@ -29,8 +28,7 @@ def download(storage: Storage, file: FileRef, target: Path) -> None:
         shutil.copyfileobj(source, copy, _COPY_BYTES)
 
 
-def upload(storage: Storage, source: Path, number: int, bucket: int) -> FileRef:
-    path = data_path(INDEX.folder, number, bucket, f".{source.name}")
+def upload(storage: Storage, source: Path, path: str) -> FileRef:
     with source.open("rb") as stream, storage.create(path) as copy:
         shutil.copyfileobj(stream, copy, _COPY_BYTES)
     return FileRef(path, 0, source.stat().st_size)

@@ -11,19 +11,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import tantivy
+from pydantic import BaseModel
 
 from mrcrawl.base.arrow import matching, to_rows, to_table
-from mrcrawl.mapreduce.task import Task
 from mrcrawl.search import shards
 from mrcrawl.search.anchors import commonest_anchors
 from mrcrawl.search.schema import ANALYZER, PAGE_COLUMNS, document, number_of, schema
 from mrcrawl.search.tokens import analyzer
-from mrcrawl.store.commit import FileRef, born
+from mrcrawl.store.commit import FileRef, Receipt
+from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.parquet import read_parquet
+from mrcrawl.store.paths import born
+from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import INDEX, PAGES, RANKS, URLS
 
 _WRITER_BYTES: Final = 200 * 2**20
 _HIGHEST_RANK: Final = 12
+
+
+class IndexOptions(BaseModel):
+    since: int
+    """The commit that the shards were last brought up to."""
+    ranked: int
+    """How many pages have a rank."""
 
 
 class Indexed(NamedTuple):
@@ -44,14 +54,21 @@ class Context(NamedTuple):
     rank: int
 
 
-def update_shard(task: Task, bucket: int, anchors: Iterable[pa.Table]) -> None:
+def update_shard(
+    reader: TableReader,
+    deltas: Deltas,
+    receipt: Receipt,
+    bucket: int,
+    anchors: Iterable[pa.Table],
+    options: IndexOptions,
+) -> None:
     """Index the pages that differ from the manifest, and drop those that are gone."""
-    current = _current(task, bucket, anchors)
+    current = _current(reader, bucket, anchors, options.ranked)
     with shards.scratch_folder() as folder:
-        with closing(_Shard(task, bucket, Path(folder))) as shard:
+        with closing(_Shard(reader, deltas, receipt, bucket, Path(folder))) as shard:
             for url in shard.manifest.keys() - current.keys():
                 shard.drop(url)
-            for page in _suspects(task, bucket, current, shard.manifest):
+            for page in _suspects(reader, bucket, current, shard.manifest, options.since):
                 record_id, context = current[page["url"]]
                 row = Indexed(
                     page["url"], number_of(record_id, *context), number_of(*page.values())
@@ -61,18 +78,20 @@ def update_shard(task: Task, bucket: int, anchors: Iterable[pa.Table]) -> None:
         shard.save()
 
 
-def _current(task: Task, bucket: int, counts: Iterable[pa.Table]) -> dict[str, tuple[str, Context]]:
+def _current(
+    reader: TableReader, bucket: int, counts: Iterable[pa.Table], ranked: int
+) -> dict[str, tuple[str, Context]]:
     """The record id and context of each URL that has a page."""
     columns = ["url", "record_id", "anchor", "text_digest", "format"]
-    pieces = task.snapshot.scan(URLS, bucket, columns)
+    pieces = reader.scan(URLS, bucket, columns)
     tables = [piece.filter(pc.is_valid(piece["format"])) for piece in pieces]
     if not tables:
         return {}
     pages = pa.concat_tables(tables)
     anchors = commonest_anchors(counts, pages["url"])
-    ranks = task.snapshot.read(RANKS, bucket, ["url", "pagerank"])
+    ranks = reader.read(RANKS, bucket, ["url", "pagerank"])
     pageranks = matching(ranks, "url", pages["url"])["pagerank"].to_pylist()
-    ranked, found = task.plan.options["ranked"], {}
+    found = {}
     rows = zip(*(pages[name].to_pylist() for name in columns[:4]), pageranks, strict=True)
     for url, record_id, anchor, text_digest, pagerank in rows:
         # The URL table's own anchor is the only one that has come through redirects.
@@ -84,14 +103,15 @@ def _current(task: Task, bucket: int, counts: Iterable[pa.Table]) -> dict[str, t
 
 
 def _suspects(
-    task: Task, bucket: int, current: dict[str, tuple[str, Context]], manifest: dict[str, Indexed]
+    reader: TableReader,
+    bucket: int,
+    current: dict[str, tuple[str, Context]],
+    manifest: dict[str, Indexed],
+    since: int,
 ) -> Iterator[dict[str, Any]]:
     """The current pages that have a new context, or were written since the last update."""
-    since = task.plan.options["since"]
-    newer = [file for file in task.commit.files(PAGES, bucket) if (born(file.path) or 0) > since]
-    written = set(
-        task.snapshot.read(PAGES, bucket, ["record_id"], files=newer)["record_id"].to_pylist()
-    )
+    newer = [file for file in reader.files(PAGES, bucket) if born(file.path) > since]
+    written = set(reader.read(PAGES, bucket, ["record_id"], files=newer)["record_id"].to_pylist())
     keys = [
         record_id
         for url, (record_id, context) in current.items()
@@ -99,7 +119,7 @@ def _suspects(
         or url not in manifest
         or manifest[url].context != number_of(record_id, *context)
     ]
-    for piece in task.snapshot.scan(PAGES, bucket, PAGE_COLUMNS, keys):
+    for piece in reader.scan(PAGES, bucket, PAGE_COLUMNS, keys):
         for batch in piece.to_batches(256):
             yield from batch.to_pylist()
 
@@ -107,9 +127,12 @@ def _suspects(
 class _Shard:
     """A working copy of a shard, which is fetched only if something changes."""
 
-    def __init__(self, task: Task, bucket: int, folder: Path) -> None:
-        self._task, self._bucket, self._folder = task, bucket, folder
-        self._old = task.commit.files(INDEX, bucket)
+    def __init__(
+        self, reader: TableReader, deltas: Deltas, receipt: Receipt, bucket: int, folder: Path
+    ) -> None:
+        self._storage, self._deltas, self._receipt = reader.storage, deltas, receipt
+        self._bucket, self._folder = bucket, folder
+        self._old = reader.files(INDEX, bucket)
         self._kept = shards.by_name(self._old)
         self._writer: tantivy.IndexWriter | None = None
         self.manifest: dict[str, Indexed] = {}
@@ -120,10 +143,10 @@ class _Shard:
             else:
                 self._kept = {}
         except (FileNotFoundError, ValueError) as error:
-            raise shards.damaged(task.storage, error) from None
+            raise shards.damaged(reader.storage, error) from None
 
     def _read(self, name: str) -> bytes:
-        return self._task.storage.read(self._kept[name].path)
+        return self._storage.read(self._kept[name].path)
 
     def _is_mostly_dropped(self) -> bool:
         """Dropped pages take room, and count in BM25, until their segment is written again."""
@@ -135,10 +158,10 @@ class _Shard:
         if self._writer is None:
             try:
                 for name, file in self._kept.items():
-                    shards.download(self._task.storage, file, self._folder / name)
+                    shards.download(self._storage, file, self._folder / name)
                 index = tantivy.Index(schema(), str(self._folder))
             except (FileNotFoundError, ValueError) as error:
-                raise shards.damaged(self._task.storage, error) from None
+                raise shards.damaged(self._storage, error) from None
             index.register_tokenizer(ANALYZER, analyzer())
             self._writer = index.writer(_WRITER_BYTES, 1)
         return self._writer
@@ -146,14 +169,14 @@ class _Shard:
     def drop(self, url: str) -> None:
         self._open().delete_documents_by_term("id", number_of(url))
         del self.manifest[url]
-        self._task.receipt.events["dropped"] += 1
+        self._receipt.events["dropped"] += 1
 
     def put(self, row: Indexed, page: tantivy.Document) -> None:
         if row.url in self.manifest:
             self._open().delete_documents_by_term("id", number_of(row.url))
         self._open().add_document(page)
         self.manifest[row.url] = row
-        self._task.receipt.events["indexed"] += 1
+        self._receipt.events["indexed"] += 1
 
     def close(self) -> None:
         """End Tantivy's threads, which write to the folder."""
@@ -167,18 +190,17 @@ class _Shard:
         if self._writer is None:
             self._open()
             self.close()
-        task, bucket = self._task, self._bucket
+        receipt, bucket = self._receipt, self._bucket
         pq.write_table(to_table(Indexed, self.manifest.values()), self._folder / shards.MANIFEST)
         files = [self._upload(shards.META), self._upload(shards.MANIFEST)]
         files += [self._kept.get(name) or self._upload(name) for name in self._live_names()]
         if self._old:
-            old = [file.path for file in self._old]
-            task.receipt.merged.append((INDEX.folder, bucket, old, files.pop(0)))
-        task.receipt.added += [(INDEX.folder, bucket, file) for file in files]
+            receipt.merged.append((INDEX.folder, bucket, self._old, files.pop(0)))
+        receipt.added += [(INDEX.folder, bucket, file) for file in files]
 
     def _upload(self, name: str) -> FileRef:
-        task = self._task
-        return shards.upload(task.storage, self._folder / name, task.commit.number, self._bucket)
+        path = self._deltas.path(INDEX, self._bucket, f".{name}")
+        return shards.upload(self._storage, self._folder / name, path)
 
     def _live_names(self) -> Iterator[str]:
         """Tantivy cleans up only files that it wrote itself, so the folder may hold dead ones."""

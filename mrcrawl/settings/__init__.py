@@ -78,6 +78,12 @@ class HostSettings(Section):
     allow_private: bool = False
     """Allow a private address, whatever led to this host."""
 
+    @property
+    def has_credentials(self) -> bool:
+        """Whether the host is asked as a user, so that its pages may be private."""
+        secret = any(isinstance(value, Secret) for value in self.headers.values())
+        return bool(self.cookies or self.username is not None or secret)
+
     @model_validator(mode="after")
     def _keeps_secrets_out(self) -> Self:
         for name, value in self.headers.items():
@@ -134,8 +140,8 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     """Pause after each answer before the same host is asked again."""
     delay_factor: float = Field(default=0.0, ge=0, le=1000)
     """Also pause for this multiple of the last response time. Heritrix uses 5, Mercator 10."""
-    politeness: Annotated[Literal["host", "domain"], Folded] = "host"
-    """Keep one request at a time, and the pause, for each host or for each registered domain."""
+    politeness: Annotated[Literal["host", "domain", "ip"], Folded] = "host"
+    """Keep one request at a time, and the pause, for each host, registered domain or address."""
     contact: HeaderText | None = None
     """A URL or e-mail address where site owners can reach you, sent in User-Agent."""
     timeout: Duration = Field(default=30.0, gt=0)
@@ -167,9 +173,9 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     threads: int = Field(default=400, ge=1, le=4096)
     """Most requests at once in one download task."""
     round_seconds: Duration | None = Field(default=None, gt=0)
-    """How long a round downloads. By default 10 to 16 s locally, and longer on a cluster."""
-    buckets: int = Field(default=16, ge=1, le=1024)
-    """Parts of each table, fixed when the store is made. Allow one for each 500,000 URLs."""
+    """How long a round downloads. By default 10 s locally, and 300 s on a cluster."""
+    buckets: int = Field(default=16, ge=1, le=8192)
+    """The fewest parts of each table. Their number doubles by itself as the store grows."""
     min_free_disk: ByteSize = ByteSize(100 * 2**20)
     """Stop cleanly when a store on disk has less room than this."""
 

@@ -1,10 +1,10 @@
 """The settings that only the Hadoop and EMR runners read."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from mrcrawl.settings.values import File
+from mrcrawl.settings.values import File, Folded
 
 
 def _has_value(hadoop_property: str) -> str:
@@ -23,6 +23,8 @@ class ClusterSettings(BaseModel):
     ~/.mrjob.conf and /etc/mrjob.conf."""
     hadoop_property: tuple[Annotated[str, AfterValidator(_has_value)], ...] = ()
     """NAME=VALUE, given to every Hadoop job as with -D, such as mapreduce.job.queuename=crawl."""
+    small_jobs: Annotated[Literal["driver", "cluster"], Folded] = "driver"
+    """Where a cluster's jobs with little input run. Downloads always run on the cluster."""
     task_memory_mb: int = Field(default=3072, ge=256)
     """Memory of each task's container on a cluster, for Java, Python and the parser together."""
     node_python: str | None = None

@@ -3,16 +3,22 @@
 import errno
 import fcntl
 import os
+import re
 import shutil
+import stat
+import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Final
 
 from mrcrawl.base.errors import StoreBusyError, UsageError
-from mrcrawl.store.storage import Entry, Lease, Storage
+from mrcrawl.store.storage import WORK_FOLDER, Entry, Lease, Storage
+
+_DRAFTS: Final = f"{WORK_FOLDER}/drafts"
+_SYNCS_AT_ONCE: Final = 8
 
 
 class DiskLease(Lease):
@@ -21,6 +27,8 @@ class DiskLease(Lease):
 
 
 class DiskStorage(Storage):
+    poll_seconds = 0.025
+
     def __init__(self, location: str) -> None:
         self.root = Path(location.removeprefix("file://")).expanduser().absolute()
         self.uri = str(self.root)
@@ -52,15 +60,44 @@ class DiskStorage(Storage):
             target.unlink(missing_ok=True)
             raise
 
-    def sync(self, path: str) -> None:
-        with self.open(path) as file:
-            os.fsync(file.fileno())
+    def sync(self, paths: Collection[str]) -> None:
+        """Several at once, since the disk then serves them with one flush."""
+        waiting, errors = [*paths], []
+
+        def work() -> None:
+            try:
+                while True:
+                    with self.open(waiting.pop()) as file:
+                        os.fsync(file.fileno())
+            except IndexError:
+                pass
+            except OSError as error:
+                errors.append(error)
+
+        # An executor would take no work once a script's main thread has ended.
+        helpers = [threading.Thread(target=work) for _ in waiting[1:_SYNCS_AT_ONCE]]
+        for helper in helpers:
+            helper.start()
+        work()
+        for helper in helpers:
+            helper.join()
+        if errors:
+            raise errors[0]
+
+    def move(self, path: str, to: str) -> None:
+        (self.root / to).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(self.root / path, self.root / to)
+
+    def restrict(self) -> None:
+        self.root.mkdir(parents=True, exist_ok=True)
+        if (mode := stat.S_IMODE(self.root.stat().st_mode)) & 0o077:
+            self.root.chmod(mode & ~0o077)
 
     def publish(self, path: str, data: bytes) -> None:
-        draft = f"drafts/{uuid.uuid4().hex}"
+        draft = f"{_DRAFTS}/{uuid.uuid4().hex}"
         self.write(draft, data)
         try:
-            self.sync(draft)
+            self.sync([draft])
             self._link(draft, path)
         except FileNotFoundError:
             if self.exists(draft):
@@ -82,8 +119,9 @@ class DiskStorage(Storage):
             (self.root / draft).rename(self.root / path)
 
     def sweep_drafts(self) -> None:
-        for entry in self.list("drafts"):
-            self.delete(entry.path)
+        for entry in self.list(_DRAFTS):
+            if re.fullmatch(f"{_DRAFTS}/[0-9a-f]{{32}}", entry.path):
+                self.delete(entry.path)
 
     def list(self, folder: str) -> Iterator[Entry]:
         for parent, _, names in os.walk(self.root / folder):
@@ -99,7 +137,7 @@ class DiskStorage(Storage):
 
     def delete(self, path: str) -> None:
         target = self.root / path
-        if target.is_dir():
+        if target.is_dir() and not target.is_symlink():
             shutil.rmtree(target)
         else:
             target.unlink(missing_ok=True)

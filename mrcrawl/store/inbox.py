@@ -1,5 +1,6 @@
 """Seeds on their way into a store. Anyone may leave them; the writer takes them in."""
 
+import re
 import uuid
 from collections.abc import Iterable
 from itertools import islice
@@ -11,24 +12,29 @@ import pyarrow.parquet as pq
 from mrcrawl.store.parquet import read_parquet
 from mrcrawl.store.storage import Storage
 
-_SEEDS_PER_FILE: Final = 200_000
+SEEDS_PER_FILE: Final = 200_000
+_NAME: Final = re.compile(r"inbox/[0-9a-f]{32}\.parquet")
 
 
-def leave_seeds(storage: Storage, seeds: Iterable[tuple[str, float]]) -> int:
-    """Take URLs and their priorities, and return how many there were."""
-    count, remaining = 0, iter(seeds)
-    while batch := list(islice(remaining, _SEEDS_PER_FILE)):
+def pack_seeds(seeds: Iterable[tuple[str, float]]) -> list[bytes]:
+    """Turn URLs and their priorities into files. All are read before any reaches a store."""
+    files, remaining = [], iter(seeds)
+    while batch := list(islice(remaining, SEEDS_PER_FILE)):
         urls, priorities = zip(*batch, strict=True)
         table = pa.table({"url": urls, "score": pa.array(priorities, pa.float64())})
         sink = pa.BufferOutputStream()
         pq.write_table(table, sink, compression="zstd", use_dictionary=False)
-        storage.publish(f"inbox/{uuid.uuid4().hex}.parquet", sink.getvalue().to_pybytes())
-        count += len(batch)
-    return count
+        files.append(sink.getvalue().to_pybytes())
+    return files
+
+
+def leave_seeds(storage: Storage, files: Iterable[bytes]) -> None:
+    for data in files:
+        storage.publish(f"inbox/{uuid.uuid4().hex}.parquet", data)
 
 
 def waiting_files(storage: Storage) -> list[str]:
-    return sorted(entry.path for entry in storage.list("inbox") if entry.path.endswith(".parquet"))
+    return sorted(entry.path for entry in storage.list("inbox") if _NAME.fullmatch(entry.path))
 
 
 def read_waiting(storage: Storage, path: str) -> pa.Table:

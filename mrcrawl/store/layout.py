@@ -7,14 +7,16 @@ from typing import Final
 from mrcrawl.base.errors import UsageError
 from mrcrawl.store.commit import list_commits
 from mrcrawl.store.disk import DiskStorage
+from mrcrawl.store.paths import SET_ASIDE_FOLDER
 from mrcrawl.store.storage import WORK_FOLDER
 from mrcrawl.store.tables import COMMITTED
 
 OWN_NAMES: Final = frozenset(
     [
-        *"commits warc logs inbox private tmp drafts lease downloading".split(),
+        *"commits warc logs inbox private lease".split(),
         *"environments leases running".split(),
         WORK_FOLDER,
+        SET_ASIDE_FOLDER,
         *(table.folder.partition("/")[0] for table in COMMITTED),
     ]
 )

@@ -1,14 +1,16 @@
 """Reading the tables as one commit names them."""
 
+from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, Final
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mrcrawl.base.arrow import among, bucket_of, conform, strings, to_rows, to_table
+from mrcrawl.base.arrow import among, bucket_of, by_bucket, conform, strings, to_rows, to_table
 from mrcrawl.base.errors import CrawlError
 from mrcrawl.store.commit import Commit, FileRef
 from mrcrawl.store.parquet import open_parquet, read_parquet
@@ -21,12 +23,26 @@ _KEPT_BYTES: Final = 48 * 2**20
 _SMALL_FILE_BYTES: Final = 96 * 2**10
 
 
-class Snapshot:
-    def __init__(self, storage: Storage, commit: Commit) -> None:
-        self.storage, self.commit = storage, commit
+class TableReader(ABC):
+    """The tables of one commit. A subclass knows the names of their files."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+
+    @property
+    @abstractmethod
+    def buckets(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def number(self) -> int:
+        """That of the commit."""
+
+    @abstractmethod
+    def files(self, table: Table, bucket: int) -> list[FileRef]: ...
 
     def bucket_of(self, key: str) -> int:
-        return bucket_of(key, self.commit.buckets)
+        return bucket_of(key, self.buckets)
 
     def scan(
         self,
@@ -40,7 +56,7 @@ class Snapshot:
         """A bucket's current rows in pieces, newest first; only those of `keys`, if given."""
         if keys is not None and not len(keys := strings(keys)):
             return
-        files = self.commit.files(table, bucket) if files is None else files
+        files = self.files(table, bucket) if files is None else files
         yield from _joined(self._current(table, files, columns, keys, tombstones))
 
     def _current(
@@ -54,7 +70,7 @@ class Snapshot:
         wanted = list(columns or table.record._fields)
         needed = list(dict.fromkeys([*wanted, *filter(None, [table.key, table.tombstone])]))
         newer: list[pa.Array] = []
-        for file in reversed(files):
+        for age, file in enumerate(reversed(files), 1):
             replaced = pa.chunked_array(newer, pa.string())
             for piece in self._pieces(table, file, needed, keys):
                 if keys is not None:
@@ -65,7 +81,7 @@ class Snapshot:
                     and pc.any(old).as_py()
                 ):
                     piece = piece.filter(pc.invert(old))
-                if table.key and file is not files[0]:
+                if table.key and age < len(files):
                     newer.append(pc.unique(piece[table.key]))
                 if table.tombstone and not tombstones and piece[table.tombstone].null_count:
                     piece = piece.filter(pc.is_valid(piece[table.tombstone]))
@@ -80,27 +96,41 @@ class Snapshot:
         keys: Any = None,
         files: Sequence[FileRef] | None = None,
     ) -> pa.Table:
-        pieces = list(self.scan(table, bucket, columns, keys, files))
-        if pieces:
-            return pa.concat_tables(pieces)
-        return conform(table.record, to_table(table.record, []), columns)
+        return _whole(table, self.scan(table, bucket, columns, keys, files), columns)
 
     def rows(self, table: Table, bucket: int, keys: Iterable[str] | None = None) -> list[Any]:
         pieces = self.scan(table, bucket, keys=keys)
         return [row for piece in pieces for row in to_rows(table.record, piece)]
 
+    def scan_for(
+        self, table: Table, wanted: pa.Table, columns: Sequence[str] | None = None
+    ) -> Iterator[pa.Table]:
+        """The rows of some keys, in any buckets. `wanted` has the table's `key` and `by`."""
+        for bucket, rows in by_bucket(wanted, table.bucket_keys(wanted), self.buckets):
+            yield from self.scan(table, bucket, columns, pc.unique(rows[table.key]))
+
+    def find(
+        self, table: Table, wanted: pa.Table, columns: Sequence[str] | None = None
+    ) -> pa.Table:
+        return _whole(table, self.scan_for(table, wanted, columns), columns)
+
     def _pieces(
         self, table: Table, file: FileRef, columns: list[str], keys: Any
     ) -> Iterator[pa.Table]:
         try:
-            if file.size <= _SMALL_FILE_BYTES and not table.bulky and not table.temporary:
-                yield _small_files.read(self.storage, table, file.path).select(columns)
+            most = _SMALL_FILE_BYTES * (1 if file.start is None else 4)
+            if file.size <= most and not table.bulky:
+                rows = _small_files.read(self.storage, table, file.path).select(columns)
+                yield rows.slice(file.start or 0, file.rows)
                 return
             with self.storage.open(file.path) as stream:
                 parquet = open_parquet(stream)
+                if file.start is not None:
+                    groups, skipped = _groups_of(parquet, file.start, file.rows)
+                    yield _read(parquet, table, groups, columns).slice(skipped, file.rows)
+                    return
                 for groups in _chunks(parquet, _groups_with(parquet, table, keys)):
-                    piece = read_upgraded(table.record, parquet, groups, columns)
-                    yield conform(table.record, piece, columns)
+                    yield _read(parquet, table, groups, columns)
         except FileNotFoundError:
             raise CrawlError(
                 f"{self.storage.uri}/{file.path} is missing. If a crawl has run for a long "
@@ -108,6 +138,43 @@ class Snapshot:
             ) from None
         except pa.ArrowInvalid as error:
             raise CrawlError(f"{self.storage.uri}/{file.path} is damaged: {error}") from None
+
+
+class Snapshot(TableReader):
+    def __init__(self, storage: Storage, commit: Commit) -> None:
+        super().__init__(storage)
+        self.commit = commit
+
+    @property
+    def buckets(self) -> int:
+        return self.commit.buckets
+
+    @property
+    def number(self) -> int:
+        return self.commit.number
+
+    def files(self, table: Table, bucket: int) -> list[FileRef]:
+        return self.commit.files(table, bucket)
+
+
+def _whole(table: Table, pieces: Iterable[pa.Table], columns: Sequence[str] | None) -> pa.Table:
+    if found := list(pieces):
+        return pa.concat_tables(found)
+    empty = to_table(table.record, [])
+    return empty.select(columns) if columns else empty
+
+
+def _read(parquet: pq.ParquetFile, table: Table, groups: list[int], columns: list[str]) -> pa.Table:
+    rows = read_upgraded(table.record, parquet, groups, columns)
+    return conform(table.record, rows, columns)
+
+
+def _groups_of(parquet: pq.ParquetFile, start: int, rows: int) -> tuple[list[int], int]:
+    """The row groups that hold a range of rows, and how many of their rows come before it."""
+    sizes = (parquet.metadata.row_group(n).num_rows for n in range(parquet.num_row_groups))
+    starts = list(accumulate(sizes, initial=0))
+    first = bisect_left(starts, start + 1) - 1
+    return list(range(first, bisect_left(starts, start + rows))), start - starts[first]
 
 
 class _SmallFiles:

@@ -1,8 +1,9 @@
 """The one interface through which a store's files are reached, on disk, HDFS or S3."""
 
 import pkgutil
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from typing import IO, Final, NamedTuple
 
@@ -42,6 +43,8 @@ class Storage(ABC):
 
     uri: str
     """All that `open_storage` needs to reach the same folder from any task."""
+    poll_seconds = 1.0
+    """How often it may be asked whether a file has appeared."""
 
     @abstractmethod
     def read(self, path: str, offset: int = 0, length: int | None = None) -> bytes:
@@ -82,8 +85,13 @@ class Storage(ABC):
     def is_leased(self) -> bool:
         """Whether a writer is at work."""
 
-    def sync(self, path: str) -> None:  # noqa: B027 (a remote file is safe once it is written)
-        """Wait until a written file would outlast a power cut."""
+    def sync(self, paths: Collection[str]) -> None:  # noqa: B027 (a remote file is safe at once)
+        """Wait until written files would outlast a power cut."""
+
+    def move(self, path: str, to: str) -> None:
+        with self.open(path) as source, self.create(to) as copy:
+            shutil.copyfileobj(source, copy, 2**23)
+        self.delete(path)
 
     def restrict(self) -> None:  # noqa: B027 (S3 has no owner-only files)
         """Let the store's owner alone read it."""

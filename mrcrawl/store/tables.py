@@ -6,8 +6,13 @@ The rows that a file holds for a key replace those of all older files.
 
 from typing import Any, Final, NamedTuple
 
+import pyarrow as pa
+
 from mrcrawl import records
-from mrcrawl.store import messages
+from mrcrawl.base.arrow import hosts_of
+
+TEMPORARY: Final = "temporary/"
+"""Starts the folder of a table that one job leaves for the next, and no commit names."""
 
 
 class Table(NamedTuple):
@@ -15,49 +20,54 @@ class Table(NamedTuple):
     record: Any
     key: str | None = None
     """Without a key, rows are only ever added."""
+    by: str = "host"
+    """The column whose hash gives a row's bucket. Of a URL, the host counts."""
     tombstone: str | None = None
     """A row in which this column is null only hides its key's older rows."""
     bulky: bool = False
     """A bucket may not fit in memory, so it is streamed, and never sorted."""
-    compacted: bool = True
 
     @property
     def temporary(self) -> bool:
-        return self.folder.startswith("tmp/")
+        return self.folder.startswith(TEMPORARY)
+
+    def bucket_keys(self, rows: pa.Table) -> Any:
+        return hosts_of(rows[self.by]) if self.by in ("url", "source") else rows[self.by]
 
 
 URLS: Final = Table("urls", records.URLInfo, "url")
-PAGES: Final = Table("pages", records.HTMLPage, "record_id", bulky=True)
-LINKS: Final = Table("links", records.PageLink, "source", tombstone="target", bulky=True)
+OFFSITE: Final = Table("offsite", records.Outlink, bulky=True)
+"""Links to hosts outside the scope, by their target, for when the scope takes those in."""
+PAGES: Final = Table("pages", records.HTMLPage, "record_id", by="url", bulky=True)
+LINKS: Final = Table("links", records.PageLink, "source", "source", tombstone="target", bulky=True)
 FETCHES: Final = Table("fetches", records.Fetch, bulky=True)
 HOSTS: Final = Table("hosts", records.Host, "host")
+SERVERS: Final = Table("servers", records.Server, "name", by="name")
 ROBOTS: Final = Table("robots", records.Robots, "origin")
 ROOTS: Final = Table("roots", records.Root, "prefix")
-REPLAYS: Final = Table("replays", records.Replay, "url", compacted=False)
-TEXTS: Final = Table("texts", records.Text, "digest", tombstone="url")
-"""In buckets by digest."""
-COOKIES: Final = Table("private/cookies", records.Cookies, "host")
-"""In buckets by registered domain."""
+TEXTS: Final = Table("texts", records.Text, "digest", by="digest", tombstone="url")
+COOKIES: Final = Table("private/cookies", records.Cookies, "host", by="domain")
 CHANGES: Final = Table("changes", records.Change, bulky=True)
-RANKS: Final = Table("ranks", records.Rank, "url")
+RANKS: Final = Table("ranks", records.Rank, "url", by="url")
 SITERANKS: Final = Table("siteranks", records.SiteRank, "host")
-INDEX: Final = Table("index", None, compacted=False)
-"""Not Parquet: the files of the search index."""
 
-COMMITTED: Final = (
-    URLS, PAGES, LINKS, FETCHES, HOSTS, ROBOTS, ROOTS, REPLAYS, TEXTS, COOKIES, CHANGES, RANKS,
-    SITERANKS, INDEX,
+LASTING: Final = (
+    URLS, OFFSITE, PAGES, LINKS, FETCHES, HOSTS, SERVERS, ROBOTS, ROOTS, TEXTS, COOKIES, CHANGES,
+    RANKS, SITERANKS,
 )  # fmt: skip
 
-# What one job leaves for the next. The buckets of the first five are the fetch lists.
-LIST_URLS: Final = Table("tmp/list-urls", records.URLInfo)
-LIST_HOSTS: Final = Table("tmp/list-hosts", records.Host)
-LIST_ROBOTS: Final = Table("tmp/list-robots", records.Robots)
-LIST_CLOCK: Final = Table("tmp/list-clock", messages.Clock)
-ANSWERS: Final = Table("tmp/answers", messages.Answer)
-PARSED: Final = Table("tmp/parsed", messages.Parsed)
-COPIES: Final = Table("tmp/copies", messages.Copy)
-FOUND: Final = Table("tmp/found", messages.Found)
+ANSWERS: Final = Table("answers", records.Fetch, bulky=True)
+"""Files of FETCHES that are not yet parsed and merged. Their URLs are in no further fetch list."""
+SITEMAPS: Final = Table("sitemaps", records.Robots, "origin")
+"""The robots.txt files whose sitemaps are not yet followed."""
+REPLAYS: Final = Table("replays", records.Replay, "url", by="url")
+COPIES: Final = Table("copies", records.Copy)
+"""In the buckets of their digests, until an update takes them to their hosts'."""
 
-UPDATES: Final = {table.folder: table for table in (FETCHES, PARSED, COPIES, FOUND)}
-"""The tables whose new files the update job folds into the URL table."""
+PENDING: Final = (ANSWERS, SITEMAPS, REPLAYS, COPIES)
+"""What the next update takes in."""
+
+INDEX: Final = Table("index", None)
+"""Not Parquet: the files of the search index."""
+
+COMMITTED: Final = (*LASTING, *PENDING, INDEX)

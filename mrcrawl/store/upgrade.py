@@ -25,6 +25,7 @@ _FAILURES: Final = {
     Cause.ERROR: "",
 }
 _OTHERS: Final = {
+    Cause.TOO_DEEP: "^deeper than the depth limit$",
     Cause.LOOP: "^redirect loop through ",
     Cause.SAYS_MISSING: "^the page says that it does not exist$",
     Cause.SAYS_DOWN: "^the page says that the site is out of order$",

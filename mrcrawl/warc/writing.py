@@ -48,20 +48,33 @@ class WarcWriter:
     """Appends to one file, from many threads."""
 
     def __init__(self, stream: IO[bytes], path: str, user_agent: str, contact: str | None) -> None:
-        self._stream, self._path, self._lock = stream, path, threading.Lock()
-        self.size = self.records = 0
-        about = {
+        self._lock = threading.Lock()
+        self._about = {
             "software": f"mrcrawl/{VERSION}",
             "format": "WARC File Format 1.1",
             "robots": "obey",
             "http-header-user-agent": user_agent,
             "operator": contact or "not given",
         }
+        self._begin(stream, path)
+
+    def continue_in(self, stream: IO[bytes], path: str) -> tuple[int, int]:
+        """Go on in another file, and return the records and bytes of the last."""
+        with self._lock:
+            written = self.records, self.size
+            self._begin(stream, path)
+        return written
+
+    def _begin(self, stream: IO[bytes], path: str) -> None:
+        self._stream, self._path = stream, path
+        self.size = self.records = 0
         fields = {
             "WARC-Filename": path.rpartition("/")[2],
             "Content-Type": "application/warc-fields",
         }
-        self._append(_small("warcinfo", uuid4().urn, _date(time.time()), fields, _lines(about)))
+        self._append(
+            _small("warcinfo", uuid4().urn, _date(time.time()), fields, _lines(self._about))
+        )
 
     def write(self, response: Response, fetched_at: float, original: Original | None) -> Place:
         """Record an exchange; as a revisit, without its body, if there is an original."""

@@ -73,8 +73,8 @@ def reopen(
     new = passes[-1]
     tests = [
         rows["seeded"],
-        among(rows["state"], [State.FAILED, State.BLOCKED]),
-        among(rows["cause"], [*FAILURES, *FAULTS]),
+        has_failed(rows),
+        pc.equal(rows["state"], State.BLOCKED),
         pc.less_equal(rows["next_fetch_at"], rows["fetched_at"]),
         # A pager's pages wait to be turned to.
         pc.and_not(pc.or_(_ripe(rows, passes, settings, counts), rows["listing"]), rows["paged"]),
@@ -88,6 +88,12 @@ def reopen(
         due_at=pc.if_else(due, moment(0), rows["due_at"]),
         attempts=pc.if_else(due, 0, rows["attempts"]),
     )
+
+
+def has_failed(rows: pa.Table) -> Any:
+    """A mask of the URLs whose latest try gave no answer to go by."""
+    failed = among(rows["cause"], [*FAILURES, *FAULTS])
+    return pc.or_(pc.equal(rows["state"], State.FAILED), failed)
 
 
 def _ripe(rows: pa.Table, passes: Sequence[Pass], settings: Settings, counts: Counter[str]) -> Any:

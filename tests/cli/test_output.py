@@ -61,7 +61,7 @@ def test_nothing_that_a_store_holds_is_written_to(capsys):
         "store/commits/new",
         "store/new/../warc/deep/new",
         "store/PAGES/new",
-        "store/tmp",
+        "store/mrcrawl-work",
         "to-store/commits/new",
         "to-commits/new",
         "to-commits/../urls/new",

@@ -32,7 +32,6 @@ def download():
         warc=WarcWriter(io.BytesIO(), "test.warc.gz", "test", None),
         cookies={},
         pass_number=2,
-        patience=settings.timeout,
         rules=SiteRules(settings),
         hooks=Hooks(),
     )

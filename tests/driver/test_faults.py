@@ -21,21 +21,21 @@ from mrcrawl.runners.local import InlineRunner
 from mrcrawl.store.disk import DiskStorage
 
 PATHS = ["/", "/a/", "/b/", "/a/a/", "/a/b/", "/b/a/", "/b/b/"]
-JOBS = ["inject", "partition", "download", "parse", "filter", "update"]
+JOBS = ["inject", "partition", "download", "update"]
 
 # Dies without warning when the named job has done its work for the second time.
 DYING_DRIVER = """
 import os, sys
 from mrcrawl.cli.main import main
 from mrcrawl.driver.session import Session
-run, victim, seen = Session.run, sys.argv[1], []
-def dying(self, name, inputs, **options):
-    receipt = run(self, name, inputs, **options)
-    seen.append(name)
+run, victim, seen = Session.start, sys.argv[1], []
+def dying(self, job):
+    receipt = run(self, job)
+    seen.append(job.name)
     if seen.count(victim) == (1 if victim == "inject" else 2):
         os.kill(os.getpid(), 9)
     return receipt
-Session.run = dying
+Session.start = dying
 main(sys.argv[2:])
 """
 
@@ -81,7 +81,7 @@ def hold(site, path):
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_kill_in_each_job_loses_nothing(job, tree, store, tmp_path):
+def test_kill_after_each_job_loses_and_repeats_nothing(job, tree, store, tmp_path):
     expected = outcome(crawl(tmp_path / "undisturbed", tree.url()))
     tree.requests.clear()
     words = ["crawl", tree.url(), "-o", store, "--delay", "0", "--runner", "inline"]
@@ -89,8 +89,7 @@ def test_kill_in_each_job_loses_nothing(job, tree, store, tmp_path):
     assert died.returncode == -signal.SIGKILL, died.stderr
 
     assert outcome(crawl(store, tree.url())) == expected
-    repeated = {path for path, count in Counter(tree.paths()).items() if count > 1}
-    assert repeated <= {"/a/", "/b/"}
+    assert sorted(tree.paths()) == sorted(PATHS)
     assert not strays(store)
 
 
@@ -100,7 +99,7 @@ def test_kill_while_a_file_is_published_leaves_no_draft(file, tree, store):
     command = [sys.executable, "-c", DYING_PUBLISHER, file, *words]
     died = subprocess.run(command, capture_output=True)
     assert died.returncode == -signal.SIGKILL, died.stderr
-    assert list((store / "drafts").iterdir())
+    assert list((store / "mrcrawl-work/drafts").iterdir())
 
     assert crawl(store, tree.url()).commit.pages == len(PATHS)
     assert not strays(store)
@@ -227,7 +226,9 @@ def test_crawl_stops_before_the_disk_fills(tree, store, capsys):
     assert crawl(store, min_free_disk="1MB").commit.pages == len(PATHS)
 
 
-@pytest.mark.parametrize("folder", ["warc/", "pages/", "urls/", "drafts/", "tmp/jobs/"])
+@pytest.mark.parametrize(
+    "folder", ["warc/", "pages/", "urls/", "mrcrawl-work/drafts/", "mrcrawl-work/run"]
+)
 def test_disk_that_fills_all_the_same_loses_nothing(folder, tree, store, monkeypatch, capsys):
     crawl(store, tree.url(), rounds=1)
     create = DiskStorage.create

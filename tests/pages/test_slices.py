@@ -2,45 +2,29 @@
 
 import random
 
+import pyarrow as pa
 import pytest
 
-from mrcrawl.pages.slices import plan_slices, slice_of
-from mrcrawl.store.commit import Commit, Receipt
-from mrcrawl.store.deltas import Deltas
-from mrcrawl.store.disk import DiskStorage
-from mrcrawl.store.messages import Answer
-from mrcrawl.store.snapshot import Snapshot
-from mrcrawl.store.tables import ANSWERS
-
-BLANK = Answer(*[None] * len(Answer._fields))
+from mrcrawl.pages.slices import plan_slices, rows_within
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_every_answer_is_in_one_slice_and_read_in_file_order(seed, tmp_path):
-    chance, receipt = random.Random(seed), Receipt()
-    view = Snapshot(DiskStorage(str(tmp_path)), Commit(buckets=1))
-    files, weights, urls = Deltas(view, receipt), {}, []
+def test_every_answer_is_in_one_slice(seed):
+    chance, buckets = random.Random(seed), {}
     for number in chance.sample(range(9), chance.randint(1, 4)):
-        answers = [
-            BLANK._replace(
-                url=f"{number}/{n}",
-                warc_file="w",
-                warc_offset=chance.randrange(10**6),
-                work=chance.choice([2, 2, 6000, 10**6]),
-            )
-            for n in range(chance.randint(1, 40))
-        ]
-        files.write(ANSWERS, number, answers)
-        weights[number] = sum(answer.work for answer in answers)
-        urls += [answer.url for answer in answers]
-    files.flush()
-    view.commit.apply(receipt)
+        sizes = chance.choices([0, 2, 6000, 10**6], k=chance.randint(1, 40))
+        buckets[number] = pa.table(
+            {"url": [f"{number}/{n}" for n in range(len(sizes))], "size": sizes}
+        )
+    weights = {number: chance.randint(1, 10**7) for number in buckets}
 
     plan = plan_slices(weights, chance.randint(1, 5), chance.choice([10**5, float("inf")]))
-    parts = [slice_of(view, *part) for task in plan for part in task]
+    slices = [(buckets[part.bucket], part) for task in plan for part in task]
+    taken = [rows_within(rows, rows["size"], part) for rows, part in slices]
 
-    assert sorted(answer.url for part in parts for answer in part) == sorted(urls)
-    assert all(part == sorted(part, key=lambda answer: answer.warc_offset) for part in parts)
+    assert sorted(pa.concat_tables(taken)["url"].to_pylist()) == sorted(
+        pa.concat_tables(buckets.values())["url"].to_pylist()
+    )
 
 
 @pytest.mark.parametrize(

@@ -152,9 +152,9 @@ def test_refused_seed_fails_with_its_cause(site, store):
 def test_slow_new_host_loses_no_attempt_and_holds_nobody_up(new_site, store):
     quick, slow = new_site(), new_site()
     quick.serve("/", page("", "/next"))
-    slow.serve("/robots.txt", "", wait=1.0)
+    slow.serve("/robots.txt", "", wait=4.0)
     slow.serve("/", page())
-    urls = rows(crawl(store, quick.url(), slow.url(), round_seconds=1), "urls")
+    urls = rows(crawl(store, quick.url(), slow.url(), runner="local"), "urls")
 
     assert (urls[slow.url()]["state"], urls[slow.url()]["attempts"]) == ("done", 1)
     assert quick.requests[-1].arrived < slow.requests[1].arrived

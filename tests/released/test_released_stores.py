@@ -141,7 +141,10 @@ def test_the_unfinished_store_is_finished(run):
     status = json.loads(run("status", "unfinished", "--json"))
     assert (status["finished"], status["states"]["waiting"]) == (True, 0)
     pages = released_urls("pages") - {f"{HALL}/notices/8.html"} | {f"{HALL}/notices/3.html"}
-    assert changes(run, "unfinished", 1) == dict.fromkeys(pages, "new")
+    # A list's later page is reported only if the first pass found it.
+    assert changes(run, "unfinished", 1) == dict.fromkeys(
+        pages - {f"{HALL}/notices/list?page=3"}, "new"
+    )
     store = Store("unfinished")
     assert {page.url for page in store.pages()} == pages
     assert store.info(f"{LIBRARY}/print").duplicate_of == f"{LIBRARY}/ferns.html"

@@ -8,10 +8,10 @@ from sites import crawl, json_lines, mrcrawl, page
 
 from mrcrawl import Crawler, CrawlError, Store
 from mrcrawl.cli.main import main
+from mrcrawl.driver.indexing import update_index
 from mrcrawl.records import Rank
-from mrcrawl.search.build import update_index
 from mrcrawl.search.searcher import Searcher
-from mrcrawl.store import writer
+from mrcrawl.store import sweep
 from mrcrawl.store.commit import Receipt
 from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.snapshot import Snapshot
@@ -92,7 +92,7 @@ def test_pagerank_decides_between_equals(garden, store):
 
 
 def test_many_updates_equal_one_build_and_leave_no_litter(garden, store, monkeypatch):
-    monkeypatch.setattr(writer, "GRACE_SECONDS", -1)
+    monkeypatch.setattr(sweep, "GRACE_SECONDS", -1)
     names = "abcdefghijklmnopqrst"
     garden.serve("/", page("Welcome", *(f"/{name}" for name in names)))
     for name in names:

@@ -17,7 +17,7 @@ from mrcrawl.base.arrow import bucket_of, hosts_of, strings
 from mrcrawl.frontier.states import NEXT_STATE
 from mrcrawl.mapreduce.job import salted
 from mrcrawl.records import Outcome, PageLink, State, URLInfo
-from mrcrawl.store import deltas, snapshot, writer
+from mrcrawl.store import deltas, snapshot, sweep
 from mrcrawl.store.commit import Commit, Receipt
 from mrcrawl.store.disk import DiskStorage
 from mrcrawl.store.tables import LINKS, URLS
@@ -115,7 +115,7 @@ def test_reader_keeps_its_commit_and_replaced_files_go_after_the_grace(site, sto
     late = crawl(store)
     assert outcome(early) == before
 
-    monkeypatch.setattr(writer, "GRACE_SECONDS", -1)
+    monkeypatch.setattr(sweep, "GRACE_SECONDS", -1)
     swept = crawl(store, rounds=0)
     files = {p.relative_to(store).as_posix() for p in store.rglob("*.*") if p.parent.name != "logs"}
     assert files == swept.commit.paths() | {f"commits/{swept.commit.number:08d}.json"}
@@ -137,11 +137,11 @@ def test_known_links_cost_no_writes(site, store):
 
 
 def test_folder_with_other_files_is_not_taken_over(site, tmp_path):
-    (tmp_path / "tmp").mkdir()
-    (tmp_path / "tmp" / "notes.txt").write_text("Mine")
-    with pytest.raises(UsageError, match=r"tmp/notes\.txt"):
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "pages" / "notes.txt").write_text("Mine")
+    with pytest.raises(UsageError, match=r"pages/notes\.txt"):
         crawl(tmp_path, site.url())
-    assert (tmp_path / "tmp" / "notes.txt").exists()
+    assert (tmp_path / "pages" / "notes.txt").exists()
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_disk_without_hard_links_still_publishes_once(store, monkeypatch):
     with pytest.raises(FileExistsError):
         storage.publish("commits/1", b"second")
     assert storage.read("commits/1") == b"first"
-    assert not list(storage.list("drafts"))
+    assert not list(storage.list("mrcrawl-work"))
 
 
 def test_commit_names_only_files_that_are_safe_on_disk(site, store, monkeypatch):
@@ -198,8 +198,8 @@ def test_commit_names_only_files_that_are_safe_on_disk(site, store, monkeypatch)
 
 
 def test_file_that_the_disk_fails_to_keep_is_not_committed(site, store, monkeypatch):
-    def sync(_, path):
-        if path.startswith("warc/"):
+    def sync(_, paths):
+        if any(path.startswith("warc/") for path in paths):
             raise OSError(errno.EIO, "Input/output error")
 
     site.serve("/", page("Text"))

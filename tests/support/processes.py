@@ -2,7 +2,7 @@
 
 import subprocess
 
-from mrcrawl.store import writer
+from mrcrawl.store.commit import read_commit
 from mrcrawl.store.disk import DiskStorage
 
 
@@ -21,6 +21,6 @@ def strays(store):
     """Files that no commit names."""
     named = set()
     for path in (store / "commits").iterdir():
-        named |= writer.read_commit(DiskStorage(str(store)), f"commits/{path.name}").paths()
+        named |= read_commit(DiskStorage(str(store)), f"commits/{path.name}").paths()
     files = {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()}
     return {f for f in files - named if not f.startswith(("commits/", "logs/")) and f != "lease"}

@@ -80,7 +80,7 @@ def test_traps_give_their_reason(target, reason):
 
 def rejection(url, **given):
     settings = Settings(**given)
-    return Scope(settings, ["h"], [], SiteRules(settings)).rejection(normalize(url), "h")
+    return Scope(settings, SiteRules(settings), {"h": ()}.get).rejection(normalize(url), "h")
 
 
 def test_patterns_match_chinese_as_a_browser_shows_it():

@@ -6,9 +6,10 @@ import re
 import pytest
 from board import NOW, version
 
+from mrcrawl.records import Cause
 from mrcrawl.watch.compare import differing_lines, has_changed
 from mrcrawl.watch.difference import MOST_CHARACTERS, describe
-from mrcrawl.watch.soft_errors import DOWN, MISSING, REFUSED, soft_error
+from mrcrawl.watch.soft_errors import soft_error
 
 DAY = 86400 + 600
 BODY = "<h1>道路工程招标公告</h1><p>本项目已具备招标条件，现进行公开招标。</p><p>联系人：采购科</p>"
@@ -266,14 +267,14 @@ def test_a_file_is_judged_by_its_text_if_it_has_any():
 @pytest.mark.parametrize(
     ("html", "expected"),
     [
-        ("<p>对不起，您访问的页面不存在！</p>", MISSING),
-        ("<p>该信息已被删除</p>", MISSING),
-        ("<title>404 Not Found</title>", MISSING),
-        ("<p>Sorry, the page you requested could not be found.</p>", MISSING),
-        ("<p>系统维护中，请稍后再试</p>", DOWN),
-        ("<h1>We are down for maintenance until noon</h1>", DOWN),
-        ("<p>您的访问过于频繁</p>", REFUSED),
-        ("<title>Just a moment...</title>", REFUSED),
+        ("<p>对不起，您访问的页面不存在！</p>", Cause.SAYS_MISSING),
+        ("<p>该信息已被删除</p>", Cause.SAYS_MISSING),
+        ("<title>404 Not Found</title>", Cause.SAYS_MISSING),
+        ("<p>Sorry, the page you requested could not be found.</p>", Cause.SAYS_MISSING),
+        ("<p>系统维护中，请稍后再试</p>", Cause.SAYS_DOWN),
+        ("<h1>We are down for maintenance until noon</h1>", Cause.SAYS_DOWN),
+        ("<p>您的访问过于频繁</p>", Cause.SAYS_REFUSED),
+        ("<title>Just a moment...</title>", Cause.SAYS_REFUSED),
         ("<title>Page</title><p>404</p>", None),
         ("<h1>系统维护服务采购公告</h1>", None),
         ("<p>This tender has been withdrawn.</p>", None),

@@ -1,0 +1,238 @@
+"""Downloading one fetch list, part by part."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Final
+
+from pydantic import BaseModel
+
+from mrcrawl.download.claim import Claim
+from mrcrawl.download.context import Download
+from mrcrawl.download.fetch_list import Work, plan_visits
+from mrcrawl.download.handing_in import WarcFiles, write_results
+from mrcrawl.download.threads import Schedule
+from mrcrawl.download.visit import Results, Visit
+from mrcrawl.politeness.servers import server_of
+from mrcrawl.records import Outcome
+from mrcrawl.store import paths
+from mrcrawl.store.parts import Part, end_path, part_path
+from mrcrawl.store.snapshot import TableReader
+
+PART_SECONDS: Final = 60.0
+"""The most downloading that a failure repeats."""
+_PAGES: Final = (Outcome.OK, Outcome.UNCHANGED)
+
+
+class DownloadOptions(BaseModel):
+    round: int
+    seconds: float
+    """How long requests are started."""
+    gap_seconds: float
+    """About how long it takes to get from one download to the next."""
+    lease_seconds: float
+    pipelined: bool
+    """The driver takes in parts, and starts the next round, while this one's task runs."""
+    urgent_parts: bool
+    pages: int | None
+    bytes: int | None
+    """These two are for each list."""
+    stop_at: float | None
+    recovered_at: float
+
+
+class Downloader:
+    """Starts requests until the round ends, hands in, and then sees the slow transfers out."""
+
+    def __init__(
+        self,
+        download: Download,
+        work: Work,
+        number: int,
+        options: DownloadOptions,
+        claim: Claim,
+        earlier: list[Part],
+        warcs: WarcFiles,
+        reader: TableReader,
+        run: str,
+        counters: Counter[str],
+    ) -> None:
+        self._download, self._number, self._options, self._claim = download, number, options, claim
+        self._warcs, self._reader, self._run, self._counters = warcs, reader, run, counters
+        self._storage, self._folder = reader.storage, paths.round_folder(run, options.round)
+        now = time.time()
+        self._visits = plan_visits(download, work, now if claim.attempt else options.recovered_at)
+        self._visit_of = {host.host: self._visits[server_of(host)] for host in work.hosts}
+        self._unqueued = deque(work.urls)
+        self._results: list[Results] = []
+        self._parts, self._handed_in_at, self._starved = len(earlier), now, 0
+        self._events = sum((part.receipt.events for part in earlier), Counter[str]())
+        self._pages = sum(self._events[outcome] for outcome in _PAGES)
+        download.received, download.responses = self._events["bytes"], self._events["responses"]
+        self._started = now - (earlier[-1].seconds if earlier else 0.0)
+        self._busy = earlier[-1].busy if earlier else None
+        self._ended_at = None if self._busy is None else now
+        if self._busy is not None:  # The other servers belong to later rounds by now.
+            self._visits = {name: self._visits[name] for name in self._busy}
+        self._disk_full = False
+        self._schedule = Schedule(download, self._started + options.seconds, self._may_request)
+
+    def run(self) -> None:
+        schedule = self._schedule
+        with _rendering(self._download):
+            try:
+                while self._ended_at is None and self._queue_more():
+                    schedule.start(self._visits.values())
+                    while not schedule.idle.wait(self._storage.poll_seconds) and self._tend():
+                        pass
+            finally:
+                schedule.abort()
+        if schedule.error:
+            raise schedule.error
+        for visit in self._visits.values():
+            visit.close()
+        self._hand_in(busy=[], last=True)
+
+    def _may_request(self) -> bool:
+        most = self._options.bytes
+        return (most is None or self._download.received < most) and self._claim.holds()
+
+    def _queue_more(self) -> bool:
+        """Queue as many URLs as may still give pages. Return whether there is work to start."""
+        first = not self._schedule.started
+        if not first and not all(visit.finished for visit in self._visits.values()):
+            return False
+        if not first:
+            self._collect()
+        most = (
+            len(self._unqueued)
+            if self._options.pages is None
+            else self._options.pages - self._pages
+        )
+        urls = [self._unqueued.popleft() for _ in range(min(most, len(self._unqueued)))]
+        for info in urls:
+            self._visit_of[info.host].urls.append(info)
+        return first or bool(urls)
+
+    def _tend(self) -> bool:
+        """Keep the clock, and hand in when it is time. Return False to break off."""
+        options, now = self._options, time.time()
+        self._counters["responses"] = self._download.responses
+        if self._download.abort.is_set() or self._must_stop(now):
+            self._ended_at = now
+            return False
+        if self._ended_at is None and self._is_over(now):
+            self._ended_at = now
+            self._schedule.close()
+        waited = now - self._handed_in_at
+        if self._ended_at is not None and options.pipelined:
+            self._see_out(now, waited)
+        elif waited > PART_SECONDS:
+            self._hand_in()
+        elif options.urgent_parts and waited > options.gap_seconds and self._is_urgent(now):
+            self._hand_in(urgent=True)
+        return True
+
+    def _must_stop(self, now: float) -> bool:
+        """Whether the user has asked, the run's time is up, or the disk is filling."""
+        # Parsing needs room for the text of what has been downloaded.
+        needed = self._download.settings.min_free_disk + self._download.received
+        self._disk_full = (free := self._storage.free_bytes()) is not None and free < needed
+        return (
+            self._disk_full
+            or now >= (self._options.stop_at or now + 1)
+            or self._sees(paths.STOP_FILE)
+        )
+
+    def _is_over(self, now: float) -> bool:
+        elapsed = now - self._started
+        asked = elapsed > self._options.gap_seconds and self._sees(end_path(self._folder))
+        return asked or elapsed >= self._options.seconds
+
+    def _sees(self, path: str) -> bool:
+        try:
+            return self._storage.exists(path)
+        except ConnectionError:  # The claim tells how long that may last.
+            return False
+
+    def _is_urgent(self, now: float) -> bool:
+        """Whether servers have stood idle for as long as a new round would keep the others."""
+        finished = self._schedule.finished_at[self._starved :]
+        others = len(self._visits) - self._starved - len(finished)
+        idle = sum(now - at for at in finished)
+        return not self._unqueued and idle > self._options.gap_seconds * max(others, 1)
+
+    def _see_out(self, now: float, waited: float) -> None:
+        """Let the next round have every server but those that keep a request waiting."""
+        stepping, patience = self._schedule.stepping(), min(self._options.gap_seconds, 5.0)
+        if self._busy is None:
+            ready = all(now - began > patience for began in stepping.values())
+        else:
+            ready = len(stepping) < len(self._busy) and waited > patience
+        if ready and stepping:
+            self._hand_in([name for name, visit in self._visits.items() if visit in stepping])
+
+    def _collect(self) -> None:
+        results = [visit.take_results() for visit in self._visits.values()]
+        self._pages += sum(fetch.outcome in _PAGES for rows in results for fetch in rows.fetches)
+        self._results += results
+
+    def _hand_in(
+        self, busy: list[str] | None = None, last: bool = False, urgent: bool = False
+    ) -> None:
+        download, now = self._download, time.time()
+        self._claim.check()
+        finished = len(self._schedule.finished_at)
+        # The rows are taken first, so that all their records are in the file that is closed.
+        self._collect()
+        warcs, results, self._results = self._warcs.finish(last), self._results, []
+        receipt = write_results(results, self._reader, self._run, download.settings)
+        receipt.warcs, receipt.retried = warcs, self._claim.attempt > 0
+        receipt.events["bytes"] = download.received - self._events["bytes"]
+        receipt.events["responses"] = download.responses - self._events["responses"]
+        receipt.events["disk full"] = self._disk_full
+        active = [visit for visit in self._visits.values() if not visit.finished]
+        part = Part(
+            receipt=receipt,
+            planned_from=self._reader.number - 1,
+            seconds=now - self._started,
+            busy=busy,
+            active=len(active),
+            starved=finished - self._starved,
+            expected_seconds=self._expected_seconds(active, now),
+            urgent=urgent,
+            own_failure=download.own_failure,
+        )
+        self._storage.sync(receipt.paths())
+        self._claim.check()
+        path = part_path(self._folder, self._number, self._parts)
+        self._storage.publish(path, part.model_dump_json().encode())
+        self._parts, self._handed_in_at, self._busy, self._starved = (
+            self._parts + 1,
+            now,
+            busy,
+            finished,
+        )
+        self._events += receipt.events
+        dict.update(self._counters, self._events)
+
+    def _expected_seconds(self, active: list[Visit], now: float) -> float:
+        """A request that is out is taken to be half way, and its server's next ones as slow."""
+        began, left = self._schedule.stepping(), self._started + self._options.seconds - now
+        needs = (
+            v.expected_seconds() + (now - began.get(v, now)) * (1 + len(v.urls)) for v in active
+        )
+        return min(max(needs, default=0.0), max(left, 0.0))
+
+
+@contextmanager
+def _rendering(download: Download) -> Iterator[None]:
+    if not download.settings.renders:
+        yield
+        return
+    from mrcrawl.download.rendering import Renderer
+
+    download.renderer = Renderer(download)
+    with closing(download.renderer):
+        yield

@@ -1,0 +1,56 @@
+"""The work that a change of settings calls for in a store."""
+
+from typing import Final
+
+from mrcrawl.settings import Settings
+from mrcrawl.store.commit import Backlog
+from mrcrawl.urls.normalize import host_of, normalize
+
+_WIDTH: Final = ("prefix", "host", "domain", "any")
+_JUDGING: Final = (
+    "depth scope include exclude sitemaps assets max_path_repeats max_parameters tunnel has_topic "
+    "sites keywords"
+).split()
+"""The settings by which URLs are judged."""
+
+
+def note_changes(backlog: Backlog, new: Settings, old: Settings) -> None:
+    wider = _WIDTH.index(new.scope) > _WIDTH.index(old.scope)
+    new_topic = new.topic_key != old.topic_key
+    if any(getattr(new, name) != getattr(old, name) for name in _JUDGING):
+        backlog.ask_review(widen=wider)
+    # Such links were left out of the URL table altogether.
+    replay = any(
+        getattr(new, n) > getattr(old, n) for n in ("sitemaps", "assets", "path_ascending")
+    )
+    backlog.replay |= replay
+    backlog.rescore |= new.fetch_order != old.fetch_order or new_topic
+    backlog.reparse |= {"*"} if new_topic or _reads_more(new, old) else _sites_changed(new, old)
+    backlog.widened |= wider or replay or _lets_in_more(new, old)
+
+
+def _reads_more(new: Settings, old: Settings) -> bool:
+    """Whether something is looked for in bodies that was not before."""
+    threshold = new.has_topic and new.topic_threshold != old.topic_threshold
+    return threshold or (new.assets and not old.assets)
+
+
+def _sites_changed(new: Settings, old: Settings) -> set[str]:
+    """The hosts of the rules that are new, changed or gone."""
+    changed = [n for n in new.sites | old.sites if new.sites.get(n) != old.sites.get(n)]
+    rules = [rule for n in changed for rule in (new.sites.get(n), old.sites.get(n)) if rule]
+    searched = (url for rule in rules for search in rule.search for url in search.names.values())
+    return {host for rule in rules for host in rule.hosts} | {
+        host_of(normalize(url) or url) for url in searched
+    }
+
+
+def _lets_in_more(new: Settings, old: Settings) -> bool:
+    return (
+        new.depth > old.depth
+        or bool(set(old.exclude) - set(new.exclude))
+        or bool(old.include and (not new.include or set(new.include) - set(old.include)))
+        or (old.has_topic and (new.topic_key != old.topic_key or new.tunnel > old.tunnel))
+        or new.max_path_repeats > old.max_path_repeats
+        or new.max_parameters > old.max_parameters
+    )

@@ -1,0 +1,28 @@
+"""The job that brings a store's index up to date."""
+
+from collections import Counter
+from typing import Final
+
+from mrcrawl.driver.session import Job, Session
+from mrcrawl.search.build import index_state, sources
+from mrcrawl.search.schema import VERSION
+from mrcrawl.search.update import IndexOptions
+from mrcrawl.store.tables import INDEX, RANKS, URLS
+
+_FEW_PAGES: Final = 20_000
+
+
+def update_index(session: Session, rebuild: bool = False) -> Counter[str]:
+    """Commit an index of the current pages. Return how many were `indexed` and `dropped`."""
+    draft, noted = session.draft, session.draft.derived.get("index", {})
+    state = "missing" if rebuild else index_state(draft)
+    if state == "current":
+        return Counter()
+    # Shards from before a split can be searched, but not brought up to date.
+    if afresh := state == "missing" or noted.get("split", False):
+        draft.tables.pop(INDEX.folder, None)
+    options = IndexOptions(since=-1 if afresh else noted["commit"], ranked=draft.rows(RANKS))
+    receipt = session.run(Job("index", draft.filled(URLS), options, draft.pages < _FEW_PAGES))
+    draft.derived["index"] = {"version": VERSION, "sources": sources(draft), "commit": draft.number}
+    session.writer.commit()
+    return receipt.events

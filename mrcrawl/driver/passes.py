@@ -1,0 +1,68 @@
+"""Whether a run continues the latest pass or starts a new one, and how a pass ends."""
+
+import logging
+from typing import Final
+
+import pyarrow.compute as pc
+
+from mrcrawl.store.commit import Pass
+from mrcrawl.store.snapshot import Snapshot
+from mrcrawl.store.tables import HOSTS
+
+log = logging.getLogger("mrcrawl")
+
+CONTINUE_SECONDS: Final = 6 * 3600
+"""How long after its start a pass can be continued."""
+_REREAD_SECONDS: Final = 30 * 60
+"""A site that keeps dropping out must not keep hourly runs from the other sites' lists."""
+_EXAMPLES: Final = 5
+
+
+def begin_pass(store: Snapshot, refresh: bool, now: float) -> None:
+    """Note the pass that this run works on, and ask for the review that queues its URLs."""
+    draft = store.commit
+    latest, backlog = draft.passes[-1] if draft.passes else None, draft.backlog
+    rewound = bool(backlog.review and backlog.review.rewind)
+    if latest and not rewound and _continues(latest, refresh, backlog.widened, now):
+        if _dropped(store):
+            log.info("Continuing pass %d, with the sites that stopped answering.", latest.number)
+            stale = now - latest.opened_at > _REREAD_SECONDS
+            reread = stale and latest.finished_at is not None and not latest.refresh
+            backlog.ask_review(retry=True, reopen=reread)
+            latest.reread_at = now if reread else latest.reread_at
+        latest.finished_at, latest.dropped, latest.dropped_examples = None, 0, []
+    else:
+        new = Pass(number=len(draft.passes) + 1, started_at=now, refresh=refresh)
+        log.info("Starting pass %d.", new.number)
+        if latest:
+            for earlier in draft.passes:
+                earlier.started_at = min(earlier.started_at, now)
+            if not latest.complete:
+                new.unread_since = min(latest.unread_since or now, latest.started_at)
+            latest.finished_at = min(latest.finished_at or now, now)
+            backlog.ask_review(reopen=True)
+        draft.passes.append(new)
+    backlog.widened = False
+
+
+def _continues(latest: Pass, refresh: bool, widened: bool, now: float) -> bool:
+    if now - latest.started_at > CONTINUE_SECONDS or (refresh and not latest.refresh):
+        return False
+    return widened or latest.finished_at is None or (bool(latest.dropped) and not refresh)
+
+
+def end_pass(store: Snapshot, now: float) -> Pass:
+    """Finish the latest pass, and note the sites that answered in it and are down now."""
+    latest, dropped = store.commit.passes[-1], _dropped(store)
+    latest.finished_at, latest.dropped = now, len(dropped)
+    latest.dropped_examples = sorted(dropped)[:_EXAMPLES]
+    return latest
+
+
+def _dropped(store: Snapshot) -> list[str]:
+    dropped, number = [], store.commit.passes[-1].number
+    for bucket in store.commit.filled(HOSTS):
+        for hosts in store.scan(HOSTS, bucket, ["host", "down", "served_pass"]):
+            gone = pc.and_(hosts["down"], pc.equal(hosts["served_pass"], number))
+            dropped += hosts["host"].filter(gone).to_pylist()
+    return dropped

@@ -1,0 +1,173 @@
+"""Downloads that follow each other, while the answers of the one before are merged."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, wait
+from typing import Final
+
+from mrcrawl.base.errors import CrawlError
+from mrcrawl.driver.progress import Progress
+from mrcrawl.driver.round import Budget, Round, partition
+from mrcrawl.driver.session import Session
+from mrcrawl.driver.updates import BacklogUpdate, is_pending
+from mrcrawl.frontier.partition import NEVER
+from mrcrawl.records import Outcome
+from mrcrawl.store.commit import Receipt
+from mrcrawl.store.parts import Part
+from mrcrawl.store.tables import ANSWERS, HOSTS
+
+log = logging.getLogger("mrcrawl")
+
+_MOST_LINGERING: Final = 16
+"""Earlier downloads that may still be waiting for a slow transfer."""
+
+
+class _Unmerged:
+    """What has been handed in since an update last started."""
+
+    def __init__(self) -> None:
+        self.events = Counter[str]()
+        self.round: int | None = None
+        self.starved = 0
+        self.urgent = False
+
+
+class Pipeline:
+    def __init__(
+        self, session: Session, progress: Progress, on_round: Callable[[int, Counter[str]], None]
+    ) -> None:
+        """`on_round` is called when a round has been merged and committed."""
+        self._session, self._draft, self._progress = session, session.draft, progress
+        self._on_round, settings = on_round, session.settings
+        # Where each round is to be steered or counted, it waits for the one before.
+        self._overlaps = (
+            session.runner.concurrent and settings.fetch_order == "bfs" and settings.rounds is None
+        )
+        self._rounds: list[Round] = []
+        self._current: Round | None = None
+        """The one that starts requests."""
+        self._handed_in_at = 0.0
+        self._update: BacklogUpdate | None = None
+        self._unmerged, self._merging = _Unmerged(), _Unmerged()
+        self._unreported = Counter[str]()
+        self._due: dict[int, float] = {}
+        self._own_failure: str | None = None
+        self._responses = 0
+
+    @property
+    def idle(self) -> bool:
+        return not (self._rounds or self._update or self._has_update_work)
+
+    @property
+    def updating(self) -> bool:
+        return self._update is not None
+
+    @property
+    def pages_under_way(self) -> int:
+        """The most pages that are downloaded or being downloaded, and not yet counted."""
+        answered = self._unmerged.events[Outcome.OK] + self._merging.events[Outcome.OK]
+        return answered + sum(len(round.busy) for round in self._rounds)
+
+    @property
+    def due_at(self) -> float:
+        return min((self._due.get(bucket, 0.0) for bucket in self._draft.queued), default=NEVER)
+
+    @property
+    def _has_update_work(self) -> bool:
+        return self._unmerged.round is not None or is_pending(self._draft)
+
+    def replan(self) -> None:
+        """Forget when buckets are due, after the URL table was changed from outside."""
+        self._due = {}
+
+    def collect(self) -> None:
+        """Commit what the running jobs have finished."""
+        ended = [round for round in self._rounds if round.job.done()]
+        if parts := [part for round in self._rounds for part in round.take_parts()]:
+            self._session.writer.commit()
+        for part in parts:
+            self._note(part)
+        if self._current and self._current.handed_in:
+            self._unmerged.round, self._current = self._current.number, None
+            self._handed_in_at = time.time()
+        for round in ended:
+            round.job.result()
+            round.close()
+            self._rounds.remove(round)
+        if self._update and self._update.job.done():
+            self._merged(self._update.finish())
+        if self._current and self._overlaps:
+            self._current.end_if_worthwhile()
+
+    def start_update(self) -> None:
+        """Start merging, unless all that waits is the regular parts of a running round."""
+        wanted = self._current is None or self._unmerged.urgent or self._unmerged.round
+        if self._update is None and wanted and self._has_update_work:
+            self._merging, self._unmerged = self._unmerged, _Unmerged()
+            round = self._merging.round or (self._current.number if self._current else None)
+            self._update = BacklogUpdate(self._session, round)
+
+    def has_room(self) -> bool:
+        """Whether a download may start now."""
+        draft = self._draft
+        if self._current or draft.backlog.review or len(self._rounds) > _MOST_LINGERING:
+            return False
+        if not (self._update or self._has_update_work):
+            return True
+        if not self._overlaps or self._unmerged.round:
+            return False
+        # A round of the few URLs that are left would only keep the other servers from the next.
+        few = draft.queued.total() - draft.rows(ANSWERS) < self._merging.starved
+        return not few or time.time() > self._handed_in_at + 3 * self._session.runner.gap_seconds
+
+    def start_round(self, budget: Budget) -> bool:
+        """Start a download, if any URL is due."""
+        session, now = self._session, time.time()
+        if self.due_at > now:
+            return False
+        if self._own_failure and not self._responses:
+            raise CrawlError(f"{self._own_failure} No URL has lost a try; crawl again to go on.")
+        soon = now + session.round_seconds
+        buckets = sorted(n for n in self._draft.queued if self._due.get(n, 0.0) <= soon)
+        busy = {name for round in self._rounds for name in round.busy}
+        planned = partition(session, buckets, budget, busy)
+        self._due |= planned.due
+        if planned.lists:
+            self._own_failure, self._responses = None, 0
+            self._current = Round(session, planned, budget, self._overlaps)
+            self._rounds.append(self._current)
+        return bool(planned.lists)
+
+    def wait(self) -> None:
+        """Wait for a job to end, or until it is time to look for new parts."""
+        jobs = [work.job for work in (*self._rounds, self._update) if work]
+        if jobs:
+            wait(jobs, self._session.storage.poll_seconds, FIRST_COMPLETED)
+
+    def _note(self, part: Part) -> None:
+        events, unmerged = part.receipt.events, self._unmerged
+        unmerged.events += events
+        unmerged.starved += part.starved
+        unmerged.urgent |= part.urgent or part.busy is not None
+        self._progress.events += events
+        self._progress.pages += events[Outcome.UNCHANGED]
+        self._own_failure = part.own_failure or self._own_failure
+        self._responses += events["responses"]
+        # A server that is let go may have URLs in any bucket.
+        shared = self._session.settings.politeness != "host"
+        for bucket in [*self._due] if shared else (n for n, _ in part.receipt.files(HOSTS)):
+            self._due[bucket] = 0.0
+
+    def _merged(self, receipt: Receipt) -> None:
+        merged, self._merging, self._update = self._merging, _Unmerged(), None
+        self._due |= receipt.due
+        self._progress.events += receipt.events
+        self._progress.pages += receipt.events["pages"]
+        self._unreported += merged.events + receipt.events
+        if self._current:
+            self._current.waiting += min(merged.starved, receipt.events["newly queued"])
+        if merged.round:
+            events, self._unreported = self._unreported, Counter()
+            self._on_round(merged.round, events)

@@ -1,0 +1,154 @@
+"""A round: its fetch lists, and their download while it runs."""
+
+import math
+import time
+from concurrent.futures import Future
+from typing import Final, NamedTuple
+
+from mrcrawl.download.downloader import DownloadOptions
+from mrcrawl.download.fetch_list import FetchList
+from mrcrawl.driver.session import Job, Session
+from mrcrawl.driver.updates import FEW_ROWS
+from mrcrawl.frontier.order import round_size
+from mrcrawl.frontier.partition import Limits
+from mrcrawl.mapreduce.inputs import LIST_TABLES
+from mrcrawl.store import paths
+from mrcrawl.store.commit import Receipt
+from mrcrawl.store.parts import Part, end_path, take_parts
+from mrcrawl.store.tables import URLS
+
+_STANDING_BY: Final = 1000
+"""URLs in a list beyond its pages, for those that are disallowed, moved or missing."""
+_LEAST_OFFER: Final = 10_000
+
+
+class Budget(NamedTuple):
+    """What is left of a run's bounds."""
+
+    pages: int | None = None
+    bytes: int | None = None
+    stop_at: float | None = None
+
+
+class Lists(NamedTuple):
+    lists: list[FetchList]
+    limits: Limits
+    due: dict[int, float]
+
+
+def partition(session: Session, buckets: list[int], budget: Budget, busy: set[str]) -> Lists:
+    draft, limits = session.draft, _limits(session, budget, busy)
+    small = draft.rows(URLS, buckets) < FEW_ROWS
+    job = Job("partition", buckets, limits, small, limits.lists, round=draft.rounds + 1)
+    receipt = session.start(job).result()
+    lists: dict[int, FetchList] = {}
+    for name, table in zip(("urls", "hosts", "robots"), LIST_TABLES, strict=True):
+        for number, file in receipt.files(table):
+            getattr(lists.setdefault(number, FetchList(number=number)), name).append(file)
+    return Lists(list(lists.values()), limits, receipt.due)
+
+
+def _limits(session: Session, budget: Budget, busy: set[str]) -> Limits:
+    draft, runner = session.draft, session.runner
+    lists, urls = runner.tasks, runner.urls_per_task
+    steered = round_size(session.settings, draft)
+    pages = budget.pages if (budget.pages or math.inf) < draft.queued.total() else None
+    most = min(limit for limit in (lists * urls, pages, steered) if limit is not None)
+    scarce = most < lists * urls or steered is not None
+    if scarce:
+        # The best URLs of all can be told only where one task sees them, so the lists are few.
+        lists = -(-most // urls)
+        urls = most // lists
+    limited = scarce and most == pages
+    spare = min(_STANDING_BY, (steered or most + _STANDING_BY) - most) // lists if limited else 0
+    offer = urls if scarce else max(4 * urls * lists // draft.buckets, _LEAST_OFFER)
+    return Limits(
+        lists=lists,
+        urls=urls + spare,
+        bucket_urls=min(offer, urls) + spare,
+        pages=urls if limited else None,
+        scarce=scarce,
+        seconds=session.round_seconds,
+        lead_seconds=runner.gap_seconds,
+        busy=busy,
+    )
+
+
+class Round:
+    """Its download runs from when it is made, and hands in parts until `job` is done."""
+
+    def __init__(self, session: Session, planned: Lists, budget: Budget, pipelined: bool) -> None:
+        self._session, draft, runner = session, session.draft, session.runner
+        draft.rounds += 1
+        self.number, self._lists = draft.rounds, {given.number: given for given in planned.lists}
+        self._full, self._started = planned.limits.urls, time.time() + runner.gap_seconds
+        self._folder = paths.round_folder(session.writer.run, self.number)
+        draft.parts_taken[self._folder] = {}
+        self._latest: dict[int, tuple[Part, float]] = {}
+        self._retried = self._ending = False
+        self.waiting = 0
+        """Servers that have had new URLs since the lists were made, and stand idle."""
+        options = DownloadOptions(
+            round=self.number,
+            seconds=session.round_seconds,
+            gap_seconds=runner.gap_seconds,
+            lease_seconds=runner.lease_seconds,
+            pipelined=runner.concurrent,
+            urgent_parts=pipelined,
+            pages=planned.limits.pages,
+            bytes=None if budget.bytes is None else -(-budget.bytes // len(self._lists)),
+            stop_at=budget.stop_at,
+            recovered_at=draft.recovered_at,
+        )
+        small = len(self._lists) == 1
+        job = Job("download", planned.lists, options, small, 0, apart=True, round=self.number)
+        self.job: Future[Receipt] = session.start(job)
+
+    @property
+    def handed_in(self) -> bool:
+        """Whether no list starts another request, so that the next round can be planned."""
+        return sum(part.busy is not None for part, _ in self._latest.values()) == len(self._lists)
+
+    @property
+    def busy(self) -> set[str]:
+        return {name for part, _ in self._latest.values() for name in part.busy or ()}
+
+    def take_parts(self) -> list[Part]:
+        """Add the parts that have come since the last call to the coming commit."""
+        parts = []
+        for number, part in take_parts(self._session.storage, self._session.draft, self._folder):
+            self._latest[number] = part, time.time()
+            self._retried |= part.receipt.retried
+            if sum(file.rows for file in self._lists[number].urls) >= self._full:
+                part.starved = 0  # Its servers have more URLs, for which the list had no room.
+            parts.append(part)
+        return parts
+
+    def end_if_worthwhile(self) -> None:
+        """End early if the waiting servers would lose more time than a new round costs all."""
+        if self._ending or not self.waiting or self.handed_in:
+            return
+        now, runner, active, left = time.time(), self._session.runner, 0, 0.0
+        for number, given in self._lists.items():
+            if number not in self._latest:
+                hosts, urls = (sum(f.rows for f in files) for files in (given.hosts, given.urls))
+                seconds = min(
+                    urls / hosts * self._session.settings.delay, self._session.round_seconds
+                )
+                active, left = active + hosts, max(left, abs(self._started + seconds - now))
+            elif (latest := self._latest[number])[0].busy is None:
+                active += latest[0].active
+                # What takes longer than expected may well take as long again.
+                left = max(left, abs(latest[1] + latest[0].expected_seconds - now))
+        if self.waiting * left > 2 * runner.gap_seconds * (self.waiting + active):
+            self._ending = True
+            self._session.storage.write(end_path(self._folder), b"")
+
+    def close(self) -> None:
+        """Remove the work files, once the job has ended and its parts are committed."""
+        session, retried = self._session, self._retried or self.job.result().retried
+        session.writer.left_files |= retried
+        files = (file for g in self._lists.values() for file in (*g.urls, *g.hosts, *g.robots))
+        for path in {file.path for file in files}:
+            session.storage.delete(path)
+        session.writer.close_round(self._folder, retried)

@@ -1,0 +1,129 @@
+"""Bringing one bucket of the URL table up to date, and the tables that go with it."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import among, to_rows, with_columns
+from mrcrawl.frontier import review
+from mrcrawl.frontier.merge import Admission, Results, filled, merge, tally
+from mrcrawl.frontier.outlinks import KNOWN_COLUMNS, combine, combining, improving
+from mrcrawl.frontier.roots import StoredScope, new_roots
+from mrcrawl.records import Root
+from mrcrawl.rules.hooks import Hooks
+from mrcrawl.settings import Settings
+from mrcrawl.store.commit import Pass, Receipt, Review
+from mrcrawl.store.deltas import Deltas
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import HOSTS, OFFSITE, REPLAYS, ROBOTS, ROOTS, SERVERS, SITEMAPS, URLS
+from mrcrawl.watch import revisit
+
+
+@dataclass(frozen=True, slots=True)
+class BucketUpdate:
+    bucket: int
+    reader: TableReader
+    deltas: Deltas
+    receipt: Receipt
+    settings: Settings
+    scope: StoredScope
+    hooks: Hooks
+    passes: Sequence[Pass]
+    counts: Counter[str]
+    review: Review | None
+
+    def run(self, results: Results) -> None:
+        """Write the rows that change, and note what that does to the counts."""
+        opened_at = self.passes[-1].opened_at if self.passes else 0.0
+        new_hosts = self._add_roots(results.outlinks.filter(results.outlinks["seeded"]))
+        links = self._on_site(results.outlinks, new_hosts)
+        known = self.reader.read(URLS, self.bucket, KNOWN_COLUMNS, links["url"])
+        results = results._replace(outlinks=improving(links, known, self.settings, opened_at))
+
+        before = self.reader.read(URLS, self.bucket, keys=results.urls())
+        after, replays = merge(before, results, self.settings, self.counts, opened_at, time.time())
+        self.deltas.write(REPLAYS, self.bucket, replays)
+        self._write(before, self._judge(after))
+        if self.review or new_hosts:
+            for old in self.reader.scan(URLS, self.bucket):
+                wanted = pc.or_(among(old["host"], new_hosts), bool(self.review))
+                old = old.filter(pc.and_not(wanted, among(old["url"], before["url"])))
+                differs = review.differing(old, new := self._judge(old))
+                self._write(old.filter(differs), new.filter(differs))
+        if self.review and self.review.rewind:
+            for table in (HOSTS, SERVERS, ROBOTS):
+                rows = self.reader.read(table, self.bucket)
+                self.deltas.write(table, self.bucket, review.rewound(table, rows, self._present))
+
+    def _add_roots(self, seeds: pa.Table) -> set[str]:
+        """Return the hosts of which more is in the scope now."""
+        if not seeds.num_rows:
+            return set()
+        known = self.reader.read(ROOTS, self.bucket)
+        roots = new_roots(known, seeds)
+        self.deltas.write(ROOTS, self.bucket, roots)
+        hosts = set(roots["host"].to_pylist())
+        unseeded = hosts - set(pc.unique(known["host"]).to_pylist())
+        if self.settings.scope == "domain":
+            self.receipt.events["new domains"] += not all(map(self.scope.covers, unseeded))
+        self.scope.add(to_rows(Root, roots))
+        for rows in self.reader.scan(ROBOTS, self.bucket) if unseeded else ():
+            self.deltas.write(SITEMAPS, self.bucket, rows.filter(among(rows["host"], unseeded)))
+        return hosts if self.settings.scope == "prefix" else unseeded
+
+    def _on_site(self, links: pa.Table, new_hosts: set[str]) -> pa.Table:
+        """Put off-site links by, and take in those that a wider scope now covers."""
+        covered = self._covered(links)
+        off_site = links.filter(pc.invert(covered))
+        lasting = with_columns(off_site, loops=pa.repeat(False, len(off_site)))
+        self.deltas.write(OFFSITE, self.bucket, lasting)
+        if not new_hosts and not (self.review and self.review.widen):
+            return links.filter(covered)
+        (stored,) = combining(self._taken_in(new_hosts), self.settings)
+        return combine(pa.concat_tables([links.filter(covered), stored]), self.settings)
+
+    def _taken_in(self, new_hosts: set[str]) -> Iterator[pa.Table]:
+        for links in self.reader.scan(OFFSITE, self.bucket):
+            widened = self.review and self.review.widen
+            yield links.filter(self._covered(links) if widened else among(links["host"], new_hosts))
+
+    def _covered(self, links: pa.Table) -> pa.ChunkedArray:
+        hosts = filter(self.scope.covers, pc.unique(links["host"]).to_pylist())
+        return among(links["host"], hosts)
+
+    def _judge(self, rows: pa.Table) -> pa.Table:
+        asked = self.review or Review()
+        if asked.rewind:
+            rows = review.rewound(URLS, rows, self._present)
+        if asked.reopen:
+            rows = revisit.reopen(rows, self.passes, self.settings, self.counts)
+        if asked.retry:
+            hosts = self.reader.read(HOSTS, self.bucket, ["host", "down"])
+            rows = review.retried(rows, hosts["host"].filter(hosts["down"]))
+        if asked.clear_scores:
+            rows = review.without_scores(rows)
+        return Admission(self.settings, self.scope, self.hooks)(rows)
+
+    @property
+    def _present(self) -> float:
+        """What is rewound must seem to come from before the pass."""
+        return min([time.time(), *(latest.opened_at - 0.01 for latest in self.passes[-1:])])
+
+    def _write(self, before: pa.Table, after: pa.Table) -> None:
+        receipt, was_due = self.receipt, before["url"].filter(pc.is_valid(before["due_at"]))
+        self.deltas.write(URLS, self.bucket, after)
+        receipt.counts.update(tally(after))
+        receipt.counts.subtract(tally(before))
+        receipt.queued[self.bucket] += filled(after["due_at"]) - len(was_due)
+        receipt.due[self.bucket] = 0.0
+        newly_due = after["due_at"].filter(pc.invert(among(after["url"], was_due)))
+        receipt.events["newly queued"] += filled(newly_due)
+        receipt.events["new seeds"] += _trues(after["seeded"]) - _trues(before["seeded"])
+
+
+def _trues(column: pa.ChunkedArray) -> int:
+    return int(pc.sum(column, min_count=0).as_py())

@@ -146,8 +146,8 @@ class Planner:
             urls = _lists_first(urls, wanted["revisit"])
         origins = [*_origins(wanted["url"]).chunks, *candidates["url"].filter(redirected).chunks]
         rules = self._robots(pc.unique(pa.chunked_array(origins, pa.string())))
-        asked = {robots.asked_of(row) for row in rules}
-        by_name = {host.host: host for host in to_rows(Host, hosts) if host.host in asked}
+        hosts = hosts.filter(among(hosts["host"], map(robots.asked_of, rules)))
+        by_name = {host.host: host for host in to_rows(Host, hosts)}
         return Chosen(conform(URLInfo, urls), list(by_name.values()), rules)
 
     def _hosts(self, names: set[str]) -> dict[str, Host]:

@@ -72,7 +72,7 @@ def tenders(pythons, _):
     words = [str(PEER), "{seeds}", "{out}", "{delay}"]
     peers = {version: on_web("tenders", [python, *words]) for version, python in versions.items()}
     ratio = median(run["last_page_seconds"] / run["polite_bound_seconds"] for run in ours)
-    met = all(map(is_clean, ours)) and ratio <= 1.15
+    met = all(map(is_clean, ours)) and ratio <= 1.05
     return {"met": met, "ratio": round(ratio, 2), "mrcrawl": ours, "scrapy": peers}
 
 

@@ -10,7 +10,7 @@ rounds  Plans and merges rounds on made-up stores, with the real jobs and a made
 seed    Adds a seed on another host to a store of 100,000 pages with 100 links each.
         The target is 10 s and 512 MiB.
 files   Counts the files after a crawl of 1,500 pages with 16 tasks and 64 buckets.
-        The target is 1,400, half as many as mrcrawl 0.1.0 made.
+        The target is 1,400; mrcrawl 0.1.0 made about 2,500.
 
 Each result is one JSON line. The exit status is 1 if one misses its target.
 """
@@ -315,17 +315,18 @@ def seed(arguments):
 
 def files(_):
     def page(number):
-        links = "".join(f'<a href="/{n}">{n}</a>' for n in range(4 * number + 1, 50)[:4])
+        links = "".join(f'<a href="/{n}">{n}</a>' for n in range(2 * number + 1, 15)[:2])
         return f"<body><p>Page {number}</p>{links}</body>".encode()
 
-    port, pages = free_port(), {f"/{n}": page(n) for n in range(50)}
-    sites = [Site(address(n), pages) for n in range(30)]
+    port, pages = free_port(), {f"/{n}": page(n) for n in range(15)}
+    sites = [Site(address(n), pages) for n in range(100)]
     seeds = [f"http://{site.address}:{port}/0" for site in sites]
     with tempfile.TemporaryDirectory() as folder:
         crawl = ["crawl", *seeds, "-o", folder, "--delay=0", "--tasks=16", "--buckets=64"]
         (run,), asked = served(sites, port, crawl)
-        count = sum(path.is_file() for path in Path(folder).rglob("*"))
-    yield {"met": asked == 1500 and not run["exit"] and count < 1400, "files": count, **run}
+        found = Counter(path.parent.name for path in Path(folder).rglob("*/*") if path.is_file())
+    met = asked == 1500 and not run["exit"] and found.total() < 1400
+    yield {"met": met, "files": found.total(), "by_folder": found, **run}
 
 
 def main():

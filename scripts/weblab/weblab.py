@@ -74,7 +74,7 @@ class Connection(asyncio.Protocol):
 
 
 def audit(web: Web, log: Log, started: float) -> dict[str, float]:
-    """Coverage and manners, as the servers saw them."""
+    """Coverage and politeness, as the servers saw them."""
     counts = dict.fromkeys(
         ["pages", "missed", "repeated", "forbidden", "overlapping", "too_soon"], 0
     )

@@ -6,7 +6,14 @@ from typing import Any
 from mrcrawl.download.claim import Claim
 from mrcrawl.download.context import Download
 from mrcrawl.download.downloader import Downloader, DownloadOptions
-from mrcrawl.download.fetch_list import FetchList, earlier_parts, load_work
+from mrcrawl.download.fetch_list import (
+    FetchList,
+    Work,
+    after_parts,
+    load_work,
+    parts_from,
+    take_over,
+)
 from mrcrawl.download.handing_in import WarcFiles
 from mrcrawl.mapreduce.inputs import LIST_TABLES
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
@@ -22,7 +29,7 @@ class Job(CrawlJob):
         task, given, options = self.task, FetchList(**value), self.task.options(DownloadOptions)
         folder, abort = round_folder(task.plan.run, options.round), threading.Event()
         with Claim(task.storage, folder, given.number, options.lease_seconds, abort) as claim:
-            earlier = earlier_parts(task.storage, folder, given.number) if claim.attempt else []
+            earlier = parts_from(task.storage, folder, given.number) if claim.attempt else []
             if not earlier or earlier[-1].busy != []:
                 self._download(given, options, claim, earlier, abort)
         return iter(())
@@ -36,16 +43,15 @@ class Job(CrawlJob):
         abort: threading.Event,
     ) -> None:
         task, settings, run = self.task, self.task.settings, self.task.plan.run
-        work = load_work(task.reader, given, LIST_TABLES, earlier)
         access = Access(settings, read_secrets(task.storage))
-        agent = access.user_agent
+        agent, work = access.user_agent, self._work(given, options, earlier)
         warcs = WarcFiles(task.storage, run, options.round, given.number, agent, settings.contact)
         try:
             download = Download(
                 settings=settings,
                 access=access,
                 warc=warcs.writer,
-                cookies=work.cookies,
+                cookies=work.cookies_by_domain(),
                 pass_number=task.current_pass.number,
                 rules=task.rules,
                 hooks=task.hooks,
@@ -66,6 +72,16 @@ class Job(CrawlJob):
         except BaseException as error:
             warcs.abandon(error)
             raise
+
+    def _work(self, given: FetchList, options: DownloadOptions, earlier: list[Part]) -> Work:
+        reader = self.task.reader
+        work = load_work(reader, given, LIST_TABLES)
+        if not earlier or earlier[-1].busy is None:
+            before = take_over(reader.storage, given, max(4 * options.gap_seconds, 10.0))
+            if before is None:
+                return Work([], [], [], [])
+            work = after_parts(work, reader, before, before[-1].busy or () if before else ())
+        return after_parts(work, reader, earlier, ())
 
 
 if __name__ == "__main__":

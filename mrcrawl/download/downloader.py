@@ -22,6 +22,8 @@ from mrcrawl.store.snapshot import TableReader
 
 PART_SECONDS: Final = 60.0
 """The most downloading that a failure repeats."""
+_GAPS_AHEAD: Final = 4
+"""About how long it takes until a part's links are in a fetch list."""
 _PAGES: Final = (Outcome.OK, Outcome.UNCHANGED)
 
 
@@ -35,6 +37,7 @@ class DownloadOptions(BaseModel):
     pipelined: bool
     """The driver takes in parts, and starts the next round, while this one's task runs."""
     urgent_parts: bool
+    """The next round may be planned while this one runs, from what it has handed in."""
     pages: int | None
     bytes: int | None
     """These two are for each list."""
@@ -146,9 +149,8 @@ class Downloader:
         )
 
     def _is_over(self, now: float) -> bool:
-        elapsed = now - self._started
-        asked = elapsed > self._options.gap_seconds and self._sees(end_path(self._folder))
-        return asked or elapsed >= self._options.seconds
+        timed_out = now - self._started >= self._options.seconds
+        return timed_out or self._sees(end_path(self._folder, self._number))
 
     def _sees(self, path: str) -> bool:
         try:
@@ -157,11 +159,15 @@ class Downloader:
             return False
 
     def _is_urgent(self, now: float) -> bool:
-        """Whether servers have stood idle for as long as a new round would keep the others."""
+        """Whether the next round is about to be planned, or many servers stand idle."""
+        options = self._options
+        ahead = min(_GAPS_AHEAD * options.gap_seconds, options.seconds / 2)
+        if self._handed_in_at < self._started + options.seconds - ahead <= now:
+            return True
         finished = self._schedule.finished_at[self._starved :]
         others = len(self._visits) - self._starved - len(finished)
         idle = sum(now - at for at in finished)
-        return not self._unqueued and idle > self._options.gap_seconds * max(others, 1)
+        return not self._unqueued and idle > _GAPS_AHEAD * options.gap_seconds * max(others, 0.2)
 
     def _see_out(self, now: float, waited: float) -> None:
         """Let the next round have every server but those that keep a request waiting."""

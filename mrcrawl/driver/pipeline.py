@@ -9,7 +9,7 @@ from typing import Final
 
 from mrcrawl.base.errors import CrawlError
 from mrcrawl.driver.progress import Progress
-from mrcrawl.driver.round import Budget, Round, partition
+from mrcrawl.driver.round import Budget, Round, limits_of, partition
 from mrcrawl.driver.session import Session
 from mrcrawl.driver.updates import BacklogUpdate, is_pending
 from mrcrawl.frontier.partition import NEVER
@@ -29,7 +29,7 @@ class _Unmerged:
 
     def __init__(self) -> None:
         self.events = Counter[str]()
-        self.round: int | None = None
+        self.rounds: list[int] = []
         self.starved = 0
         self.urgent = False
 
@@ -46,8 +46,8 @@ class Pipeline:
             session.runner.concurrent and settings.fetch_order == "bfs" and settings.rounds is None
         )
         self._rounds: list[Round] = []
-        self._current: Round | None = None
-        """The one that starts requests."""
+        self._open: list[Round] = []
+        """Those that start requests: one, or two while it takes over from the other."""
         self._handed_in_at = 0.0
         self._update: BacklogUpdate | None = None
         self._unmerged, self._merging = _Unmerged(), _Unmerged()
@@ -76,7 +76,7 @@ class Pipeline:
 
     @property
     def _has_update_work(self) -> bool:
-        return self._unmerged.round is not None or is_pending(self._draft)
+        return bool(self._unmerged.rounds) or is_pending(self._draft)
 
     def replan(self) -> None:
         """Forget when buckets are due, after the URL table was changed from outside."""
@@ -85,42 +85,40 @@ class Pipeline:
     def collect(self) -> None:
         """Commit what the running jobs have finished."""
         ended = [round for round in self._rounds if round.job.done()]
-        if parts := [part for round in self._rounds for part in round.take_parts()]:
-            self._session.writer.commit()
-        for part in parts:
-            self._note(part)
-        if self._current and self._current.handed_in:
-            self._unmerged.round, self._current = self._current.number, None
-            self._handed_in_at = time.time()
+        for round in self._rounds:
+            self._take_parts(round)
         for round in ended:
             round.job.result()
-            round.close()
-            self._rounds.remove(round)
+            # A task that is run again reads the parts of the round before.
+            if round.handed_in and all(other.after is not round for other in self._open):
+                round.close()
+                self._rounds.remove(round)
         if self._update and self._update.job.done():
             self._merged(self._update.finish())
-        if self._current and self._overlaps:
-            self._current.end_if_worthwhile()
 
     def start_update(self) -> None:
         """Start merging, unless all that waits is the regular parts of a running round."""
-        wanted = self._current is None or self._unmerged.urgent or self._unmerged.round
+        wanted = not self._open or self._unmerged.urgent or self._unmerged.rounds
         if self._update is None and wanted and self._has_update_work:
             self._merging, self._unmerged = self._unmerged, _Unmerged()
-            round = self._merging.round or (self._current.number if self._current else None)
-            self._update = BacklogUpdate(self._session, round)
+            self._update = BacklogUpdate(
+                self._session, min(self._merging.rounds or [self._draft.rounds])
+            )
 
     def has_room(self) -> bool:
         """Whether a download may start now."""
-        draft = self._draft
-        if self._current or draft.backlog.review or len(self._rounds) > _MOST_LINGERING:
+        draft, unmerged = self._draft, self._merging.starved + self._unmerged.starved
+        if draft.backlog.review or self._unmerged.rounds or len(self._rounds) > _MOST_LINGERING:
             return False
+        if self._open:
+            (current, *others), awaited = self._open, unmerged > self._open[0].starved
+            return not others and current.overlaps and current.wants_successor(awaited)
         if not (self._update or self._has_update_work):
             return True
-        if not self._overlaps or self._unmerged.round:
-            return False
         # A round of the few URLs that are left would only keep the other servers from the next.
-        few = draft.queued.total() - draft.rows(ANSWERS) < self._merging.starved
-        return not few or time.time() > self._handed_in_at + 3 * self._session.runner.gap_seconds
+        few = draft.queued.total() - draft.rows(ANSWERS) < unmerged
+        patience = self._handed_in_at + 3 * self._session.runner.gap_seconds
+        return self._overlaps and (not few or time.time() > patience)
 
     def start_round(self, budget: Budget) -> bool:
         """Start a download, if any URL is due."""
@@ -128,16 +126,23 @@ class Pipeline:
         if self.due_at > now:
             return False
         if self._own_failure and not self._responses:
+            if self._open:
+                return False
             raise CrawlError(f"{self._own_failure} No URL has lost a try; crawl again to go on.")
+        limits = limits_of(session, budget, {name for r in self._rounds for name in r.busy})
+        # A list takes over from the one of its number, so each server must keep to its list.
+        fixed = not limits.scarce and budget.bytes is None and session.settings.politeness != "ip"
+        if self._open and not fixed:
+            return False
         soon = now + session.round_seconds
         buckets = sorted(n for n in self._draft.queued if self._due.get(n, 0.0) <= soon)
-        busy = {name for round in self._rounds for name in round.busy}
-        planned = partition(session, buckets, budget, busy)
+        planned = partition(session, buckets, limits)
         self._due |= planned.due
         if planned.lists:
             self._own_failure, self._responses = None, 0
-            self._current = Round(session, planned, budget, self._overlaps)
-            self._rounds.append(self._current)
+            after = self._open[0] if self._open else None
+            self._rounds.append(Round(session, planned, budget, self._overlaps and fixed, after))
+            self._open.append(self._rounds[-1])
         return bool(planned.lists)
 
     def wait(self) -> None:
@@ -145,6 +150,16 @@ class Pipeline:
         jobs = [work.job for work in (*self._rounds, self._update) if work]
         if jobs:
             wait(jobs, self._session.storage.poll_seconds, FIRST_COMPLETED)
+
+    def _take_parts(self, round: Round) -> None:
+        if parts := round.take_parts():
+            self._session.writer.commit()
+        for part in parts:
+            self._note(part)
+        if round.handed_in and round in self._open:
+            self._open.remove(round)
+            self._unmerged.rounds.append(round.number)
+            self._handed_in_at = time.time()
 
     def _note(self, part: Part) -> None:
         events, unmerged = part.receipt.events, self._unmerged
@@ -166,8 +181,9 @@ class Pipeline:
         self._progress.events += receipt.events
         self._progress.pages += receipt.events["pages"]
         self._unreported += merged.events + receipt.events
-        if self._current:
-            self._current.waiting += min(merged.starved, receipt.events["newly queued"])
-        if merged.round:
+        for round in self._open[-1:]:
+            round.starved += merged.starved
+            round.newly_queued += receipt.events["newly queued"]
+        for number in merged.rounds:
             events, self._unreported = self._unreported, Counter()
-            self._on_round(merged.round, events)
+            self._on_round(number, events)

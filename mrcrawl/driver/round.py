@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Final, NamedTuple
 
 from mrcrawl.download.downloader import DownloadOptions
-from mrcrawl.download.fetch_list import FetchList
+from mrcrawl.download.fetch_list import FetchList, Predecessor
 from mrcrawl.driver.session import Job, Session
 from mrcrawl.driver.updates import FEW_ROWS
 from mrcrawl.frontier.order import round_size
@@ -14,7 +14,7 @@ from mrcrawl.frontier.partition import Limits
 from mrcrawl.mapreduce.inputs import LIST_TABLES
 from mrcrawl.store import paths
 from mrcrawl.store.commit import Receipt
-from mrcrawl.store.parts import Part, end_path, take_parts
+from mrcrawl.store.parts import Part, take_parts
 from mrcrawl.store.tables import URLS
 
 _STANDING_BY: Final = 1000
@@ -36,8 +36,8 @@ class Lists(NamedTuple):
     due: dict[int, float]
 
 
-def partition(session: Session, buckets: list[int], budget: Budget, busy: set[str]) -> Lists:
-    draft, limits = session.draft, _limits(session, budget, busy)
+def partition(session: Session, buckets: list[int], limits: Limits) -> Lists:
+    draft = session.draft
     small = draft.rows(URLS, buckets) < FEW_ROWS
     job = Job("partition", buckets, limits, small, limits.lists, round=draft.rounds + 1)
     receipt = session.start(job).result()
@@ -48,7 +48,7 @@ def partition(session: Session, buckets: list[int], budget: Budget, busy: set[st
     return Lists(list(lists.values()), limits, receipt.due)
 
 
-def _limits(session: Session, budget: Budget, busy: set[str]) -> Limits:
+def limits_of(session: Session, budget: Budget, busy: set[str]) -> Limits:
     draft, runner = session.draft, session.runner
     lists, urls = runner.tasks, runner.urls_per_task
     steered = round_size(session.settings, draft)
@@ -77,7 +77,15 @@ def _limits(session: Session, budget: Budget, busy: set[str]) -> Limits:
 class Round:
     """Its download runs from when it is made, and hands in parts until `job` is done."""
 
-    def __init__(self, session: Session, planned: Lists, budget: Budget, pipelined: bool) -> None:
+    def __init__(
+        self,
+        session: Session,
+        planned: Lists,
+        budget: Budget,
+        overlaps: bool,
+        after: "Round | None",
+    ) -> None:
+        """With `overlaps`, another round can take over from it, as it does from `after`."""
         self._session, draft, runner = session, session.draft, session.runner
         draft.rounds += 1
         self.number, self._lists = draft.rounds, {given.number: given for given in planned.lists}
@@ -85,16 +93,20 @@ class Round:
         self._folder = paths.round_folder(session.writer.run, self.number)
         draft.parts_taken[self._folder] = {}
         self._latest: dict[int, tuple[Part, float]] = {}
-        self._retried = self._ending = False
-        self.waiting = 0
-        """Servers that have had new URLs since the lists were made, and stand idle."""
+        self._retried, self.overlaps, self.after = False, overlaps, after
+        if after:
+            for number in self._lists.keys() & after._open():
+                taken = draft.parts_taken[after._folder].get(number, 0)
+                self._lists[number].after = Predecessor(after._folder, taken)
+        self.starved = self.newly_queued = 0
+        """Since the lists were made, servers that have run out of URLs, and URLs found."""
         options = DownloadOptions(
             round=self.number,
             seconds=session.round_seconds,
             gap_seconds=runner.gap_seconds,
             lease_seconds=runner.lease_seconds,
             pipelined=runner.concurrent,
-            urgent_parts=pipelined,
+            urgent_parts=overlaps,
             pages=planned.limits.pages,
             bytes=None if budget.bytes is None else -(-budget.bytes // len(self._lists)),
             stop_at=budget.stop_at,
@@ -107,7 +119,7 @@ class Round:
     @property
     def handed_in(self) -> bool:
         """Whether no list starts another request, so that the next round can be planned."""
-        return sum(part.busy is not None for part, _ in self._latest.values()) == len(self._lists)
+        return not self._open()
 
     @property
     def busy(self) -> set[str]:
@@ -115,34 +127,54 @@ class Round:
 
     def take_parts(self) -> list[Part]:
         """Add the parts that have come since the last call to the coming commit."""
-        parts = []
+        parts: list[Part] = []
+        if self.after and any(
+            self._lists[n].after for n in self._lists.keys() & self.after._open()
+        ):
+            return parts  # Its rows are newer than those that the other has yet to hand in.
         for number, part in take_parts(self._session.storage, self._session.draft, self._folder):
             self._latest[number] = part, time.time()
             self._retried |= part.receipt.retried
             if sum(file.rows for file in self._lists[number].urls) >= self._full:
                 part.starved = 0  # Its servers have more URLs, for which the list had no room.
             parts.append(part)
+        if self.handed_in:
+            self.after = None
         return parts
 
-    def end_if_worthwhile(self) -> None:
-        """End early if the waiting servers would lose more time than a new round costs all."""
-        if self._ending or not self.waiting or self.handed_in:
-            return
-        now, runner, active, left = time.time(), self._session.runner, 0, 0.0
-        for number, given in self._lists.items():
-            if number not in self._latest:
-                hosts, urls = (sum(f.rows for f in files) for files in (given.hosts, given.urls))
-                seconds = min(
-                    urls / hosts * self._session.settings.delay, self._session.round_seconds
+    def wants_successor(self, awaited: bool) -> bool:
+        """Whether time is nearly up, or idle servers would lose more than a new round costs all.
+
+        With `awaited`, the links of yet more idle servers are about to be merged.
+        """
+        now, session, active, left = time.time(), self._session, 0, 0.0
+        gap = session.runner.gap_seconds
+        for number in self._open():
+            if number in self._latest:
+                part, at = self._latest[number]
+                deadline, end = (
+                    at - part.seconds + session.round_seconds,
+                    at + part.expected_seconds,
                 )
-                active, left = active + hosts, max(left, abs(self._started + seconds - now))
-            elif (latest := self._latest[number])[0].busy is None:
-                active += latest[0].active
-                # What takes longer than expected may well take as long again.
-                left = max(left, abs(latest[1] + latest[0].expected_seconds - now))
-        if self.waiting * left > 2 * runner.gap_seconds * (self.waiting + active):
-            self._ending = True
-            self._session.storage.write(end_path(self._folder), b"")
+                if deadline - gap <= min(now, end):
+                    return True
+                active += part.active
+            else:
+                given = self._lists[number]
+                hosts, urls = (sum(f.rows for f in files) for files in (given.hosts, given.urls))
+                end = self._started + min(
+                    urls / hosts * session.settings.delay, session.round_seconds
+                )
+                active += hosts
+            # What takes longer than expected may well take as long again.
+            left = max(left, abs(end - now))
+        waiting = min(self.starved, self.newly_queued)
+        return not awaited and waiting * left > 2 * gap * (waiting + active)
+
+    def _open(self) -> set[int]:
+        """The lists that still start requests."""
+        ended = {number for number, (part, _) in self._latest.items() if part.busy is not None}
+        return self._lists.keys() - ended
 
     def close(self) -> None:
         """Remove the work files, once the job has ended and its parts are committed."""

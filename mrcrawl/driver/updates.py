@@ -154,9 +154,7 @@ def wanted_buckets(session: Session, more_urls: int = 0) -> int:
     """The buckets are doubled until there are enough for the URLs, the tasks and the setting."""
     draft, settings, runner = session.draft, session.settings, session.runner
     urls = more_urls + sum(n for name, n in draft.counts.items() if name.startswith("state/"))
-    least = max(urls / BUCKET_URLS, 2 * runner.tasks * runner.on_cluster)
-    if "buckets" in settings.model_fields_set:
-        least = max(least, settings.buckets)
+    least = max(urls / BUCKET_URLS, settings.buckets or 2 * runner.tasks)
     buckets = draft.buckets
     while buckets < least and 2 * buckets <= MOST_BUCKETS:
         buckets *= 2

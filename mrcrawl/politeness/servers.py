@@ -30,7 +30,12 @@ def with_servers(hosts: list[Host], reader: TableReader, settings: Settings) -> 
     )
     hosts = [host._replace(server=host.server or names.get(host.host)) for host in hosts]
     wanted = pa.table({"name": strings(set(map(server_of, hosts)))})
-    ready = {row.name: row.ready_at for row in to_rows(Server, reader.find(SERVERS, wanted))}
+    return held_for(hosts, to_rows(Server, reader.find(SERVERS, wanted)))
+
+
+def held_for(hosts: list[Host], servers: Iterable[Server]) -> list[Host]:
+    if not (ready := {server.name: server.ready_at for server in servers}):
+        return hosts
     return [
         host._replace(hold_until=max(host.hold_until or 0.0, ready.get(server_of(host), 0.0)))
         for host in hosts

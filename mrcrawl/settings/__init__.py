@@ -174,8 +174,8 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     """Most requests at once in one download task."""
     round_seconds: Duration | None = Field(default=None, gt=0)
     """How long a round downloads. By default 10 s locally, and 300 s on a cluster."""
-    buckets: int = Field(default=16, ge=1, le=8192)
-    """The fewest parts of each table. Their number doubles by itself as the store grows."""
+    buckets: int | None = Field(default=None, ge=1, le=8192)
+    """The fewest parts of each table; by default two a task. They double as the store grows."""
     min_free_disk: ByteSize = ByteSize(100 * 2**20)
     """Stop cleanly when a store on disk has less room than this."""
 

@@ -40,9 +40,9 @@ def part_path(folder: str, fetch_list: int, number: int) -> str:
     return f"{folder}/parts/{fetch_list:04d}-{number:06d}"
 
 
-def end_path(folder: str) -> str:
-    """The file by which the driver asks a round's lists to start no more requests."""
-    return f"{folder}/end"
+def end_path(folder: str, fetch_list: int) -> str:
+    """The file by which the next round's list asks to take over."""
+    return f"{folder}/ends/{fetch_list:04d}"
 
 
 def read_part(storage: Storage, folder: str, fetch_list: int, number: int) -> Part:

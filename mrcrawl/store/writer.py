@@ -16,10 +16,12 @@ from mrcrawl.store.tables import COMMITTED, TEMPORARY
 
 _ROUND: Final = re.compile(rf"{paths.RUN.pattern}rounds/(?P<number>\d{{8}})(?=/claims/)")
 _TABLE_FOLDERS: Final = [table.folder for table in COMMITTED]
+_FIRST_BUCKETS: Final = 4
+"""Each one costs every job a little, and more are made as they are needed."""
 _CLOCK_SLACK_SECONDS: Final = 60
 
 
-def create_store(storage: Storage, buckets: int) -> None:
+def create_store(storage: Storage, buckets: int | None) -> None:
     """Make an empty store, unless there is one."""
     if list_commits(storage):
         return
@@ -32,7 +34,7 @@ def create_store(storage: Storage, buckets: int) -> None:
                 "keeps its own files. Choose a new or empty folder."
             )
     with suppress(FileExistsError):
-        first = Commit(buckets=buckets, time=time.time())
+        first = Commit(buckets=buckets or _FIRST_BUCKETS, time=time.time())
         storage.publish(paths.commit_path(0), first.model_dump_json().encode())
 
 

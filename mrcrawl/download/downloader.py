@@ -13,7 +13,7 @@ from mrcrawl.download.context import Download
 from mrcrawl.download.fetch_list import Work, plan_visits
 from mrcrawl.download.handing_in import WarcFiles, write_results
 from mrcrawl.download.threads import Schedule
-from mrcrawl.download.visit import Results, Visit
+from mrcrawl.download.visit import Results
 from mrcrawl.politeness.servers import server_of
 from mrcrawl.records import Outcome
 from mrcrawl.store import paths
@@ -22,6 +22,8 @@ from mrcrawl.store.snapshot import TableReader
 
 PART_SECONDS: Final = 60.0
 """The most downloading that a failure repeats."""
+SETTLING: Final = 8
+"""A few idle hosts are seen to once in this part of the time that the run has lasted."""
 _GAPS_AHEAD: Final = 4
 """About how long it takes until a part's links are in a fetch list."""
 _PAGES: Final = (Outcome.OK, Outcome.UNCHANGED)
@@ -41,6 +43,7 @@ class DownloadOptions(BaseModel):
     pages: int | None
     bytes: int | None
     """These two are for each list."""
+    run_started_at: float
     stop_at: float | None
     recovered_at: float
 
@@ -74,12 +77,13 @@ class Downloader:
         self._pages = sum(self._events[outcome] for outcome in _PAGES)
         download.received, download.responses = self._events["bytes"], self._events["responses"]
         self._started = now - (earlier[-1].seconds if earlier else 0.0)
+        self._deadline = self._started + options.seconds
         self._busy = earlier[-1].busy if earlier else None
         self._ended_at = None if self._busy is None else now
         if self._busy is not None:  # The other servers belong to later rounds by now.
             self._visits = {name: self._visits[name] for name in self._busy}
         self._disk_full = False
-        self._schedule = Schedule(download, self._started + options.seconds, self._may_request)
+        self._schedule = Schedule(download, self._deadline, self._may_request)
 
     def run(self) -> None:
         schedule = self._schedule
@@ -133,7 +137,7 @@ class Downloader:
             self._see_out(now, waited)
         elif waited > PART_SECONDS:
             self._hand_in()
-        elif options.urgent_parts and waited > options.gap_seconds and self._is_urgent(now):
+        elif options.urgent_parts and waited > options.gap_seconds / 2 and self._is_urgent(now):
             self._hand_in(urgent=True)
         return True
 
@@ -149,8 +153,7 @@ class Downloader:
         )
 
     def _is_over(self, now: float) -> bool:
-        timed_out = now - self._started >= self._options.seconds
-        return timed_out or self._sees(end_path(self._folder, self._number))
+        return now >= self._deadline or self._sees(end_path(self._folder, self._number))
 
     def _sees(self, path: str) -> bool:
         try:
@@ -159,15 +162,17 @@ class Downloader:
             return False
 
     def _is_urgent(self, now: float) -> bool:
-        """Whether the next round is about to be planned, or many servers stand idle."""
+        """Whether the next round is about to be planned, or servers stand idle."""
         options = self._options
         ahead = min(_GAPS_AHEAD * options.gap_seconds, options.seconds / 2)
-        if self._handed_in_at < self._started + options.seconds - ahead <= now:
+        if self._handed_in_at < self._deadline - ahead <= now:
             return True
-        finished = self._schedule.finished_at[self._starved :]
-        others = len(self._visits) - self._starved - len(finished)
-        idle = sum(now - at for at in finished)
-        return not self._unqueued and idle > _GAPS_AHEAD * options.gap_seconds * max(others, 0.2)
+        starved = len(self._schedule.finished) - self._starved
+        if not starved or self._unqueued:
+            return False
+        # Early in a run every host waits for its first links. Later only many are worth a merge.
+        rarely = now - self._handed_in_at > (now - options.run_started_at) / SETTLING
+        return rarely or 2 * starved > len(self._visits) - self._starved
 
     def _see_out(self, now: float, waited: float) -> None:
         """Let the next round have every server but those that keep a request waiting."""
@@ -189,7 +194,8 @@ class Downloader:
     ) -> None:
         download, now = self._download, time.time()
         self._claim.check()
-        finished = len(self._schedule.finished_at)
+        finished = len(self._schedule.finished)
+        starved = set(self._schedule.finished[self._starved : finished])
         # The rows are taken first, so that all their records are in the file that is closed.
         self._collect()
         warcs, results, self._results = self._warcs.finish(last), self._results, []
@@ -198,15 +204,16 @@ class Downloader:
         receipt.events["bytes"] = download.received - self._events["bytes"]
         receipt.events["responses"] = download.responses - self._events["responses"]
         receipt.events["disk full"] = self._disk_full
-        active = [visit for visit in self._visits.values() if not visit.finished]
+        needs = self._seconds_needed(now)
         part = Part(
             receipt=receipt,
             planned_from=self._reader.number - 1,
             seconds=now - self._started,
             busy=busy,
-            active=len(active),
-            starved=finished - self._starved,
-            expected_seconds=self._expected_seconds(active, now),
+            active=len(needs),
+            finishing=sum(seconds < 4 * self._options.gap_seconds for seconds in needs),
+            starved={host for host, visit in self._visit_of.items() if visit in starved},
+            expected_seconds=min(max(needs, default=0.0), max(self._deadline - now, 0.0)),
             urgent=urgent,
             own_failure=download.own_failure,
         )
@@ -223,13 +230,14 @@ class Downloader:
         self._events += receipt.events
         dict.update(self._counters, self._events)
 
-    def _expected_seconds(self, active: list[Visit], now: float) -> float:
-        """A request that is out is taken to be half way, and its server's next ones as slow."""
-        began, left = self._schedule.stepping(), self._started + self._options.seconds - now
-        needs = (
-            v.expected_seconds() + (now - began.get(v, now)) * (1 + len(v.urls)) for v in active
-        )
-        return min(max(needs, default=0.0), max(left, 0.0))
+    def _seconds_needed(self, now: float) -> list[float]:
+        """For each unfinished visit. The longer its request is out, the slower its server is."""
+        began = self._schedule.stepping()
+        return [
+            visit.expected_seconds() + (now - began.get(visit, now)) * len(visit.urls)
+            for visit in self._visits.values()
+            if not visit.finished
+        ]
 
 
 @contextmanager

@@ -38,8 +38,8 @@ class Schedule:
         self.idle = threading.Event()
         """Set while no thread is at work."""
         self.idle.set()
-        self.finished_at: list[float] = []
-        """When each visit that has made a request ran out of URLs."""
+        self.finished: list[Visit] = []
+        """The visits that have made a request, and then run out of URLs."""
         self.error: BaseException | None = None
 
     def start(self, visits: Iterable[Visit]) -> None:
@@ -135,7 +135,7 @@ class Schedule:
                 if fits:
                     heapq.heappush(self._waiting, (visit.ready_at, next(self._order), visit))
                 elif visit.finished and visit.requests:
-                    self.finished_at.append(time.time())
+                    self.finished.append(visit)
             return heapq.heappop(self._waiting)[2] if self._waiting else None
 
 

@@ -53,6 +53,9 @@ class Pipeline:
         self._unmerged, self._merging = _Unmerged(), _Unmerged()
         self._unreported = Counter[str]()
         self._due: dict[int, float] = {}
+        self._starved: set[str] = set()
+        self._fed: set[str] = set()
+        """Hosts that have run out of URLs, and those that have got new ones since the last plan."""
         self._own_failure: str | None = None
         self._responses = 0
 
@@ -111,8 +114,10 @@ class Pipeline:
         if draft.backlog.review or self._unmerged.rounds or len(self._rounds) > _MOST_LINGERING:
             return False
         if self._open:
-            (current, *others), awaited = self._open, unmerged > self._open[0].starved
-            return not others and current.overlaps and current.wants_successor(awaited)
+            (current, *others), waiting = self._open, len(self._starved & self._fed)
+            return (
+                not others and current.overlaps and current.wants_successor(waiting, unmerged > 0)
+            )
         if not (self._update or self._has_update_work):
             return True
         # A round of the few URLs that are left would only keep the other servers from the next.
@@ -136,8 +141,10 @@ class Pipeline:
             return False
         soon = now + session.round_seconds
         buckets = sorted(n for n in self._draft.queued if self._due.get(n, 0.0) <= soon)
+        unmerged = self._merging.starved + self._unmerged.starved
         planned = partition(session, buckets, limits)
         self._due |= planned.due
+        self._starved, self._fed = self._starved - self._fed if unmerged else set(), set()
         if planned.lists:
             self._own_failure, self._responses = None, 0
             after = self._open[0] if self._open else None
@@ -164,7 +171,8 @@ class Pipeline:
     def _note(self, part: Part) -> None:
         events, unmerged = part.receipt.events, self._unmerged
         unmerged.events += events
-        unmerged.starved += part.starved
+        unmerged.starved += len(part.starved)
+        self._starved |= part.starved
         unmerged.urgent |= part.urgent or part.busy is not None
         self._progress.events += events
         self._progress.pages += events[Outcome.UNCHANGED]
@@ -181,9 +189,7 @@ class Pipeline:
         self._progress.events += receipt.events
         self._progress.pages += receipt.events["pages"]
         self._unreported += merged.events + receipt.events
-        for round in self._open[-1:]:
-            round.starved += merged.starved
-            round.newly_queued += receipt.events["newly queued"]
+        self._fed |= receipt.fed
         for number in merged.rounds:
             events, self._unreported = self._unreported, Counter()
             self._on_round(number, events)

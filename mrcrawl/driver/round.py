@@ -5,7 +5,7 @@ import time
 from concurrent.futures import Future
 from typing import Final, NamedTuple
 
-from mrcrawl.download.downloader import DownloadOptions
+from mrcrawl.download.downloader import SETTLING, DownloadOptions
 from mrcrawl.download.fetch_list import FetchList, Predecessor
 from mrcrawl.driver.session import Job, Session
 from mrcrawl.driver.updates import FEW_ROWS
@@ -98,8 +98,6 @@ class Round:
             for number in self._lists.keys() & after._open():
                 taken = draft.parts_taken[after._folder].get(number, 0)
                 self._lists[number].after = Predecessor(after._folder, taken)
-        self.starved = self.newly_queued = 0
-        """Since the lists were made, servers that have run out of URLs, and URLs found."""
         options = DownloadOptions(
             round=self.number,
             seconds=session.round_seconds,
@@ -109,6 +107,7 @@ class Round:
             urgent_parts=overlaps,
             pages=planned.limits.pages,
             bytes=None if budget.bytes is None else -(-budget.bytes // len(self._lists)),
+            run_started_at=session.started_at,
             stop_at=budget.stop_at,
             recovered_at=draft.recovered_at,
         )
@@ -136,16 +135,16 @@ class Round:
             self._latest[number] = part, time.time()
             self._retried |= part.receipt.retried
             if sum(file.rows for file in self._lists[number].urls) >= self._full:
-                part.starved = 0  # Its servers have more URLs, for which the list had no room.
+                part.starved = set()  # Its servers have more URLs, for which the list had no room.
             parts.append(part)
         if self.handed_in:
             self.after = None
         return parts
 
-    def wants_successor(self, awaited: bool) -> bool:
-        """Whether time is nearly up, or idle servers would lose more than a new round costs all.
+    def wants_successor(self, waiting: int, awaited: bool) -> bool:
+        """Whether time is nearly up, or idle hosts are `waiting` with new URLs for long enough.
 
-        With `awaited`, the links of yet more idle servers are about to be merged.
+        With `awaited`, the links of yet more idle hosts are about to be merged.
         """
         now, session, active, left = time.time(), self._session, 0, 0.0
         gap = session.runner.gap_seconds
@@ -159,6 +158,7 @@ class Round:
                 if deadline - gap <= min(now, end):
                     return True
                 active += part.active
+                awaited |= 5 * part.finishing > part.active and now < at + 3 * gap
             else:
                 given = self._lists[number]
                 hosts, urls = (sum(f.rows for f in files) for files in (given.hosts, given.urls))
@@ -166,10 +166,13 @@ class Round:
                     urls / hosts * session.settings.delay, session.round_seconds
                 )
                 active += hosts
+                awaited |= abs(end - now) < 4 * gap
             # What takes longer than expected may well take as long again.
             left = max(left, abs(end - now))
-        waiting = min(self.starved, self.newly_queued)
-        return not awaited and waiting * left > 2 * gap * (waiting + active)
+        if awaited or not waiting or left < 2 * gap:
+            return False
+        rarely = now - self._started > (now - session.started_at) / SETTLING - gap
+        return rarely or waiting * left > gap * active
 
     def _open(self) -> set[int]:
         """The lists that still start requests."""

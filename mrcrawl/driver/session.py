@@ -56,6 +56,7 @@ class Session:
             here = settings.model_copy(update={"runner": "local", "tasks": None})
             self._driver = closing.enter_context(open_runner(self.storage, here, writer.lease))
         self.round_seconds = settings.round_seconds or self.runner.round_seconds
+        self.started_at = time.time()
         self.on_job: Callable[[str], None] = lambda _: None
         self._numbers = itertools.count()
         self._threads: list[threading.Thread] = []

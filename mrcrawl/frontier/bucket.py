@@ -120,8 +120,8 @@ class BucketUpdate:
         receipt.counts.subtract(tally(before))
         receipt.queued[self.bucket] += filled(after["due_at"]) - len(was_due)
         receipt.due[self.bucket] = 0.0
-        newly_due = after["due_at"].filter(pc.invert(among(after["url"], was_due)))
-        receipt.events["newly queued"] += filled(newly_due)
+        newly_due = pc.and_not(pc.is_valid(after["due_at"]), among(after["url"], was_due))
+        receipt.fed.update(pc.unique(after["host"].filter(newly_due)).to_pylist())
         receipt.events["new seeds"] += _trues(after["seeded"]) - _trues(before["seeded"])
 
 

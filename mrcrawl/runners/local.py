@@ -161,10 +161,14 @@ class LocalRunner(InlineRunner):
         return self._pool.size
 
     def run(self, submission: Submission) -> list[bytes]:
-        if submission.name == "download":
-            # Their parsers load while the download mostly waits.
+        def watch() -> None:
+            submission.watch()
+            # Once a download mostly waits, the parsers can load.
             self._pool.prepare("parsing", len(submission.inputs), supervisor.warm_up)
-        return super().run(submission)
+
+        return super().run(
+            submission._replace(watch=watch) if submission.name == "download" else submission
+        )
 
     def _mrjob_runner(self, submission: Submission, options: dict[str, Any]) -> Any:
         return _PooledJob(self._pool, submission, **options)

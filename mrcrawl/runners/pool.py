@@ -26,7 +26,7 @@ _ENVIRONMENT: Final = {
     # A process that forks must have no other thread.
     "OPENBLAS_NUM_THREADS": "1",
 }
-_WATCH_SECONDS: Final = 0.2
+_WATCH_SECONDS: Final = 0.4
 _early: list[Child] = []
 
 Call = Callable[[], None]

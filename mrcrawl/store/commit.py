@@ -99,6 +99,8 @@ class Receipt(BaseModel):
     """When the first queued URL of each bucket can be fetched."""
     events: Counter[str] = Field(default_factory=Counter)
     """Counters for the driver and for Hadoop."""
+    fed: set[str] = set()
+    """Hosts that have newly queued URLs."""
     hook_fields: set[str] = set()
     retried: bool = False
     """An attempt that failed may have left files."""
@@ -112,6 +114,7 @@ class Receipt(BaseModel):
         self.unparsed.update(other.unparsed)
         self.due |= other.due
         self.events.update(other.events)
+        self.fed |= other.fed
         self.hook_fields |= other.hook_fields
         self.retried |= other.retried
 

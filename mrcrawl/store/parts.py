@@ -27,8 +27,10 @@ class Part(BaseModel):
     """Once the list starts no more requests, the servers that it is still waiting for."""
     active: int = 0
     """Servers that have URLs left."""
-    starved: int = 0
-    """Servers that have run out of URLs since the last part, and may find more in its answers."""
+    finishing: int = 0
+    """Those of them that are about to run out."""
+    starved: set[str] = set()
+    """Hosts that have run out of URLs since the last part, and may find more in its answers."""
     expected_seconds: float = 0.0
     """How much longer the list would take."""
     urgent: bool = False

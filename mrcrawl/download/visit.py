@@ -113,6 +113,9 @@ class Visit:
             self._after_own_failure(error)
         else:
             self._own_failures.clear()
+        # A disallowed URL needs no request, so it need not keep the visit waiting out a pause.
+        while self.urls and self.ready_at > time.time() and self._is_disallowed(self.urls[0]):
+            self._settle(self._fetcher.unanswered(self.urls[0], _DISALLOWED))
 
     def take_results(self) -> Results:
         """Return the rows that are new since the last call; the first call has every host.
@@ -174,7 +177,7 @@ class Visit:
             self.urls.popleft()
         elif rules.text is None:
             self._await_robots(info, rules)
-        elif not self._files.allows(rules.text, info.url):
+        elif self._is_disallowed(info):
             self._settle(self._fetcher.unanswered(info, _DISALLOWED))
         elif not (until := self._download.rules[info.host].render_until(info.url)):
             self._fetch(info, None)
@@ -185,6 +188,10 @@ class Visit:
                 renderer.slots.release()
         else:
             self._requester.ready_at = time.time() + _BROWSER_POLL_SECONDS
+
+    def _is_disallowed(self, info: URLInfo) -> bool:
+        text = self._files.by_origin[origin_of(info.url)].text
+        return text is not None and not self._files.allows(text, info.url)
 
     def _await_robots(self, info: URLInfo, rules: Robots) -> None:
         if self._files.can_ask(rules):

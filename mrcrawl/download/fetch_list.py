@@ -69,9 +69,11 @@ def take_over(storage: Storage, given: FetchList, seconds: float) -> list[Part] 
     parts: list[Part] = []
     storage.write(end_path(folder, given.number), b"")
     while time.monotonic() < give_up_at:
-        parts += parts_from(storage, folder, given.number, first + len(parts))
-        if parts and parts[-1].busy is not None:
-            return parts
+        for part in parts_from(storage, folder, given.number, first + len(parts)):
+            parts.append(part)
+            # Any later part may reach the store after this list's own, and hide their newer rows.
+            if part.busy is not None:
+                return parts
         time.sleep(storage.poll_seconds / 4)
     return None
 

@@ -16,7 +16,7 @@ from mrcrawl.frontier.partition import NEVER
 from mrcrawl.records import Outcome
 from mrcrawl.store.commit import Receipt
 from mrcrawl.store.parts import Part
-from mrcrawl.store.tables import ANSWERS, HOSTS
+from mrcrawl.store.tables import ANSWERS
 
 log = logging.getLogger("mrcrawl")
 
@@ -53,6 +53,8 @@ class Pipeline:
         self._unmerged, self._merging = _Unmerged(), _Unmerged()
         self._unreported = Counter[str]()
         self._due: dict[int, float] = {}
+        self._busy: set[str] = set()
+        """Servers that earlier downloads are still waiting for."""
         self._starved: set[str] = set()
         self._fed: set[str] = set()
         """Hosts that have run out of URLs, and those that have got new ones since the last plan."""
@@ -71,7 +73,7 @@ class Pipeline:
     def pages_under_way(self) -> int:
         """The most pages that are downloaded or being downloaded, and not yet counted."""
         answered = self._unmerged.events[Outcome.OK] + self._merging.events[Outcome.OK]
-        return answered + sum(len(round.busy) for round in self._rounds)
+        return answered + len(self._busy) + sum(round.size for round in self._open)
 
     @property
     def due_at(self) -> float:
@@ -82,7 +84,7 @@ class Pipeline:
         return bool(self._unmerged.rounds) or is_pending(self._draft)
 
     def replan(self) -> None:
-        """Forget when buckets are due, after the URL table was changed from outside."""
+        """Forget when buckets are due, after a change that no update has told of."""
         self._due = {}
 
     def collect(self) -> None:
@@ -96,7 +98,12 @@ class Pipeline:
             if round.handed_in and all(other.after is not round for other in self._open):
                 round.close()
                 self._rounds.remove(round)
+        was_busy, self._busy = self._busy, {name for round in self._rounds for name in round.busy}
+        if was_busy - self._busy:
+            self.replan()  # URLs of any bucket may have waited for a server that is let go.
         if self._update and self._update.job.done():
+            if self._update.job.exception():
+                self._wind_up()
             self._merged(self._update.finish())
 
     def start_update(self) -> None:
@@ -120,6 +127,8 @@ class Pipeline:
             )
         if not (self._update or self._has_update_work):
             return True
+        if not self._handed_in_at:
+            return False  # What an earlier run has left counts towards this one's bounds.
         # A round of the few URLs that are left would only keep the other servers from the next.
         few = draft.queued.total() - draft.rows(ANSWERS) < unmerged
         patience = self._handed_in_at + 3 * self._session.runner.gap_seconds
@@ -134,7 +143,7 @@ class Pipeline:
             if self._open:
                 return False
             raise CrawlError(f"{self._own_failure} No URL has lost a try; crawl again to go on.")
-        limits = limits_of(session, budget, {name for r in self._rounds for name in r.busy})
+        limits = limits_of(session, budget, self._busy)
         # A list takes over from the one of its number, so each server must keep to its list.
         fixed = not limits.scarce and budget.bytes is None and session.settings.politeness != "ip"
         if self._open and not fixed:
@@ -154,9 +163,18 @@ class Pipeline:
 
     def wait(self) -> None:
         """Wait for a job to end, or until it is time to look for new parts."""
-        jobs = [work.job for work in (*self._rounds, self._update) if work]
+        jobs = [work.job for work in (*self._rounds, self._update) if work and not work.job.done()]
         if jobs:
             wait(jobs, self._session.storage.poll_seconds, FIRST_COMPLETED)
+
+    def _wind_up(self) -> None:
+        """Let the downloads end and hand in, so that a run which fails repeats no request."""
+        for round in self._open:
+            round.end()
+        while not all(round.job.done() for round in self._open):
+            self.wait()
+            for round in self._rounds:
+                self._take_parts(round)
 
     def _take_parts(self, round: Round) -> None:
         if parts := round.take_parts():
@@ -178,10 +196,6 @@ class Pipeline:
         self._progress.pages += events[Outcome.UNCHANGED]
         self._own_failure = part.own_failure or self._own_failure
         self._responses += events["responses"]
-        # A server that is let go may have URLs in any bucket.
-        shared = self._session.settings.politeness != "host"
-        for bucket in [*self._due] if shared else (n for n, _ in part.receipt.files(HOSTS)):
-            self._due[bucket] = 0.0
 
     def _merged(self, receipt: Receipt) -> None:
         merged, self._merging, self._update = self._merging, _Unmerged(), None

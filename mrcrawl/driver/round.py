@@ -14,7 +14,7 @@ from mrcrawl.frontier.partition import Limits
 from mrcrawl.mapreduce.inputs import LIST_TABLES
 from mrcrawl.store import paths
 from mrcrawl.store.commit import Receipt
-from mrcrawl.store.parts import Part, take_parts
+from mrcrawl.store.parts import Part, end_path, take_parts
 from mrcrawl.store.tables import URLS
 
 _STANDING_BY: Final = 1000
@@ -121,6 +121,11 @@ class Round:
         return not self._open()
 
     @property
+    def size(self) -> int:
+        """How many URLs its lists have."""
+        return sum(file.rows for given in self._lists.values() for file in given.urls)
+
+    @property
     def busy(self) -> set[str]:
         return {name for part, _ in self._latest.values() for name in part.busy or ()}
 
@@ -173,6 +178,11 @@ class Round:
             return False
         rarely = now - self._started > (now - session.started_at) / SETTLING - gap
         return rarely or waiting * left > gap * active
+
+    def end(self) -> None:
+        """Ask the lists to start no more requests."""
+        for number in self._open():
+            self._session.storage.write(end_path(self._folder, number), b"")
 
     def _open(self) -> set[int]:
         """The lists that still start requests."""

@@ -28,7 +28,6 @@ class Run:
         self._stop = StopRequest(session.storage, graceful=not session.runner.on_cluster)
         self._progress = Progress(self._draft, started)
         self._pipeline = Pipeline(session, self._progress, self._after_round)
-        self._prepared_after = 0
         limit = self._settings.max_time
         self._stop_at = None if limit is None else started + limit
 
@@ -81,10 +80,8 @@ class Run:
     def _prepare(self) -> None:
         """Between updates, take in new seeds. With no job running, split the buckets."""
         number, idle = self._draft.number, self._pipeline.idle
-        if idle or self._prepared_after != self._progress.rounds:
-            self._prepared_after = self._progress.rounds
-            updates.inject(self._session)
-            self._draft.backlog.widened = False
+        updates.inject(self._session)
+        self._draft.backlog.widened = False
         if idle:
             updates.grow(self._session)
         if self._draft.number != number:

@@ -5,11 +5,14 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from sites import json_lines
-from town_sites import HALL, LIBRARY, town
+from processes import strays
+from sites import LoopbackSite, crawl, json_lines, page
+from town_sites import HALL, LIBRARY, PORT, town
 
-from mrcrawl import Store
+from mrcrawl import Crawler, Settings, Store
 from mrcrawl.cli.main import main
+from mrcrawl.driver import updates
+from mrcrawl.store.writer import Writer
 
 HERE = Path(__file__).parent
 with tarfile.open(HERE / "stores.tar.xz") as _archive:
@@ -151,3 +154,44 @@ def test_the_unfinished_store_is_finished(run):
     # Whether the run went on with the pass or began another, it changed nothing that was stored.
     stored = {row["url"] for row in ANSWERS["export\tunfinished\tpages"]}
     assert status["pass"] == 1 or not stored & changes(run, "unfinished", 2).keys()
+
+
+def exports(run, store):
+    tables = [words.split("\t")[2] for words in ANSWERS if words.startswith(f"export\t{store}\t")]
+    return {table: sorted(run("export", store, table).splitlines()) for table in tables}
+
+
+def test_upgrade_and_split_can_be_killed_before_each_commit(run, monkeypatch):
+    """Each run gets one commit further than the one before, and sweeps up nothing."""
+    before, buckets = exports(run, "finished"), Store("finished").buckets
+    commit, kills, settings = Writer.commit, 0, Settings(runner="inline", buckets=2 * buckets)
+
+    def commit_once_and_die(self):
+        if self.draft.number > last + 1:
+            raise KeyboardInterrupt
+        commit(self)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Writer, "commit", commit_once_and_die)
+        patch.setattr(Writer, "close", lambda _: None)
+        while Store("finished").buckets == buckets:
+            last, kills = Store("finished").commit.number, kills + 1
+            with pytest.raises(KeyboardInterrupt), Crawler("finished", settings).session() as held:
+                updates.grow(held)
+                held.writer.commit()
+            assert exports(run, "finished") == before
+
+    assert (kills, Store("finished").commit.format) == (2, 2)
+    hits = json_lines(run("search", "finished", "ZB-0001", "--json"))
+    assert [hit["url"] for hit in hits] == [f"{HALL}/notices/1.html"]
+    assert not strays(Path("finished"))
+
+
+def test_new_seed_gets_the_links_that_the_release_had_stored():
+    with town(day=2), LoopbackSite("127.77.0.3", port=PORT) as neighbour:
+        neighbour.serve("*", page("The next town"))
+        # The other sites are not asked again, so the link can come only from the store.
+        done = crawl("finished", neighbour.url("/seed"), exclude=r"127\.77\.0\.[12]")
+
+    assert neighbour.paths() == ["/seed", "/"]
+    assert done.info(neighbour.url()).parent == f"{HALL}/"

@@ -15,6 +15,8 @@ from itertools import pairwise
 from socketserver import ThreadingTCPServer
 
 from mrcrawl import Crawler, Settings, Store
+from mrcrawl.reports.reader import VIEWS
+from mrcrawl.store.tables import LASTING
 
 MRCRAWL = [sys.executable, "-m", "mrcrawl"]
 
@@ -167,6 +169,16 @@ def outcome(store):
     """All that two crawls of one web must agree on."""
     texts = defaultdict(str, {url: row["text"] for url, row in rows(store, "pages").items()})
     return {url: (r["state"], r["depth"], texts[url]) for url, r in rows(store, "urls").items()}
+
+
+def contents(store):
+    """Every row of every lasting table and of every export, in no order."""
+    stored = {
+        table.folder: [row for n in range(store.buckets) for row in store.rows(table, n)]
+        for table in LASTING
+    }
+    shown = {f"export {name}": store.table(name).to_pylist() for name in VIEWS}
+    return {name: sorted(map(repr, found)) for name, found in (stored | shown).items()}
 
 
 def mrcrawl(*words, status=0, **options):

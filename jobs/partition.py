@@ -38,7 +38,8 @@ class Job(CrawlJob):
 
         candidates = first_of_all(offers(), self.task.settings, self.planner.limits)
         chosen = self.planner.fetch_list(candidates, pa.concat_tables(hosts))
-        for table, rows in zip(LIST_TABLES, chosen, strict=True):
+        self.task.receipt.events["revisits only"] += chosen.revisits_only
+        for table, rows in zip(LIST_TABLES, chosen[:3], strict=True):
             self.task.deltas.write(table, number, rows)
 
 

@@ -111,6 +111,7 @@ class Crawler:
             )
         create_store(self._storage, settings.buckets)
         with self._hooked_session() as (session, loaded):
+            session.runner.check()
             if (
                 any(h.has_credentials for h in settings.hosts.values())
                 or "before_request" in loaded

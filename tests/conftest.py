@@ -2,6 +2,7 @@ import os
 from contextlib import ExitStack
 
 import pytest
+from commands import clock, command
 from nodes import nodes
 from services import aws, faulty_aws, hadoop
 from sites import LoopbackSite
@@ -10,7 +11,7 @@ from mrcrawl import Settings, UsageError
 from mrcrawl.net import machine, network
 from mrcrawl.net.browser import find_program
 
-__all__ = ["aws", "faulty_aws", "hadoop", "nodes"]
+__all__ = ["aws", "clock", "command", "faulty_aws", "hadoop", "nodes"]
 
 
 @pytest.fixture(autouse=True, scope="session")

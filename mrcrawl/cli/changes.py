@@ -37,4 +37,10 @@ def run(arguments: argparse.Namespace) -> int:
     passes = store.commit.passes
     if passes and passes[-1].finished_at is None:
         print(f"Pass {len(passes)} is unfinished, so more may come.", file=sys.stderr)
+    elif passes and (dropped := passes[-1].dropped):
+        print(
+            f"Pass {len(passes)} is incomplete, so more may come. Sites that stopped answering: "
+            f"{dropped:,}, such as {', '.join(passes[-1].dropped_examples)}.",
+            file=sys.stderr,
+        )
     return 0

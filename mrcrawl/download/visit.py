@@ -233,7 +233,8 @@ class Visit:
         if not last_try or (fetch.http_status or 0) < 500:
             return False
         if host.errors < _SERVER_ERRORS:
-            return host.served_pass != self._download.pass_number
+            nothing_since = host.errors > 0 and len(self.urls) == 1
+            return nothing_since or host.served_pass != self._download.pass_number
         # The count starts again, or each further broken page would ask for robots.txt.
         self._requester.update(host._replace(errors=0))
         return True

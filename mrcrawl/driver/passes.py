@@ -13,8 +13,6 @@ log = logging.getLogger("mrcrawl")
 
 CONTINUE_SECONDS: Final = 6 * 3600
 """How long after its start a pass can be continued."""
-_REREAD_SECONDS: Final = 30 * 60
-"""A site that keeps dropping out must not keep hourly runs from the other sites' lists."""
 _EXAMPLES: Final = 5
 
 
@@ -26,10 +24,11 @@ def begin_pass(store: Snapshot, refresh: bool, now: float) -> None:
     if latest and not rewound and _continues(latest, refresh, backlog.widened, now):
         if _dropped(store):
             log.info("Continuing pass %d, with the sites that stopped answering.", latest.number)
-            stale = now - latest.opened_at > _REREAD_SECONDS
-            reread = stale and latest.finished_at is not None and not latest.refresh
+            reread = latest.finished_at is not None
             backlog.ask_review(retry=True, reopen=reread)
-            latest.reread_at = now if reread else latest.reread_at
+            if reread:
+                # A site that stays down must not keep later runs from the other sites' lists.
+                latest.reread_at, latest.refresh = now, False
         latest.finished_at, latest.dropped, latest.dropped_examples = None, 0, []
     else:
         new = Pass(number=len(draft.passes) + 1, started_at=now, refresh=refresh)
@@ -46,13 +45,13 @@ def begin_pass(store: Snapshot, refresh: bool, now: float) -> None:
 
 
 def _continues(latest: Pass, refresh: bool, widened: bool, now: float) -> bool:
-    if now - latest.started_at > CONTINUE_SECONDS or (refresh and not latest.refresh):
+    if not 0 <= now - latest.started_at <= CONTINUE_SECONDS or (refresh and not latest.refresh):
         return False
     return widened or latest.finished_at is None or (bool(latest.dropped) and not refresh)
 
 
 def end_pass(store: Snapshot, now: float) -> Pass:
-    """Finish the latest pass, and note the sites that answered in it and are down now."""
+    """Finish the latest pass, and note the sites that have dropped out of it."""
     latest, dropped = store.commit.passes[-1], _dropped(store)
     latest.finished_at, latest.dropped = now, len(dropped)
     latest.dropped_examples = sorted(dropped)[:_EXAMPLES]
@@ -60,9 +59,10 @@ def end_pass(store: Snapshot, now: float) -> Pass:
 
 
 def _dropped(store: Snapshot) -> list[str]:
+    """The hosts that are down, and answered in this pass or the one before."""
     dropped, number = [], store.commit.passes[-1].number
+    tried, lately = pc.field("pass_number") == number, pc.field("served_pass") >= max(number - 1, 1)
     for bucket in store.commit.filled(HOSTS):
-        for hosts in store.scan(HOSTS, bucket, ["host", "down", "served_pass"]):
-            gone = pc.and_(hosts["down"], pc.equal(hosts["served_pass"], number))
-            dropped += hosts["host"].filter(gone).to_pylist()
+        for hosts in store.scan(HOSTS, bucket, ["host", "down", "pass_number", "served_pass"]):
+            dropped += hosts.filter(pc.field("down") & tried & lately)["host"].to_pylist()
     return dropped

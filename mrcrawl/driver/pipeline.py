@@ -45,6 +45,8 @@ class Pipeline:
         self._overlaps = (
             session.runner.concurrent and settings.fetch_order == "bfs" and settings.rounds is None
         )
+        self._revisits_only = False
+        """So does the round after one that held leftovers back for its links."""
         self._rounds: list[Round] = []
         self._open: list[Round] = []
         """Those that start requests: one, or two while it takes over from the other."""
@@ -120,6 +122,8 @@ class Pipeline:
         draft, unmerged = self._draft, self._merging.starved + self._unmerged.starved
         if draft.backlog.review or self._unmerged.rounds or len(self._rounds) > _MOST_LINGERING:
             return False
+        if self._revisits_only and (self._open or self._update or self._has_update_work):
+            return False
         if self._open:
             (current, *others), waiting = self._open, len(self._starved & self._fed)
             return (
@@ -156,6 +160,7 @@ class Pipeline:
         self._starved, self._fed = self._starved - self._fed if unmerged else set(), set()
         if planned.lists:
             self._own_failure, self._responses = None, 0
+            self._revisits_only = planned.revisits_only
             after = self._open[0] if self._open else None
             self._rounds.append(Round(session, planned, budget, self._overlaps and fixed, after))
             self._open.append(self._rounds[-1])

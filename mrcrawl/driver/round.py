@@ -34,6 +34,7 @@ class Lists(NamedTuple):
     lists: list[FetchList]
     limits: Limits
     due: dict[int, float]
+    revisits_only: bool
 
 
 def partition(session: Session, buckets: list[int], limits: Limits) -> Lists:
@@ -45,7 +46,7 @@ def partition(session: Session, buckets: list[int], limits: Limits) -> Lists:
     for name, table in zip(("urls", "hosts", "robots"), LIST_TABLES, strict=True):
         for number, file in receipt.files(table):
             getattr(lists.setdefault(number, FetchList(number=number)), name).append(file)
-    return Lists(list(lists.values()), limits, receipt.due)
+    return Lists(list(lists.values()), limits, receipt.due, receipt.events["revisits only"] > 0)
 
 
 def limits_of(session: Session, budget: Budget, busy: set[str]) -> Limits:

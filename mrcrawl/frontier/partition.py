@@ -7,9 +7,9 @@ task needs to see another's URLs.
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,6 +42,7 @@ READY_WITHIN: Final = 0.3
 """How soon a host must be ready to take part, as a part of a round."""
 _SPARE_URLS: Final = 25
 _QUEUE_COLUMNS: Final = ["url", "host", "depth", "score", "due_at", "listing", "seeded", "visits"]
+_ENTRY_COLUMNS: Final = ["parent", "found_at"]
 _LIKE_A_LIST: Final = r"//[^/]*/.*(?:list|index|page|\bmore\b|\bnext\b|下一?页|更多)"
 
 
@@ -72,7 +73,7 @@ class Candidate(NamedTuple):
     depth: int
     score: float
     revisit: bool
-    """A seed or list that is due again, which an earlier pass's leftovers may not keep waiting."""
+    """A seed or list that is due again, or a new link on one. It goes before any leftovers."""
     turn: int = 0
     """How many of its host's URLs come before it."""
 
@@ -91,6 +92,8 @@ class Chosen(NamedTuple):
     urls: pa.Table
     hosts: list[Host]
     robots: list[Robots]
+    revisits_only: bool
+    """Leftovers are held back, as they would use up a cap before the lists' new links are known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,12 +111,13 @@ class Planner:
         origins = reader.read(ROBOTS, bucket, ["origin", "host", "run", "retry_at", "location"])
         prioritise = with_priorities(reader, bucket, settings)
         lead = min(limits.lead_seconds, READY_WITHIN * limits.seconds)
-        leftovers = self.this_pass.unread_since is not None
+        is_revisit = self._revisits(bucket)
         hosts: dict[str, Host] = {}
         best, due = to_table(Candidate, []), NEVER
-        for piece in reader.scan(URLS, bucket, _QUEUE_COLUMNS):
+        leftovers = self.this_pass.unread_since is not None
+        for piece in reader.scan(URLS, bucket, _QUEUE_COLUMNS + _ENTRY_COLUMNS * leftovers):
             piece = after_robots(
-                prioritise(queued(piece, pending, leftovers)), origins, self.run, now
+                prioritise(queued(piece, pending, is_revisit)), origins, self.run, now
             )
             soonest = piece.group_by("host", use_threads=False).aggregate([("due_at", "min")])
             names, quotas = soonest["host"].to_pylist(), {}
@@ -138,6 +142,9 @@ class Planner:
         """Give a list's candidates all that its mapper needs to know."""
         redirected = pc.less(candidates["depth"], 0)
         wanted = candidates.filter(pc.invert(redirected))
+        revisits_only = self.settings.caps_downloads and bool(pc.any(wanted["revisit"]).as_py())
+        if revisits_only:
+            wanted = wanted.filter(wanted["revisit"])
         if (pages := self.limits.pages) and len(wanted) > pages:
             # A deeper URL must not take the place of one that a redirect is about to bring.
             wanted = wanted.filter(pc.less_equal(wanted["depth"], pc.max(wanted["depth"][:pages])))
@@ -148,7 +155,21 @@ class Planner:
         rules = self._robots(pc.unique(pa.chunked_array(origins, pa.string())))
         hosts = hosts.filter(among(hosts["host"], map(robots.asked_of, rules)))
         by_name = {host.host: host for host in to_rows(Host, hosts)}
-        return Chosen(conform(URLInfo, urls), list(by_name.values()), rules)
+        return Chosen(conform(URLInfo, urls), list(by_name.values()), rules, revisits_only)
+
+    def _revisits(self, bucket: int) -> Callable[[pa.Table], Any]:
+        """A function that masks the URLs which an earlier pass's leftovers may not keep waiting."""
+        if self.this_pass.unread_since is None:
+            return lambda rows: pa.repeat(False, len(rows))
+        known = self.reader.read(URLS, bucket, ["url", "listing", "seeded", "visits"])
+        read_again = known["url"].filter(_lists_visited(known, 2))
+
+        def is_revisit(rows: pa.Table) -> Any:
+            is_new = pc.greater_equal(rows["found_at"], moment(self.this_pass.started_at))
+            is_entry = pc.and_(is_new, among(rows["parent"], read_again)).fill_null(False)
+            return pc.or_(_lists_visited(rows, 1), is_entry)
+
+        return is_revisit
 
     def _hosts(self, names: set[str]) -> dict[str, Host]:
         hosts = {name: Host(name) for name in names}
@@ -168,16 +189,16 @@ class Planner:
         return [robots.current(row, self.run, stale) for row in rules.values()]
 
 
-def queued(rows: pa.Table, pending: pa.ChunkedArray, leftovers: bool) -> pa.Table:
+def queued(
+    rows: pa.Table, pending: pa.ChunkedArray, is_revisit: Callable[[pa.Table], Any]
+) -> pa.Table:
     """The URLs that the pass has still to fetch, less those whose answer is not merged yet."""
     if rows["due_at"].null_count:
         rows = rows.filter(pc.is_valid(rows["due_at"]))
     if len(pending):
         rows = rows.filter(pc.invert(among(rows["url"], pending)))
-    revisit = pc.and_(pc.or_(rows["listing"], rows["seeded"]), pc.greater(rows["visits"], 0))
-    revisit = pc.and_(revisit, leftovers)
     return rows.select(["url", "host", "depth", "score", "due_at"]).append_column(
-        "revisit", revisit
+        "revisit", is_revisit(rows)
     )
 
 
@@ -247,6 +268,10 @@ def first_of_all(tables: Iterable[pa.Table], settings: Settings, limits: Limits)
         if (rows := rows + len(table)) > 2 * limits.urls:
             held, rows = [first(pa.concat_tables(held), settings, limits, limits.urls)], limits.urls
     return first(pa.concat_tables(held), settings, limits, limits.urls)
+
+
+def _lists_visited(rows: pa.Table, times: int) -> Any:
+    return pc.and_(pc.or_(rows["listing"], rows["seeded"]), pc.greater_equal(rows["visits"], times))
 
 
 def _best_first(settings: Settings) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ from mrcrawl.watch import revisit
 
 _TIMES: Final[dict[Table, dict[str, list[str]]]] = {
     URLS: {"fetched_at": ["next_fetch_at"], "found_at": [], "first_fetched_at": [], "due_at": []},
-    HOSTS: {"answered_at": ["hold_until", "rest_until"]},
+    HOSTS: {"answered_at": ["hold_until", "rest_until"], "delay_read_at": []},
     SERVERS: {"answered_at": ["ready_at"]},
     ROBOTS: {"fetched_at": []},
 }
@@ -23,7 +23,8 @@ _REVIEWED: Final = ("state", "reason", "cause", "score", "attempts", *_TIMES[URL
 def rewound(table: Table, rows: pa.Table, now: float) -> pa.Table:
     """Bring what a clock that ran ahead has dated back to the present."""
     for name, later in _TIMES[table].items():
-        ahead = pc.subtract(rows[name], pc.min_element_wise(rows[name], moment(now))).fill_null(0)
+        ahead = pc.subtract(rows[name], moment(now))
+        ahead = pc.max_element_wise(ahead.cast(pa.int64()), 0).cast(ahead.type)
         rows = with_columns(rows, **{n: pc.subtract(rows[n], ahead) for n in (name, *later)})
     return rows
 

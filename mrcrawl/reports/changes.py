@@ -60,7 +60,7 @@ def changes(
     store: Store, since: Since = None, match: str | Iterable[str] | None = None, lists: bool = False
 ) -> Iterator[pa.Table]:
     """With `lists`, a list also has a row when only its entries have come and gone."""
-    recent = period(since, len(store.commit.passes))
+    recent = period(since, [one.started_at for one in store.commit.passes])
     query = None if match is None else Query(match)
     add_fields = with_fields(store)
     yield add_fields(to_table(ChangeRow, [])).drop_columns("fields")
@@ -109,7 +109,7 @@ class _Bucket:
                 (False, log.filter(~self._recent)),
                 (True, log.filter(self._recent)),
             )
-        ).sort_by([(name, "ascending") for name in ("host", "page", "fetched_at")])
+        ).sort_by([(name, "ascending") for name in ("host", "page", "pass_number", "fetched_at")])
         self._changed = log.filter(pc.field("recent") & (pc.field("change") != "new"))["url"]
         gone = log.filter(pc.field("change") == "gone")["url"]
         self._departures = departures(self._store, self._number, gone, known)

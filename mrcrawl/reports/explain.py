@@ -103,7 +103,7 @@ def _tries(store: Store, info: URLInfo) -> list[Fetch]:
     pieces = store.scan(FETCHES, store.bucket_of(info.host))
     mine = (piece.filter(pc.equal(piece["url"], info.url)) for piece in pieces)
     tries = [fetch for piece in mine for fetch in to_rows(Fetch, piece)]
-    return sorted(tries, key=lambda fetch: fetch.fetched_at)
+    return sorted(tries, key=lambda fetch: (fetch.pass_number, fetch.fetched_at))
 
 
 def _link_to(store: Store, urls: list[str]) -> PageLink | None:

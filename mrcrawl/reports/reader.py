@@ -85,10 +85,12 @@ class Store(Snapshot):
         if (info := self.info(url)) is None:
             return []
         bucket = self.bucket_of(info.host)
-        pieces = self.scan(FETCHES, bucket, ["url", "record_id"])
+        pieces = self.scan(FETCHES, bucket, ["url", "record_id", "pass_number"])
         mine = (piece.filter(pc.equal(piece["url"], info.url)).drop_null() for piece in pieces)
-        ids = [record_id for piece in mine for record_id in piece["record_id"].to_pylist()]
-        return sorted(self.rows(PAGES, bucket, ids), key=lambda page: page.fetched_at)
+        passes = {row["record_id"]: row["pass_number"] for p in mine for row in p.to_pylist()}
+        # The clock may have been set back between two passes.
+        pages = self.rows(PAGES, bucket, passes)
+        return sorted(pages, key=lambda page: (passes[page.record_id], page.fetched_at))
 
     def body(self, page: HTMLPage) -> bytes:
         """The file that a page was read from."""

@@ -155,6 +155,9 @@ class ClusterRunner(Runner):
             for number in self._caught:
                 signal.signal(number, signal.SIG_DFL)
 
+    def check(self) -> None:
+        environment.needed(self._packages)
+
     def close(self) -> None:
         """Have each `run` that is still waiting stop its job."""
         self._closed.set()

@@ -140,7 +140,7 @@ def archives(packages: Sequence[str] = ()) -> list[Archive]:
     libraries: dict[str, Path] = {}
     # What a user's code needs is sent as it is installed, since its ways are not known.
     whole = _with_needs([*_plug_ins(), *packages])
-    for name, distribution in _needed(packages).items():
+    for name, distribution in needed(packages).items():
         if name == "mrcrawl":
             code |= _from_source(distribution, ["mrcrawl", "mrcrawl.jobs"])
         elif _is_editable(distribution):
@@ -155,14 +155,15 @@ def archives(packages: Sequence[str] = ()) -> list[Archive]:
 def least_glibc(packages: Sequence[str] = ()) -> Glibc:
     """Read from the wheels' tags. A library that was built here has none, and is not counted."""
     needs = [Glibc(0, "")]
-    for name, distribution in _needed(packages).items():
+    for name, distribution in needed(packages).items():
         tags = re.findall(r"manylinux(?:_2_(\d+)|(\d+))_", distribution.read_text("WHEEL") or "")
         if tags:
             needs.append(Glibc(min(int(minor or _OLD_TAGS[old]) for minor, old in tags), name))
     return max(needs)
 
 
-def _needed(packages: Sequence[str]) -> dict[str, metadata.Distribution]:
+def needed(packages: Sequence[str]) -> dict[str, metadata.Distribution]:
+    """The distributions to send, or a UsageError if one is not installed."""
     with _installed():
         extras = set(metadata.metadata("mrcrawl").get_all("Provides-Extra", []))
     own = f"mrcrawl[{','.join(extras - _UNSENT_EXTRAS)}]"

@@ -85,6 +85,10 @@ class HadoopRunner(ClusterRunner):
     def tasks(self) -> int:
         return self.settings.tasks or _DEFAULT_TASKS
 
+    def check(self) -> None:
+        super().check()
+        self._streaming_jar  # noqa: B018
+
     def _new_job(self, tag: str, folder: str, watch: Callable[[], None]) -> Running:
         self._streaming_jar  # noqa: B018 (a job that no client could stop must not be recorded)
         return Running(self.alias, tag, self.conf_paths, folder)

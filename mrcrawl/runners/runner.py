@@ -64,6 +64,9 @@ class Runner(ABC):
     def tasks(self) -> int:
         """How many tasks run at once."""
 
+    def check(self) -> None:  # noqa: B027 (most runners need nothing)
+        """Raise UsageError now for what would keep the first job from starting."""
+
     @abstractmethod
     def run(self, submission: Submission) -> list[bytes]:
         """Run a job and return its output lines, or raise JobError."""

@@ -189,6 +189,13 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     def fetch_order(self) -> Order:
         return self.order or ("topic" if self.has_topic else "bfs")
 
+    @property
+    def caps_downloads(self) -> bool:
+        """Whether a run may end with URLs left that it could have fetched."""
+        caps = [self.max_pages, self.max_total_bytes, self.max_host_pages, self.max_host_bytes]
+        caps += [cap for h in self.hosts.values() for cap in (h.max_pages, h.max_total_bytes)]
+        return any(cap is not None for cap in [*caps, self.max_time])
+
     def for_host(self, host: str) -> HostSettings:
         return self.hosts.get(host, _NO_HOST_SETTINGS)
 

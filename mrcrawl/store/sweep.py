@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Final
 
 from mrcrawl.store import paths
@@ -42,31 +42,59 @@ def remove_uncommitted(storage: Storage, run: str) -> None:
         storage.delete(path)
 
 
-def sweep_warcs(storage: Storage, commit: Commit, rounds: Iterable[str], set_aside: bool) -> None:
-    """Remove what these rounds' failed attempts left, and perhaps set other unnamed files aside.
-
-    Every part of the rounds must be in the commit.
-    """
-    named, rounds, strays = {file.path for file in commit.warcs}, set(rounds), []
-    for entry in list(storage.list(paths.WARC_FOLDER)):
-        if entry.path in named or not (name := paths.DATA.fullmatch(entry.path)):
-            continue
-        if name["run"] and paths.round_folder(name["run"], int(name["number"])) in rounds:
+def remove_failed_warcs(storage: Storage, commit: Commit, folder: str) -> None:
+    """Remove what the failed attempts of a round left. Its every part must be in the commit."""
+    for entry, round in _unnamed_warcs(storage, commit):
+        if round == folder:
             storage.delete(entry.path)
-        elif set_aside:
-            storage.move(entry.path, f"{paths.SET_ASIDE_FOLDER}/{entry.path}")
-            strays.append(entry.path)
+
+
+def set_warcs_aside(storage: Storage, commit: Commit, open_rounds: Collection[str]) -> bool:
+    """Move the WARC files that a draft does not name. Return whether commits seem to be missing.
+
+    Even an open round's are kept, as a copy taken in mid-crawl looks just like a killed run.
+    """
+    moved, aside = {}, paths.SET_ASIDE_FOLDER
+    for entry, round in _unnamed_warcs(storage, commit):
+        if entry.size:
+            storage.move(entry.path, f"{aside}/{entry.path}")
+            moved[entry.path] = round
+        else:
+            storage.delete(entry.path)
+    strays = sorted(path for path, round in moved.items() if round not in open_rounds)
     if strays:
         log.warning(
             "No commit names %d WARC files, such as %s, so they are set aside in %s/%s. The newest "
-            "commits may be missing, as from an unfinished copy: if you have them, put them and "
-            "these files back, and remove the commits after number %d.",
-            len(strays),
+            "commits may be missing, as from an unfinished copy. If you have them, do this before "
+            "the next crawl: first delete the commits after %s, then put yours back, and move the "
+            "files in %s/warc back to warc.",
+            len(moved),
             strays[0],
             storage.uri,
-            paths.SET_ASIDE_FOLDER,
-            commit.number - 1,
+            aside,
+            paths.commit_path(commit.number - 1),
+            aside,
         )
+    elif moved:
+        log.info(
+            "A download was cut short. Its last %d WARC files are set aside in %s/%s, and a crawl "
+            "fetches their URLs again.",
+            len(moved),
+            storage.uri,
+            aside,
+        )
+    return bool(strays)
+
+
+def _unnamed_warcs(storage: Storage, commit: Commit) -> list[tuple[Entry, str | None]]:
+    """Each with the folder of the round that wrote it, which a format 1 name does not tell."""
+    named = {file.path for file in commit.warcs}
+    return [
+        (entry, name["run"] and paths.round_folder(name["run"], int(name["number"])))
+        for entry in storage.list(paths.WARC_FOLDER)
+        if entry.path.endswith(".warc.gz") and entry.path not in named
+        if (name := paths.DATA.fullmatch(entry.path))
+    ]
 
 
 def _named(storage: Storage, commits: Iterable[Entry]) -> set[str]:

@@ -62,18 +62,13 @@ class Writer:
         for folder, number in sorted(rounds.items(), key=lambda item: item[1]):
             list(take_parts(storage, draft, folder))
             draft.rounds, draft.recovered_at = max(draft.rounds, number), time.time()
-        whole = [
-            folder
-            for folder in rounds
-            if sum(draft.parts_taken[folder].values())
-            >= sum(path.startswith(f"{folder}/parts/") for path in left)
-        ]
         self.lease.check()
-        sweep.sweep_warcs(storage, draft, whole, set_aside=True)
+        commits_missing = sweep.set_warcs_aside(storage, draft, rounds)
         if rounds:
             self.commit()
         for run in runs:
-            sweep.remove_uncommitted(storage, run)
+            if not commits_missing:
+                sweep.remove_uncommitted(storage, run)
             storage.delete(paths.run_folder(run))
         draft.parts_taken = {}
         self._remove_leftovers()
@@ -102,7 +97,7 @@ class Writer:
         """Remove the work files of a download that has ended, and whose parts are committed."""
         if retried:
             self.lease.check()
-            sweep.sweep_warcs(self.storage, self.draft, [folder], set_aside=False)
+            sweep.remove_failed_warcs(self.storage, self.draft, folder)
         self.storage.delete(folder)
         del self.draft.parts_taken[folder]
 

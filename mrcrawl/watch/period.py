@@ -3,6 +3,7 @@
 import re
 import time
 import unicodedata
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import Final
 
@@ -24,8 +25,12 @@ _TIME_OF_DAY: Final = re.compile(
 )
 
 
-def period(since: Since, passes: int) -> pc.Expression:
-    """A test for rows that have `pass_number` and `fetched_at`. By default, the last pass."""
+def period(since: Since, starts: Sequence[float]) -> pc.Expression:
+    """A test for rows that have `pass_number` and `fetched_at`. By default, the last pass.
+
+    `starts` has the time at which each pass began.
+    """
+    passes = len(starts)
     if isinstance(since, timedelta):
         since = f"{since.total_seconds():f}s"
     typed = str(passes if since is None else since)
@@ -35,7 +40,10 @@ def period(since: Since, passes: int) -> pc.Expression:
             raise UsageError(f"--since {typed}: there is no such pass; the last is {passes}.")
         return pc.field("pass_number") >= int(number[1])
     try:
-        return pc.field("fetched_at") >= moment(_start(text))
+        start = _start(text)
+        # A pass is over when the next begins, whatever a clock that ran ahead has dated its rows.
+        over = sum(started_at <= start for started_at in starts[1:])
+        return (pc.field("fetched_at") >= moment(start)) & (pc.field("pass_number") > over)
     except (ValueError, OverflowError):
         two_ways = re.match(r"(?:0?\d|1[0-2])[-/](?:0?\d|1[0-2])[-/]\d{4}", text)
         cause = "could be day first or month first" if two_ways else "is no pass, date or duration"

@@ -138,9 +138,16 @@ def test_a_real_change_is_all_that_is_reported_and_reaches_ranks_and_index(run):
 
 
 def test_the_unfinished_store_is_finished(run):
+    """It is also given what the release leaves when it is killed in mid-download."""
+    warc = "warc/00000099-0000-cd96a23764cd.warc.gz"
+    for name in (warc, "downloading", "tmp/list-urls/00000099-0000-ff64e82141bc.parquet"):
+        Path("unfinished", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("unfinished", name).write_bytes(b"\x1f\x8b")
+
     with town(day=1):
         run("crawl", "-o", "unfinished", *INLINE)
 
+    assert Path("unfinished/set-aside", warc).is_file()
     status = json.loads(run("status", "unfinished", "--json"))
     assert (status["finished"], status["states"]["waiting"]) == (True, 0)
     pages = released_urls("pages") - {f"{HALL}/notices/8.html"} | {f"{HALL}/notices/3.html"}

@@ -23,4 +23,5 @@ def strays(store):
     for path in (store / "commits").iterdir():
         named |= read_commit(DiskStorage(str(store)), f"commits/{path.name}").paths()
     files = {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()}
-    return {f for f in files - named if not f.startswith(("commits/", "logs/")) and f != "lease"}
+    kept = ("commits/", "logs/", "set-aside/")
+    return {f for f in files - named if not f.startswith(kept) and f != "lease"}

@@ -176,7 +176,12 @@ def test_a_wrong_call_names_its_cause(watched, capsys, flags, cause):
 
 def starts_at(since, moment, within=1):
     times = pa.array([round(1000 * (moment + shift)) for shift in (-within, within)], TIME)
-    return pa.table({"fetched_at": times}).filter(period(since, 1)).num_rows == 1
+    return (
+        pa.table({"fetched_at": times, "pass_number": [1] * len(times)})
+        .filter(period(since, [0]))
+        .num_rows
+        == 1
+    )
 
 
 def test_since_reads_dates_and_durations_as_people_write_them():
@@ -196,7 +201,7 @@ def test_since_reads_dates_and_durations_as_people_write_them():
     for typed in ("2d", "48 Hours", "2 days ago", "2天前", timedelta(2)):
         assert starts_at(typed, time.time() - 2 * 86400, 60), typed
     with pytest.raises(UsageError):
-        period("1.5", 1)
+        period("1.5", [0])
 
 
 def notice(text):

@@ -22,8 +22,9 @@ SETTINGS = Settings()
 LIMITS = Limits(lists=1, urls=12, bucket_urls=12, seconds=10, lead_seconds=0)
 
 
-def queue(*infos, pending=(), leftovers=False):
-    return queued(to_table(URLInfo, infos), pa.array(pending, pa.string()), leftovers)
+def queue(*infos, pending=()):
+    rows, pending = to_table(URLInfo, infos), pa.array(pending, pa.string())
+    return queued(rows, pending, lambda rows: pa.repeat(False, len(rows)))
 
 
 def test_url_whose_answer_is_pending_is_not_queued():

@@ -266,11 +266,10 @@ def test_max_pages_counts_the_round_that_is_taken_over_from(new_site, store, mon
     monkeypatch.setattr(Round, "wants_successor", lambda *_: True)
     sites = [new_site() for _ in range(2)]
     for site in sites:
-        site.serve("*", lambda request: Reply(page(request.path), wait=0.05))
+        site.serve("*", lambda request: page(request.path))
         site.serve("/robots.txt", "", 404)
     first, second = ([site.url(f"/{number}") for number in range(6)] for site in sites)
-    sites[0].serve("/0", then(lambda: Crawler(store).inject(second), page()))
-    sites[0].serve("/5", Reply(page(), wait=1.0))
+    sites[0].serve("/5", then(lambda: Crawler(store).inject(second), Reply(page(), wait=0.7)))
 
     progress = run(store, *first, tasks=1, round_seconds=60, max_pages=7)
 

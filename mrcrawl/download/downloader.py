@@ -91,7 +91,7 @@ class Downloader:
             try:
                 while self._ended_at is None and self._queue_more():
                     schedule.start(self._visits.values())
-                    while not schedule.idle.wait(self._storage.poll_seconds) and self._tend():
+                    while not schedule.wait(self._storage.poll_seconds) and self._tend():
                         pass
             finally:
                 schedule.abort()

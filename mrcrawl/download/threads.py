@@ -17,6 +17,8 @@ _ABORT_SECONDS: Final = 1.0
 """A thread that is still connecting after this is left behind."""
 _STACK_BYTES: Final = 2**20
 """The usual 8 MiB would take hundreds of threads past YARN's limit on virtual memory."""
+_QUICK_SECONDS: Final = 0.005
+_LOOK_SECONDS: Final = 0.1
 _FILES_A_VISIT: Final = 3
 _OTHER_FILES: Final = 64
 
@@ -31,13 +33,13 @@ class Schedule:
         self._order = itertools.count()
         self._stepping: dict[Visit, float] = {}
         self._lock, self._closed = threading.Lock(), threading.Event()
-        self._threads: list[DownloadThread] = []
-        self._running = 0
+        self._running = self._most_threads = self._quick_steps = 0
+        self._looked_at = 0.0
         self._keeps_connections = True
         self.started = False
-        self.idle = threading.Event()
+        self._idle = threading.Event()
         """Set while no thread is at work."""
-        self.idle.set()
+        self._idle.set()
         self.finished: list[Visit] = []
         """The visits that have made a request, and then run out of URLs."""
         self.error: BaseException | None = None
@@ -55,16 +57,36 @@ class Schedule:
             (resource.getrlimit(resource.RLIMIT_NOFILE)[0] - _OTHER_FILES) // _FILES_A_VISIT, 1
         )
         self._keeps_connections = len(self._waiting) <= most
-        self._running = min(len(self._waiting), self._download.settings.threads, most)
-        self._threads = [DownloadThread(self) for _ in range(self._running)]
-        if self._threads:
-            self.idle.clear()
+        self._most_threads = min(self._download.settings.threads, most)
+        # Threads that seldom wait only take the interpreter from each other, so those visits share.
+        slow = sum(v.expected_seconds() > _QUICK_SECONDS * len(v.urls) for *_, v in self._waiting)
+        self._add_threads(slow + 1)
+
+    def wait(self, seconds: float) -> bool:
+        """Wait until no thread is at work, and add threads while visits wait for slow servers."""
+        until = time.monotonic() + seconds
+        while not self._idle.wait(min(until - time.monotonic(), _LOOK_SECONDS)):
+            if (now := time.monotonic()) >= self._looked_at + _LOOK_SECONDS:
+                if self._quick_steps * _QUICK_SECONDS < (now - self._looked_at) / 4:
+                    self._add_threads(3 * self._running)
+                self._looked_at, self._quick_steps = now, 0
+            if now >= until:
+                return False
+        return True
+
+    def _add_threads(self, count: int) -> None:
+        with self._lock:
+            count = min(count, len(self._waiting), self._most_threads - self._running)
+            if count:
+                self._running += count
+                self._idle.clear()
         usual = threading.stack_size(_STACK_BYTES)
         try:
-            for thread in self._threads:
-                thread.start()
+            for _ in range(count):
+                DownloadThread(self).start()
         finally:
             threading.stack_size(usual)
+        self._looked_at = time.monotonic()
 
     def stepping(self) -> dict[Visit, float]:
         """The visits that have a request out, each with when it began."""
@@ -80,7 +102,7 @@ class Schedule:
         """Break off the requests that are out, and wait for the threads to end."""
         self._download.abort.set()
         self.close()
-        self.idle.wait(_ABORT_SECONDS if any(t.is_alive() for t in self._threads) else 0)
+        self._idle.wait(_ABORT_SECONDS)
 
     def work(self) -> None:
         """Take steps until this thread is no longer needed."""
@@ -102,7 +124,7 @@ class Schedule:
             with self._lock:
                 self._running -= 1
                 if not self._running:
-                    self.idle.set()
+                    self._idle.set()
 
     def _fits(self, visit: Visit) -> bool:
         """A first request is made even if it will end late, or a slow host would never get one."""
@@ -131,7 +153,9 @@ class Schedule:
             if visit:
                 # A probe follows the request that has failed, so the server is not let go between.
                 if not (fits and visit.probing):
-                    self._stepping.pop(visit, None)
+                    self._quick_steps += (
+                        time.time() - self._stepping.pop(visit, 0.0) < _QUICK_SECONDS
+                    )
                 if fits:
                     heapq.heappush(self._waiting, (visit.ready_at, next(self._order), visit))
                 elif visit.finished and visit.requests:

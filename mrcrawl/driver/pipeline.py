@@ -93,7 +93,8 @@ class Pipeline:
         """Commit what the running jobs have finished."""
         ended = [round for round in self._rounds if round.job.done()]
         for round in self._rounds:
-            self._take_parts(round)
+            if round.busy or not round.handed_in:
+                self._take_parts(round)
         for round in ended:
             round.job.result()
             # A task that is run again reads the parts of the round before.

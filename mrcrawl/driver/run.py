@@ -62,9 +62,12 @@ class Run:
         if not (pipeline.updating or self._stop.interrupted):
             self._prepare()
         pipeline.start_update()
+        if not (pipeline.idle or pipeline.has_room()):
+            pipeline.wait()
+            return None
         bound = self._bound_reached()
         growing = updates.wanted_buckets(session) > self._draft.buckets
-        if not (bound or growing) and pipeline.has_room() and pipeline.start_round(self._budget()):
+        if not (bound or growing) and pipeline.start_round(self._budget()):
             return None
         if not pipeline.idle:
             pipeline.wait()

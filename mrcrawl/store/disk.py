@@ -27,7 +27,7 @@ class DiskLease(Lease):
 
 
 class DiskStorage(Storage):
-    poll_seconds = 0.025
+    poll_seconds = 0.04
 
     def __init__(self, location: str) -> None:
         self.root = Path(location.removeprefix("file://")).expanduser().absolute()
@@ -124,16 +124,22 @@ class DiskStorage(Storage):
                 self.delete(entry.path)
 
     def list(self, folder: str) -> Iterator[Entry]:
-        for parent, _, names in os.walk(self.root / folder):
-            for name in names:
-                with suppress(FileNotFoundError):
-                    file = Path(parent, name)
-                    status = file.stat()
-                    path = file.relative_to(self.root).as_posix()
+        try:
+            with os.scandir(f"{self.uri}/{folder}") as found:
+                entries = [*found]
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        for entry in entries:
+            path = f"{folder}/{entry.name}" if folder else entry.name
+            with suppress(FileNotFoundError):
+                if entry.is_dir(follow_symlinks=False):
+                    yield from self.list(path)
+                elif entry.is_file():
+                    status = entry.stat()
                     yield Entry(path, status.st_size, status.st_mtime)
 
     def exists(self, path: str) -> bool:
-        return (self.root / path).is_file()
+        return os.path.isfile(f"{self.uri}/{path}")  # noqa: PTH113 (it is polled, and Path is slow)
 
     def delete(self, path: str) -> None:
         target = self.root / path

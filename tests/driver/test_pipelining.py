@@ -263,7 +263,7 @@ def test_round_takes_over_from_one_that_is_still_running(new_site, store, monkey
 
 def test_max_pages_counts_the_round_that_is_taken_over_from(new_site, store, monkeypatch):
     monkeypatch.setattr(LocalRunner, "urls_per_task", 6)
-    monkeypatch.setattr(Round, "wants_successor", lambda *_: True)
+    monkeypatch.setattr(Round, "wants_successor", lambda *_: Store(store).commit.queued.total() > 6)
     sites = [new_site() for _ in range(2)]
     for site in sites:
         site.serve("*", lambda request: page(request.path))

@@ -11,7 +11,7 @@ from mrcrawl.pages.answers import pending_answers, stored_answers
 from mrcrawl.pages.copies import TextChange
 from mrcrawl.pages.reading import Reading
 from mrcrawl.pages.slices import Slice
-from mrcrawl.records import Change, PageLink, Parsed
+from mrcrawl.records import Change, Parsed
 from mrcrawl.store.tables import CHANGES, LINKS, PAGES
 from mrcrawl.topics.topic import Topic
 
@@ -41,7 +41,7 @@ def parse(task: Task, slices: list[Slice], reparse: Collection[str]) -> Iterator
         task.reader, task.settings, task.rules, task.hooks, topic, task.current_pass.number
     )
     for batch in reading.read(answers):
-        links, changes = to_table(PageLink, batch.links), to_table(Change, batch.changes)
+        links, changes = batch.links.table(), to_table(Change, batch.changes)
         task.deltas.spread(PAGES, batch.pages)
         task.deltas.spread(LINKS, links)
         task.deltas.spread(CHANGES, changes)

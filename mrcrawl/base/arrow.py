@@ -48,17 +48,21 @@ def _empty(record: Any) -> pa.Table:
     return schema_of(record).empty_table()
 
 
-def to_table(record: Any, rows: Iterable[Sequence[Any]]) -> pa.Table:
-    schema = schema_of(record)
+def to_table(record: Any, rows: Iterable[Sequence[Any]], names: Sequence[str] = ()) -> pa.Table:
+    """With `names`, the rows have only those of the record's columns."""
+    schema = pa.schema(map(schema_of(record).field, names)) if names else schema_of(record)
     if not (columns := list(zip(*rows, strict=True))):
-        return _empty(record)
+        return _empty(record).select(schema.names)
     arrays = [
-        pa.array([None if v is None else _milliseconds(v) for v in values], TIME)
-        if kind == TIME
-        else pa.array(values, kind)
+        _times(values) if kind == TIME else pa.array(values, kind)
         for values, kind in zip(columns, schema.types, strict=True)
     ]
     return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def _times(seconds: Sequence[float | None]) -> pa.Array:
+    milliseconds = pc.round(pc.multiply(pa.array(seconds, pa.float64()), 1000.0))
+    return milliseconds.cast(pa.int64()).cast(TIME)
 
 
 def to_rows(record: type[Row], table: pa.Table) -> list[Row]:

@@ -59,7 +59,7 @@ class Schedule:
         self._keeps_connections = len(self._waiting) <= most
         self._most_threads = min(self._download.settings.threads, most)
         # Threads that seldom wait only take the interpreter from each other, so those visits share.
-        slow = sum(v.expected_seconds() > _QUICK_SECONDS * len(v.urls) for *_, v in self._waiting)
+        slow = sum(v.expected_seconds() > _LOOK_SECONDS * len(v.urls) for *_, v in self._waiting)
         self._add_threads(slow + 1)
 
     def wait(self, seconds: float) -> bool:

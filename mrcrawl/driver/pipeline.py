@@ -171,7 +171,11 @@ class Pipeline:
         """Wait for a job to end, or until it is time to look for new parts."""
         jobs = [work.job for work in (*self._rounds, self._update) if work and not work.job.done()]
         if jobs:
-            wait(jobs, self._session.storage.poll_seconds, FIRST_COMPLETED)
+            parts_due = (
+                self._open or self._busy or self._update is None or not self._unmerged.rounds
+            )
+            seconds = self._session.storage.poll_seconds if parts_due else 1.0
+            wait(jobs, seconds, FIRST_COMPLETED)
 
     def _wind_up(self) -> None:
         """Let the downloads end and hand in, so that a run which fails repeats no request."""

@@ -5,7 +5,6 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import repeat
 from typing import Final
 
 import pyarrow as pa
@@ -14,6 +13,7 @@ from mrcrawl.base.arrow import strings, to_rows
 from mrcrawl.pages.answers import Answer
 from mrcrawl.pages.copies import TextChange, text_digest
 from mrcrawl.pages.hooked import finish
+from mrcrawl.pages.link_rows import LinkRows
 from mrcrawl.pages.versions import is_changed
 from mrcrawl.parse.document import Body, Document
 from mrcrawl.parse.filenames import file_name
@@ -21,7 +21,7 @@ from mrcrawl.parse.html.refresh import refresh_link
 from mrcrawl.parse.options import parse_options
 from mrcrawl.parse.process.supervisor import parse_all
 from mrcrawl.politeness.robots_txt import TOKEN
-from mrcrawl.records import Change, HTMLPage, Outcome, PageLink, Parsed
+from mrcrawl.records import Change, HTMLPage, Outcome, Parsed
 from mrcrawl.rules.hooks import Hooks
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
@@ -29,7 +29,7 @@ from mrcrawl.settings.rules import TAKEN
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import PAGES
 from mrcrawl.topics.topic import Topic
-from mrcrawl.urls.links import LinkKind
+from mrcrawl.urls.links import Link, LinkKind
 from mrcrawl.warc.reading import Stored, read_responses
 from mrcrawl.watch.lists import is_list
 from mrcrawl.watch.soft_errors import soft_error
@@ -44,7 +44,7 @@ class Batch:
     """The rows that some answers give."""
 
     pages: list[HTMLPage] = field(default_factory=list)
-    links: list[PageLink] = field(default_factory=list)
+    links: LinkRows = field(default_factory=LinkRows)
     changes: list[Change] = field(default_factory=list)
     parsed: list[Parsed] = field(default_factory=list)
     text_changes: list[TextChange] = field(default_factory=list)
@@ -71,16 +71,16 @@ class Reading:
         bodies = [answer for answer in answers if answer.outcome == Outcome.OK]
         for answer, stored, size, document in self._documents(bodies):
             self._add_document(answer, stored, size, document)
-            if self._batch.size > _BUFFER_BYTES:
+            if self._batch.size + 300 * len(self._batch.links) > _BUFFER_BYTES:
                 yield self._take()
         for answer in answers:
             if answer.outcome != Outcome.OK:
-                kind = LinkKind.REDIRECT
-                link = PageLink(answer.url, answer.location, kind=kind, private=answer.private)
-                self._add(answer, [link], None, None)
+                links = [Link(answer.location, kind=LinkKind.REDIRECT)] if answer.location else []
+                self._batch.links.add_page(answer.url, links, private=answer.private)
+                self._add(answer, None, None)
                 if answer.previous_id:
                     self._note(answer, "gone", None)
-        if self._batch.size:
+        if self._batch.links:
             yield self._take()
 
     def _documents(self, answers: list[Answer]) -> Iterator[tuple[Answer, Stored, int, Document]]:
@@ -108,23 +108,17 @@ class Reading:
             document = replace(document, links=[*document.links, link])
         found, reason = document.links, self._why_no_page(document)
         judged = self.topic.judge(url, document, answer.anchor) if self.topic else None
-        scores = judged.link_scores if judged else repeat(0.0)
+        scores = judged.link_scores if judged else None
         threshold = self.settings.topic_threshold
         off_topic = bool(judged and not reason and judged.relevance < threshold)
         follow = not (document.nofollow or _says_nofollow(stored))
-        links = [
-            PageLink(url, target, anchor, nofollow or not follow, kind, boilerplate, modified_at,
-                     follow or kind == LinkKind.ASSET, answer.private, 1 / len(found), score,
-                     off_topic)
-            for (target, anchor, nofollow, kind, boilerplate, modified_at), score
-            in zip(found, scores, strict=False)
-        ]  # fmt: skip
+        self._batch.links.add_page(url, found, scores, follow, answer.private, off_topic)
         if reason:
             error, sitemap = document.parse_error, format == "sitemap"
             self._batch.parsed.append(
                 Parsed(url, answer.host, reason=reason, parse_error=error, listing=sitemap)
             )
-            self._add(answer, links or [PageLink(url)], None, None)
+            self._add(answer, None, None)
             return
         digest = None if document.parse_error else text_digest(document.main_text)
         page = HTMLPage(
@@ -176,7 +170,7 @@ class Reading:
             self._batch.parsed.append(parsed)
         else:
             self._revisited[str(answer.previous_id)] = answer, page, parsed
-        self._add(answer, links or [PageLink(url)], page, digest)
+        self._add(answer, page, digest)
 
     def _fields(self, document: Document) -> str | None:
         if document.fields is None:
@@ -192,12 +186,8 @@ class Reading:
             return f"{_ASSETS[document.format]}, which is kept in the WARC only (see assets)"
         return None
 
-    def _add(
-        self, answer: Answer, links: list[PageLink], page: HTMLPage | None, digest: str | None
-    ) -> None:
+    def _add(self, answer: Answer, page: HTMLPage | None, digest: str | None) -> None:
         batch = self._batch
-        batch.links += links
-        batch.size += 300 * len(links)
         if page:
             batch.pages.append(page)
             batch.size += 2 * len(page.text) + 500

@@ -1,0 +1,57 @@
+"""Rows of the links table, built by column, since a crawl has fifty links for each page."""
+
+from collections.abc import Sequence
+from typing import Any, Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import conform, to_table, with_columns
+from mrcrawl.records import PageLink
+from mrcrawl.urls.links import Link, LinkKind
+
+_OF_THE_LINK: Final = ("target", "anchor", "nofollow", "kind", "boilerplate", "modified_at")
+_NO_LINK: Final = (None, *Link("")[1:])
+
+
+class LinkRows:
+    def __init__(self) -> None:
+        self._pages: list[PageLink] = []
+        """What all the links of each page have in common."""
+        self._links: list[Sequence[Any]] = []
+        self._scores: list[float] = []
+        self._ends: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._links)
+
+    def add_page(
+        self,
+        url: str,
+        links: Sequence[Link],
+        scores: Sequence[float] | None = None,
+        follow: bool = True,
+        private: bool = False,
+        off_topic: bool = False,
+    ) -> None:
+        """A page with no links gets a row with no target, which hides those of its last version."""
+        count = len(links) or 1
+        page = PageLink(url, follow=follow, private=private, share=1 / count, off_topic=off_topic)
+        self._pages.append(page)
+        self._links += links or [_NO_LINK]
+        self._scores += scores or [0.0] * count
+        self._ends.append(len(self._links))
+
+    def table(self) -> pa.Table:
+        pages = to_table(PageLink, self._pages)
+        numbers = pa.RunEndEncodedArray.from_arrays(self._ends, pa.arange(0, len(pages)))
+        rows = pages.take(pc.run_end_decode(numbers))
+        own = to_table(PageLink, self._links, _OF_THE_LINK)
+        rows = with_columns(rows, **{name: own[name] for name in _OF_THE_LINK})
+        rows = with_columns(
+            rows,
+            score=pa.array(self._scores, pa.float64()),
+            nofollow=pc.or_(rows["nofollow"], pc.invert(rows["follow"])),
+            follow=pc.or_(rows["follow"], pc.equal(rows["kind"], LinkKind.ASSET.value)),
+        )
+        return conform(PageLink, rows)

@@ -71,7 +71,7 @@ class Job(MRJob):
             from mrcrawl.mapreduce import job
 
             job._HEARTBEAT_SECONDS = 1
-            with job.CrawlJob._heartbeat(self):
+            with job.heartbeat(lambda _: self.set_status("working")):
                 time.sleep(float(value))
             yield command, attempt
         elif command == "threads":

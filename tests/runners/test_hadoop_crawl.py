@@ -15,12 +15,13 @@ from services import SCRIPTS
 from sites import MRCRAWL, crawl, json_lines, mrcrawl, outcome, page, rows, shortest_pause
 
 from mrcrawl import Store
-from mrcrawl.store.storage import open_storage
+from mrcrawl.store.storage import WORK_FOLDER, open_storage
 
 pytestmark = pytest.mark.hadoop
 
 DOCUMENTS = sorted((Path(__file__).parents[2] / "examples/site/files").iterdir())
 DELAY = 0.3
+ALL_ON_THE_CLUSTER = ["--small-jobs", "cluster"]
 FLAGS = ["--runner", "hadoop", "--tasks", "2", "--depth", "1", "--delay", str(DELAY)]
 
 
@@ -74,7 +75,7 @@ def test_a_crawl_on_hadoop_equals_the_inline_one(hadoop, web, store, tmp_path):
 
     hooks = tmp_path / "hooks.py"
     hooks.write_text("def after_parse(page):\n    page.text += ' (hooked)'\n")
-    flags = [*FLAGS, "--mrjob-conf", tmp_path / "conf", "--hooks", hooks]
+    flags = [*FLAGS, *ALL_ON_THE_CLUSTER, "--mrjob-conf", tmp_path / "conf", "--hooks", hooks]
     subprocess.run([*MRCRAWL, "crawl", *seeds(web), "-o", location, *flags], check=True)
 
     for site in web:
@@ -88,10 +89,12 @@ def test_a_crawl_on_hadoop_equals_the_inline_one(hadoop, web, store, tmp_path):
 
     jobs = hadoop.applications()[earlier:]
     names = [job["name"].split()[1] for job in jobs]
-    assert names == ["inject", *2 * ["partition", "download", "parse", "filter", "update"]]
+    assert names[:4] == ["inject", "partition", "download", "update"]
+    assert set(names[4:]) == {"partition", "download", "update"}
+    assert jobs[2]["name"] == f"mrcrawl download round 1 {crawled.storage.uri}"
     assert calls.read_text().split() == ["jar"] * len(jobs)
     download = hadoop.history(jobs[names.index("download")])
-    assert (download["JOB_INITED"]["totalMaps"], download["JOB_INITED"]["totalReduces"]) == (2, 2)
+    assert (download["JOB_INITED"]["totalMaps"], download["JOB_INITED"]["totalReduces"]) == (2, 0)
     assert not download["JOB_INITED"]["uberized"]
     assert hadoop.history(jobs[0])["JOB_INITED"]["uberized"]
     counters = download["JOB_FINISHED"]["totalCounters"]["groups"]
@@ -112,7 +115,7 @@ def test_killed_tasks_and_drivers_lose_nothing_and_duplicate_nothing(hadoop, web
         for request in site.requests:
             request.answered = min(request.answered, time.monotonic())
 
-    # Round 1: a download task is killed. Then its driver is, between download and parse.
+    # Round 1: a download task is killed. Then its driver is, once the answers are in.
     asked = hold(web[0], "/")
     with subprocess.Popen(command) as driver:
         try:
@@ -123,7 +126,7 @@ def test_killed_tasks_and_drivers_lose_nothing_and_duplicate_nothing(hadoop, web
                 os.kill(task, signal.SIGKILL)
             end_held_request(web[0])
             wait_until(lambda: web[0].paths().count("/") == 2, driver)
-            wait_until(lambda: any("-parse/" in e.path for e in storage.list("tmp/jobs")), driver)
+            wait_until(lambda: any("-update/" in e.path for e in storage.list(WORK_FOLDER)), driver)
         finally:
             driver.kill()
 
@@ -134,7 +137,7 @@ def test_killed_tasks_and_drivers_lose_nothing_and_duplicate_nothing(hadoop, web
             wait_until(asked.is_set, driver)
         finally:
             driver.kill()
-    [abandoned] = hadoop.unfinished()
+    abandoned = max(hadoop.unfinished(), key=lambda job: job["id"])
     old_tasks = set(hadoop.task_processes("--mapper"))
     assert old_tasks
 
@@ -149,6 +152,7 @@ def test_killed_tasks_and_drivers_lose_nothing_and_duplicate_nothing(hadoop, web
 
     states = {job["id"]: job["finalStatus"] for job in hadoop.applications()}
     assert states[abandoned["id"]] == "KILLED"
+    assert {job["name"].split()[1] for job in hadoop.applications()[earlier:]} == {"download"}
     crawled = Store(location)
     assert outcome(crawled) == expected
     fetched = Counter(crawled.table("fetches")["url"].to_pylist())
@@ -169,7 +173,7 @@ def test_ranks_and_an_index_from_hadoop_equal_the_inline_ones(
 
     def results(place, runner):
         for command in ("rank", "index"):
-            subprocess.run([*MRCRAWL, command, place, "--runner", runner], check=True)
+            subprocess.run([*MRCRAWL, command, place, "--runner", runner, *ALL_ON_THE_CLUSTER], check=True)
         scores = {
             (url, name): row[name]
             for url, row in rows(Store(place), "pages").items()
@@ -195,7 +199,7 @@ def test_a_tasks_python_error_reaches_the_user(hadoop, site):
         storage.write(entry.path, b"not Parquet")
 
     once = [f"--hadoop-property=mapreduce.{kind}.maxattempts=1" for kind in ("map", "reduce")]
-    failed = mrcrawl("crawl", "-o", location, *FLAGS, *once, status=1)
+    failed = mrcrawl("crawl", "-o", location, *FLAGS, *ALL_ON_THE_CLUSTER, *once, status=1)
 
     assert re.search(r"mrcrawl: The \w+ job failed", failed.stderr)
     assert "Traceback" in failed.stderr

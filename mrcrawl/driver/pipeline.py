@@ -134,10 +134,10 @@ class Pipeline:
             return True
         if not self._handed_in_at:
             return False  # What an earlier run has left counts towards this one's bounds.
-        # A round of the few URLs that are left would only keep the other servers from the next.
+        # A merge that is soon done is worth waiting for, and all the more if few URLs are left.
         few = draft.queued.total() - draft.rows(ANSWERS) < unmerged
-        patience = self._handed_in_at + 3 * self._session.runner.gap_seconds
-        return self._overlaps and (not few or time.time() > patience)
+        patience = self._session.runner.gap_seconds * (3 if few else 0.25 if unmerged else 0)
+        return self._overlaps and time.time() > self._handed_in_at + patience
 
     def start_round(self, budget: Budget) -> bool:
         """Start a download, if any URL is due."""

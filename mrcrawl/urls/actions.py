@@ -28,6 +28,7 @@ _NAMES_OBJECT: Final = re.compile(r".*(?:ids?|key|token|hash|mail|file|name|path
 _NAMES_NO_OBJECT: Final = re.compile(r"v|ver|version|page|lang|t|utm.*|fbclid|gclid")
 _SWITCHED_ON: Final = re.compile(r"|true|yes|on|y", re.IGNORECASE)
 _HOME: Final = ("", "index", "default", "home", "main")
+_SHOWING: Final = ("page", "view", "type", "q", "s")
 _OF_MEDIAWIKI: Final = re.compile(r"[/=]Special:UserLogout\b")
 
 
@@ -123,13 +124,14 @@ class _Address:
         """As in ?action=delete, ?route=account/logout, ?logout and ?add-to-cart=5."""
         known, endpoint = self._known, self._segments[-1]
         for name, value in self.query:
-            if name in known.parameters:
+            # Drupal's ?q= and ThinkPHP's ?s= hold a route, where other sites' hold a search.
+            if name in known.parameters or (name in ("q", "s") and "/" in value):
                 *folders, last = re.split("[/.]", f"{endpoint}/{value.strip('/')}")
                 verb = known.verbs.get(fold(folders[-1] + last)) or (
                     known.verb_in(last) if "-" not in last else known.verb(last)
                 )
                 # A manual's ?page=delete has nothing to delete.
-                shows = name in ("page", "view") and not self._query_has_object
+                shows = name in _SHOWING and not self._query_has_object
                 if verb and not (shows and (verb.is_ambiguous or self._in_manual)):
                     return verb
             elif value != "0" and (_ID.fullmatch(value) or _SWITCHED_ON.fullmatch(value)):

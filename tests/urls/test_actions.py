@@ -15,7 +15,10 @@ ACTING = {
         /u/x9 Log out | /session/stop [ Sign Out ] | /u.do?m=3 退出 | /home/exit.html 安全退出
         /x/1 Abmelden | /fin Se déconnecter | /adios Cerrar sesión | /conta/fim Sair | /via Esci
         /poka Выйти | /m/9 ログアウト | /m/9 로그아웃 | /bye LOGOUT | /wiki/logout.action
-        /support/logout | /?x=1 Log-out
+        /support/logout | /?x=1 Log-out | /?q=user/logout | /index.php?s=/user/logout
+        /?logintype=logout | /e/member/doaction.php?enews=exit | /index_do.php?dopost=exit
+        /x?type=logout | /Default.aspx?ctl=Logoff | /j_spring_security_logout
+        /my-account/customer-logout/
     """,
     "delete": """
         /posts/5/delete | /delete/5 | /delete?id=5 | /admin/del.php?id=5 | /news/5/delete
@@ -54,6 +57,7 @@ READ = """
     /delivery?id=5 | /model/5 | /files/delete.pdf Delete | /list?page=2&_csrf=abc
     /?download_file=5&_wpnonce=abc | /index.php?action=view&id=5 | /service/hund/abmelden
     /news/12345/exit-polls | /catalog/outdoor | /index.php Log out | /wiki/注销 注销
+    /w/index.php?title=Special:Log&type=delete | /search?q=new/delete
 """
 
 

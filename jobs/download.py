@@ -56,6 +56,7 @@ class Job(CrawlJob):
                 rules=task.rules,
                 hooks=task.hooks,
                 abort=abort,
+                doubts_network=options.doubts_network,
             )
             Downloader(
                 download=download,

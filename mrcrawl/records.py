@@ -233,7 +233,7 @@ class Host(NamedTuple):
     """Requests in a row that got no answer at all."""
     rest_until: Time | None = None
     down: bool = False
-    """The run has given up on the whole host, for a cause that may pass."""
+    """The whole host seems to fail, for a cause that may pass. It holds for the pass."""
     last_error: str | None = None
     cause: str | None = None
     """Of the last error."""
@@ -244,7 +244,7 @@ class Host(NamedTuple):
     turned_away: str | None = None
     """Signs of a lost session: a JSON object that counts pages by where they led."""
     served_pass: int = 0
-    """The last pass in which it gave any answer below 500."""
+    """The last pass in which it gave an answer below 500. Only its first may be robots.txt."""
     server: str | None = None
     """What it shares its pause with in that run: itself, its domain or its address."""
 

@@ -33,3 +33,7 @@ class Download:
     """HTTP responses that sites have given, of any status, robots.txt included."""
     own_failure: str | None = None
     """Why a visit gave up for this round, if the cause was on our side."""
+    doubts_network: bool = False
+    """The run has yet to show that this machine reaches any site."""
+    unreached: set[str] = field(default_factory=set)
+    """Domains that used to answer, and whose failure is not counted while that is in doubt."""

@@ -46,6 +46,7 @@ class DownloadOptions(BaseModel):
     run_started_at: float
     stop_at: float | None
     recovered_at: float
+    doubts_network: bool
 
 
 class Downloader:
@@ -216,6 +217,7 @@ class Downloader:
             expected_seconds=min(max(needs, default=0.0), max(self._deadline - now, 0.0)),
             urgent=urgent,
             own_failure=download.own_failure,
+            unreached=download.unreached.copy(),
         )
         self._storage.sync(receipt.paths())
         self._claim.check()

@@ -12,7 +12,7 @@ from mrcrawl.net.client import FetchError, Response
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import Verdict, is_transient, judge
 from mrcrawl.politeness import pauses
-from mrcrawl.records import Cause, Fetch, Outcome, URLInfo
+from mrcrawl.records import FAILURES, Cause, Fetch, Host, Outcome, State, URLInfo
 from mrcrawl.rules.hooks import HookError
 from mrcrawl.warc.writing import Original
 
@@ -42,7 +42,7 @@ class PageFetcher:
         host = self._requester.hosts[info.host]
         host = host._replace(silences=0 if error.answered else host.silences + 1)
         host = pauses.after_failure(host, self._settings, str(error), None, not info.attempts)
-        self._requester.update(host)
+        self._requester.update(host if error.permanent else self._suspect(host, info))
         outcome = Outcome.PERMANENT if error.permanent else Outcome.TRANSIENT
         fetch = self.unanswered(info, Verdict(outcome, Cause.ERROR, str(error)))
         return fetch._replace(seconds=host.last_seconds)
@@ -61,6 +61,12 @@ class PageFetcher:
             cause=verdict.cause,
             reason=verdict.reason,
         )
+
+    def _suspect(self, host: Host, info: URLInfo) -> Host:
+        """Take a failing host for down until it answers, unless the URL is known to be broken."""
+        unserved = host.served_pass != self._download.pass_number and info.state != State.FAILED
+        broken_off = host.errors >= pauses.MANY_ERRORS and info.cause not in FAILURES
+        return host._replace(down=True) if unserved or broken_off else host
 
     def _convert(self, info: URLInfo, sent: Response, until: str | None) -> Response:
         download, response = self._download, sent
@@ -131,6 +137,7 @@ class PageFetcher:
         if is_transient(response.status):
             reason = str(fetch.reason)
             host = pauses.after_failure(host, self._settings, reason, response, not info.attempts)
+            host = self._suspect(host, info)
         else:
             host = pauses.after_success(host)
         is_page = fetch.outcome in (Outcome.OK, Outcome.UNCHANGED) and not info.needed

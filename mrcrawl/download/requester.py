@@ -4,12 +4,16 @@ import time
 from collections.abc import Iterable
 
 from mrcrawl.download.context import Download
-from mrcrawl.net.client import Client, FetchError, OwnError, Request, Response
+from mrcrawl.net.client import Client, FetchError, OwnError, Request, Response, UnreachedError
 from mrcrawl.net.cookies import keep_jar, make_jar
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.politeness import pauses
 from mrcrawl.records import Cookies, Host
 from mrcrawl.urls.normalize import domain_of, host_of
+
+
+class NetworkInDoubtError(Exception):
+    """A host was not reached, and only the rest of the round can show whose fault that is."""
 
 
 class Requester:
@@ -53,6 +57,11 @@ class Requester:
             pause = pauses.pause(host, self._settings)
             response = client.fetch(request, timeout, max_bytes, allowed, pause)
         except FetchError as error:
+            in_doubt = download.doubts_network and host.served_pass and not download.responses
+            if in_doubt and isinstance(error, UnreachedError):
+                download.unreached.add(domain_of(name))
+                self.asking = None
+                raise NetworkInDoubtError from None
             download.responses += error.answered
             self._ended(host, started)
             raise
@@ -66,8 +75,11 @@ class Requester:
             raise
         if response.address and not response.private and not host.public:
             host = host._replace(public=True)
-        if response.status < 500 and (host.down or host.served_pass != download.pass_number):
-            host = host._replace(down=False, served_pass=download.pass_number)
+        if host.down or host.served_pass != download.pass_number:
+            # A front server may go on handing out robots.txt when the site behind it is down.
+            says_little = host.served_pass and request.url.endswith("/robots.txt")
+            if response.status < 500 and not says_little:
+                host = host._replace(down=False, served_pass=download.pass_number)
         if "retry-after" in response.headers:
             host = pauses.after_retry_after(host, response, time.time())
         self._ended(host, started)

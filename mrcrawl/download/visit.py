@@ -8,7 +8,7 @@ from typing import Final, NamedTuple, TypeVar
 
 from mrcrawl.download.context import Download
 from mrcrawl.download.page_fetcher import PageFetcher
-from mrcrawl.download.requester import Requester
+from mrcrawl.download.requester import NetworkInDoubtError, Requester
 from mrcrawl.download.robots_files import RobotsFiles
 from mrcrawl.download.subresources import Subresources
 from mrcrawl.net.client import FetchError, OwnError
@@ -20,8 +20,6 @@ from mrcrawl.urls.normalize import origin_of
 
 _SILENCES: Final = TRIES + 1
 """After so many requests with no answer, robots.txt is asked for, to learn if the host is down."""
-_SERVER_ERRORS: Final = 3
-"""It is also asked for when so many different URLs in a row end in a server error."""
 _OWN_RETRY_SECONDS: Final = (0.25, 0.5, 1.0)
 """Waits before a step is tried again that has failed on our side."""
 _BROWSER_POLL_SECONDS: Final = 0.2
@@ -111,6 +109,8 @@ class Visit:
                 self._advance(self.urls[0])
         except OwnError as error:
             self._after_own_failure(error)
+        except NetworkInDoubtError:
+            self._leave()
         else:
             self._own_failures.clear()
         # A disallowed URL needs no request, so it need not keep the visit waiting out a pause.
@@ -144,17 +144,21 @@ class Visit:
             self._download.own_failure = self._own_failures[-1]
 
     def _after_own_failure(self, error: OwnError) -> None:
-        """Try again soon, and in the end leave all as it is for a later round."""
+        """Try again soon, a few times."""
         requester, tries = self._requester, len(self._own_failures)
         self._own_failures.append(str(error))
         if tries < len(_OWN_RETRY_SECONDS):
             requester.close()
             requester.ready_at = max(requester.ready_at, time.time() + _OWN_RETRY_SECONDS[tries])
         else:
-            self.close()
-            self.urls.clear()
-            self._redirected.clear()
-            self._probe_for = None
+            self._leave()
+
+    def _leave(self) -> None:
+        """Leave all as it is for a later round."""
+        self.close()
+        self.urls.clear()
+        self._redirected.clear()
+        self._probe_for = None
 
     def _hold_redirected(self) -> None:
         """Keep an origin from staying due while its robots.txt waits for these hosts."""
@@ -232,9 +236,8 @@ class Visit:
             return host.silences >= _SILENCES or (last_try and len(self.urls) == 1)
         if not last_try or (fetch.http_status or 0) < 500:
             return False
-        if host.errors < _SERVER_ERRORS:
-            nothing_since = host.errors > 0 and len(self.urls) == 1
-            return nothing_since or host.served_pass != self._download.pass_number
+        if host.errors < pauses.MANY_ERRORS:
+            return host.errors > 0 and len(self.urls) == 1
         # The count starts again, or each further broken page would ask for robots.txt.
         self._requester.update(host._replace(errors=0))
         return True

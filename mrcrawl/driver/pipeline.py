@@ -22,6 +22,8 @@ log = logging.getLogger("mrcrawl")
 
 _MOST_LINGERING: Final = 16
 """Earlier downloads that may still be waiting for a slow transfer."""
+_TELLING_DOMAINS: Final = 2
+"""When so many are out of reach that used to answer, and none answers, the fault is ours."""
 
 
 class _Unmerged:
@@ -62,6 +64,7 @@ class Pipeline:
         """Hosts that have run out of URLs, and those that have got new ones since the last plan."""
         self._own_failure: str | None = None
         self._responses = 0
+        self._unreached: set[str] = set()
 
     @property
     def idle(self) -> bool:
@@ -144,10 +147,10 @@ class Pipeline:
         session, now = self._session, time.time()
         if self.due_at > now:
             return False
-        if self._own_failure and not self._responses:
-            if self._open:
+        if failure := self._failure_of_ours():
+            if self._rounds:
                 return False
-            raise CrawlError(f"{self._own_failure} No URL has lost a try; crawl again to go on.")
+            raise CrawlError(f"{failure} No URL has lost a try; crawl again to go on.")
         limits = limits_of(session, budget, self._busy)
         # A list takes over from the one of its number, so each server must keep to its list.
         fixed = not limits.scarce and budget.bytes is None and session.settings.politeness != "ip"
@@ -163,9 +166,22 @@ class Pipeline:
             self._own_failure, self._responses = None, 0
             self._revisits_only = planned.revisits_only
             after = self._open[0] if self._open else None
-            self._rounds.append(Round(session, planned, budget, self._overlaps and fixed, after))
+            # A doubt needs a further round to settle it.
+            doubt = not (self._progress.rounds or self._rounds or self._unreached)
+            doubt &= session.settings.rounds != 1
+            overlaps = self._overlaps and fixed
+            self._rounds.append(Round(session, planned, budget, overlaps, after, doubt))
             self._open.append(self._rounds[-1])
         return bool(planned.lists)
+
+    def _failure_of_ours(self) -> str | None:
+        """The cause and remedy, if our own side keeps every site from answering."""
+        if len(self._unreached) >= _TELLING_DOMAINS and not self._progress.events["responses"]:
+            return (
+                f"No site answers, and {len(self._unreached):,} that used to are out of reach, "
+                f"such as {min(self._unreached)}. Check this machine's network and DNS."
+            )
+        return None if self._responses else self._own_failure
 
     def wait(self) -> None:
         """Wait for a job to end, or until it is time to look for new parts."""
@@ -205,6 +221,7 @@ class Pipeline:
         self._progress.events += events
         self._progress.pages += events[Outcome.UNCHANGED]
         self._own_failure = part.own_failure or self._own_failure
+        self._unreached |= part.unreached
         self._responses += events["responses"]
 
     def _merged(self, receipt: Receipt) -> None:

@@ -85,6 +85,7 @@ class Round:
         budget: Budget,
         overlaps: bool,
         after: "Round | None",
+        doubts_network: bool,
     ) -> None:
         """With `overlaps`, another round can take over from it, as it does from `after`."""
         self._session, draft, runner = session, session.draft, session.runner
@@ -111,6 +112,7 @@ class Round:
             run_started_at=session.started_at,
             stop_at=budget.stop_at,
             recovered_at=draft.recovered_at,
+            doubts_network=doubts_network,
         )
         small = len(self._lists) == 1
         job = Job("download", planned.lists, options, small, 0, apart=True, round=self.number)

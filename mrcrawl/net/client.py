@@ -76,6 +76,10 @@ class FetchTimeoutError(FetchError):
     pass
 
 
+class UnreachedError(FetchError):
+    """No connection came about. By itself, that may be the host's fault or our network's."""
+
+
 class OwnError(Exception):
     """A request failed on our side, so it says nothing of the URL or its site."""
 
@@ -337,6 +341,8 @@ def _explain(error: Exception, exchange: Exchange, timeout: float, answered: boo
         return OwnError(
             f"cannot reach the proxy: {reason}. Check `proxy`, or http_proxy and https_proxy."
         )
+    if exchange.connecting and failures.is_unreached(cause):
+        return UnreachedError(reason)
     if failures.is_timeout(cause):
         return FetchTimeoutError(reason, answered=answered)
     too_long = isinstance(cause, HeadTooLongError)

@@ -57,7 +57,13 @@ def own_reason(cause: BaseException, address: str | None) -> str | None:
 def _found_no_way(cause: OSError, address: str | None) -> bool:
     if isinstance(cause, TimeoutError):
         return address is not None and not network.is_private(address)
-    return isinstance(cause, socket.gaierror) or cause.errno in _NO_ROUTE
+    return is_unreached(cause)
+
+
+def is_unreached(cause: BaseException) -> bool:
+    """Whether a failure to connect came with no word from the far end, as all do when offline."""
+    no_route = isinstance(cause, OSError) and cause.errno in _NO_ROUTE
+    return no_route or is_timeout(cause) or isinstance(cause, socket.gaierror)
 
 
 def reason_of(cause: BaseException, timeout: float) -> str:

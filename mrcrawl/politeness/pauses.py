@@ -13,6 +13,8 @@ from mrcrawl.settings import Settings
 
 LONGEST_WAIT: Final = 300.0
 """A longer wait leaves a host's URLs for a later run."""
+MANY_ERRORS: Final = 3
+"""When so many different URLs fail in a row, the fault may be the whole host's."""
 REST_SECONDS: Final = 600.0
 """How long a host that is down or overloaded is left alone, unless a new run starts."""
 _LONGEST_BACKOFF: Final = 60.0
@@ -30,7 +32,8 @@ def current(host: Host, run: str, pass_number: int) -> Host:
     """Forget what held for an earlier run or pass only."""
     if host.run != run:
         host = host._replace(run=run, backoff=0.0, errors=0, silences=0, rest_until=None)
-        host = host._replace(server=None, down=_asks_long_wait(host, time.time()))
+        still_down = host.down and host.pass_number == pass_number
+        host = host._replace(server=None, down=still_down or _asks_long_wait(host, time.time()))
     if host.pass_number != pass_number:
         host = host._replace(pass_number=pass_number, pass_pages=0, pass_bytes=0, turned_away=None)
     return host
@@ -121,7 +124,7 @@ def after_failure(
         if host.backoff and backoff > max(_LONGEST_BACKOFF, 2 * usual):
             return host._replace(rest_until=now + REST_SECONDS, down=True)
         return host._replace(backoff=backoff)
-    if host.errors >= 3:
+    if host.errors >= MANY_ERRORS:
         return host._replace(backoff=max(host.backoff, usual * min(host.errors - 1, 4)))
     return host
 

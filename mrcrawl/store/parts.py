@@ -36,6 +36,8 @@ class Part(BaseModel):
     urgent: bool = False
     """Servers stand idle for want of this part's links."""
     own_failure: str | None = None
+    unreached: set[str] = set()
+    """Domains that used to answer, and were left for a later round as the network was in doubt."""
 
 
 def part_path(folder: str, fetch_list: int, number: int) -> str:

@@ -38,7 +38,8 @@ def download():
 
 
 def visit_to(site, download, *paths, attempts=0, robots_txt="", **host):
-    urls = [URLInfo(site.url(p), site.host, attempts=attempts, trusted=True) for p in paths]
+    tried = {"attempts": attempts, "cause": "error" if attempts else None}
+    urls = [URLInfo(site.url(p), site.host, trusted=True, **tried) for p in paths]
     rules = Robots(site.url(""), site.host, robots_txt, time.time())
     return Visit(download, [Host(site.host, **host)], [rules], urls)
 

@@ -1,8 +1,10 @@
 """A run that fails or is refused for a cause of our own costs no URL, site or setting anything."""
 
 import asyncio
+import errno
 import os
 import signal
+import socket
 import stat
 import subprocess
 import threading
@@ -12,6 +14,7 @@ from processes import members
 from sites import MRCRAWL, Reply, crawl, page, rows
 
 from mrcrawl import Store, StoreBusyError
+from mrcrawl.net import machine, network
 from mrcrawl.runners.hadoop import HadoopRunner
 from mrcrawl.store.disk import DiskStorage
 
@@ -34,7 +37,7 @@ def crowd():
     server = loop.run_until_complete(asyncio.start_server(answer, addresses, 0))
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
-    yield ["http://{}:{}/".format(*socket.getsockname()) for socket in server.sockets]
+    yield ["http://{}:{}/".format(*each.getsockname()) for each in server.sockets]
     loop.call_soon_threadsafe(loop.stop)
     thread.join()
     server.close()
@@ -78,6 +81,54 @@ def test_broken_proxy_costs_no_try_and_no_health(
     command.crawl(store)
     assert mended.paths()[-1] == site.url()
     assert "Through the proxy" in Store(store).page(site.url()).text
+
+
+@pytest.fixture
+def known_urls(new_site, names, store, command):
+    """The seeds of three sites under unrelated names, which have been crawled once."""
+    urls = []
+    for name in ("one.test", "two.test", "three.test"):
+        site = new_site()
+        site.serve("/", page(name))
+        names[name] = [site.host]
+        urls.append(f"http://{name}:{site.port}/")
+    command.crawl(store, *urls)
+    network._answers.clear()
+    return urls
+
+
+@pytest.mark.parametrize(
+    ("step", "error", "hours"),
+    [
+        ("resolve", socket.gaierror(socket.EAI_AGAIN, "Temporary failure"), 25),
+        ("connect", machine.error_of(errno.ENETUNREACH), 1),
+        ("connect", TimeoutError(), 1),
+    ],
+)
+def test_lost_uplink_costs_no_try_and_no_health(
+    step, error, hours, known_urls, store, command, clock, monkeypatch
+):
+    def fail(*_):
+        raise error
+
+    clock.hours = hours
+    with monkeypatch.context() as patch:
+        patch.setattr(network, step, fail)
+        assert "network and DNS" in command.crawl(store, status=1)
+    assert Store(store).table("fetches").num_rows == len(known_urls)
+    assert command.status(store)["health"] == []
+    assert "pass 2 is finished" in command.crawl(store)
+
+
+@pytest.mark.parametrize("lost", [["one.test", "two.test"], ["one.test"]])
+def test_lost_names_are_the_sites_fault_if_another_answers_or_none_can_tell(
+    lost, known_urls, names, store, command, clock
+):
+    for name in lost:
+        del names[name]
+    alone = ["--exclude=two|three"] * (len(lost) == 1)
+    command.crawl(store, *alone, status=len(alone))
+    assert sorted(site["host"] for site in command.status(store)["health"]) == lost
 
 
 REFUSALS = {

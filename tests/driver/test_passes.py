@@ -120,6 +120,47 @@ def test_site_that_drops_out_leaves_its_pass_incomplete(
     assert command.status(store)["health"] == []
 
 
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr("mrcrawl.politeness.pauses.pause", lambda *_: 0.0)
+
+
+@pytest.mark.usefixtures("no_backoff")
+@pytest.mark.parametrize(
+    ("fault", "after"), [(Reply("Trouble", 500), 0), (Reply("", 502), 3), (Reply(raw=True), 3)]
+)
+def test_so_does_one_whose_robots_txt_still_answers(fault, after, new_site, store, command, clock):
+    board, other = List(new_site(), 1), List(new_site(), 0)
+    command.crawl(store, board.site.url(), other.site.url())
+    board.count, clock.hours = 6, 25
+    answers = [board.answer] * after
+    board.site.serve("*", lambda request: answers.pop()(request) if answers else fault)
+    board.site.serve("/robots.txt", "")
+
+    for clock.hours in (25, 26):
+        assert "pass 2 is incomplete" in command.crawl(store)
+
+    board.site.serve("*", board.answer)
+    clock.hours = 27
+    assert "pass 2 is finished" in command.crawl(store)
+    assert new_notices(store) == notices(range(2, 7))
+
+
+@pytest.mark.usefixtures("no_backoff")
+def test_lasting_errors_do_not_keep_every_pass_incomplete(new_site, store, command, clock):
+    board, broken = List(new_site(), 3), List(new_site(), 0)
+    for path in notices(range(1, 4)):
+        board.site.serve(path, "Trouble", 500)
+    broken.site.serve("/robots.txt", "")
+    command.crawl(store, board.site.url(), broken.site.url())
+    broken.site.serve("*", "Trouble", 500)
+    clock.hours = 25
+    command.crawl(store)
+    assert command.status(store)["dropped_sites"] == 1
+    clock.hours = 50
+    assert "pass 3 is finished" in command.crawl(store)
+
+
 def test_one_broken_page_of_a_healthy_site_leaves_the_pass_finished(site, store, command, clock):
     List(site, 4)
     site.serve("/n/3.html", "Trouble", 500)

@@ -9,7 +9,7 @@ from clients import client_for, fetch, fetch_once
 from sites import Reply, shortest_pause
 
 from mrcrawl.net import network
-from mrcrawl.net.client import FetchError, FetchTimeoutError
+from mrcrawl.net.client import FetchError, UnreachedError
 from mrcrawl.net.transport import AbortedError
 
 CLOSE = Reply(raw=True)
@@ -88,7 +88,7 @@ def test_families_take_turns_and_the_guard_holds(site, names, monkeypatch):
 
 def test_connecting_ends_at_the_timeout_or_on_abort(site, silent):
     url = f"http://{silent}:{site.port}/"
-    with pytest.raises(FetchTimeoutError):
+    with pytest.raises(UnreachedError, match="timed out"):
         fetch_once(url, timeout=0.2)
     threading.Timer(0.1, (abort := threading.Event()).set).start()
     with pytest.raises(AbortedError):

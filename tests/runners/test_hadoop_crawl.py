@@ -173,7 +173,9 @@ def test_ranks_and_an_index_from_hadoop_equal_the_inline_ones(
 
     def results(place, runner):
         for command in ("rank", "index"):
-            subprocess.run([*MRCRAWL, command, place, "--runner", runner, *ALL_ON_THE_CLUSTER], check=True)
+            subprocess.run(
+                [*MRCRAWL, command, place, "--runner", runner, *ALL_ON_THE_CLUSTER], check=True
+            )
         scores = {
             (url, name): row[name]
             for url, row in rows(Store(place), "pages").items()

@@ -39,7 +39,7 @@ from mrcrawl.download.downloader import PART_SECONDS, DownloadOptions
 from mrcrawl.download.fetch_list import FetchList, load_work
 from mrcrawl.download.handing_in import WarcFiles, write_results
 from mrcrawl.download.visit import Results
-from mrcrawl.driver.round import Budget, Round, partition
+from mrcrawl.driver.round import Budget, Round, limits_of, partition
 from mrcrawl.driver.updates import BacklogUpdate, wanted_buckets
 from mrcrawl.mapreduce.inputs import LIST_TABLES
 from mrcrawl.mapreduce.task import Task
@@ -251,8 +251,10 @@ def rounds_on(folder, urls, arguments):
         session.runner_for = lambda small: runner
         for _ in range(arguments.rounds):
             before = draft.paths()
-            planned = partition(session, sorted(draft.queued), Budget(), set())
-            download = Round(session, planned, Budget(), pipelined=False)
+            planned = partition(session, sorted(draft.queued), limits_of(session, Budget(), set()))
+            download = Round(
+                session, planned, Budget(), overlaps=False, after=None, doubts_network=False
+            )
             for part in download.take_parts():
                 merged += part.receipt.events
             session.writer.commit()

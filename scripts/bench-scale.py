@@ -152,17 +152,17 @@ def made_up_download(arguments, line, hosts):
     """Answer a whole fetch list, in as many parts as a cluster's round has."""
     task = Task(*(argument.partition("=")[2] for argument in arguments))
     given, options = FetchList.model_validate_json(line), task.options(DownloadOptions)
-    work, run = load_work(task.reader, given, LIST_TABLES, []), task.plan.run
+    work, run = load_work(task.reader, given, LIST_TABLES), task.plan.run
     warcs = WarcFiles(task.storage, run, options.round, given.number, "mrcrawl", None)
     chance, count = random.Random(line), round(options.seconds / PART_SECONDS)
     for number in range(count):
         fetches, now, last = [], time.time(), number == count - 1
         for info in work.urls[number::count]:
-            fetch = Fetch(info.url, info.host, 1, now, Outcome.NOT_FOUND, "HTTP 404", 404)
+            fetch = Fetch(info.url, info.host, 1, now, Outcome.NOT_FOUND, http_status=404)
             if chance.random() < PAGE_SHARE:
                 page = made_up_page(info.url, hosts, chance)
                 place = warcs.writer.write(page, now, None)._asdict()
-                fetch = fetch._replace(outcome=Outcome.OK, reason=None, http_status=200, **place)
+                fetch = fetch._replace(outcome=Outcome.OK, http_status=200, **place)
                 fetch = fetch._replace(size=page.size, digest=page.digest)
             fetches.append(fetch)
         asked = [host._replace(answered_at=now, served_pass=1) for host in work.hosts]

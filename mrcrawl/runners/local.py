@@ -21,28 +21,35 @@ from mrcrawl.store.disk import DiskStorage
 from mrcrawl.store.storage import Lease, Storage
 
 
-class _WholeInputs(InlineMRJobRunner):  # type: ignore[misc]
-    """mrjob's inline runner, with one map task for each input file."""
+class _InlineJob(InlineMRJobRunner):  # type: ignore[misc]
+    """mrjob's inline runner, with one map task for each input file.
+
+    It leaves the environment and the working directory alone, which other threads may be reading.
+    """
 
     # Without a name, it does not warn that no mrjob.conf has a section for it.
     alias = None
 
+    def __init__(self, submission: Submission, **options: Any) -> None:
+        super().__init__(**options)
+        self._submission = submission
+
     def _pick_mapper_split_size(self, input_paths: list[str], step_num: int) -> int:
         return 2**62
-
-
-class _PooledJob(_WholeInputs):
-    """The inline runner's steps, with each task run by a worker."""
-
-    def __init__(self, pool: Pool, submission: Submission, **options: Any) -> None:
-        super().__init__(**options)
-        self._pool, self._submission = pool, submission
 
     def _invoke_task_func(self, task_type: str, step_num: int, task_num: int) -> Any:
         return partial(_run_task, self._submission.name, self._args_for_task(step_num, task_type))
 
     def _env_for_task(self, *_: Any) -> dict[str, str]:
         return {}
+
+
+class _PooledJob(_InlineJob):
+    """The same steps, with each task run by a worker."""
+
+    def __init__(self, pool: Pool, submission: Submission, **options: Any) -> None:
+        super().__init__(submission, **options)
+        self._pool = pool
 
     def _run_multiple(self, funcs: Iterable[Callable[[], None]], *_: Any) -> None:
         name = self._submission.name
@@ -140,7 +147,7 @@ class InlineRunner(Runner):
             shutil.rmtree(folder, ignore_errors=True)
 
     def _mrjob_runner(self, submission: Submission, options: dict[str, Any]) -> Any:
-        return _WholeInputs(**options)
+        return _InlineJob(submission, **options)
 
     def close(self) -> None:
         supervisor.stop()

@@ -265,7 +265,7 @@ def test_a_cluster_that_dies_gives_its_reason(emr, storage):
 def test_ctrl_c_ends_a_cluster_that_was_started(emr, storage):
     emr.run_step = runs_until_killed
     with pytest.raises(KeyboardInterrupt), opened(storage) as runner:
-        probe(runner, "a", watch=interrupt)
+        probe(runner, "a", watch=lambda: job_steps(emr) and interrupt())
 
     assert emr.clusters[0].state == "TERMINATED"
     stop_abandoned(storage)
@@ -277,7 +277,7 @@ def test_so_does_a_kill_or_a_closed_terminal(emr, storage, request, number):
     request.addfinalizer(partial(signal.signal, number, signal.signal(number, signal.SIG_DFL)))
     emr.run_step = runs_until_killed
     with pytest.raises(KeyboardInterrupt), opened(storage) as runner:
-        probe(runner, "a", watch=partial(signal.raise_signal, number))
+        probe(runner, "a", watch=lambda: job_steps(emr) and signal.raise_signal(number))
 
     assert emr.clusters[0].state == "TERMINATED"
     assert signal.getsignal(number) == signal.SIG_DFL

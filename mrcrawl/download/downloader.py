@@ -109,16 +109,14 @@ class Downloader:
     def _queue_more(self) -> bool:
         """Queue as many URLs as may still give pages. Return whether there is work to start."""
         first = not self._schedule.started
-        if not first and not all(visit.finished for visit in self._visits.values()):
-            return False
         if not first:
+            if not all(visit.finished for visit in self._visits.values()):
+                return False
             self._collect()
-        most = (
-            len(self._unqueued)
-            if self._options.pages is None
-            else self._options.pages - self._pages
-        )
-        urls = [self._unqueued.popleft() for _ in range(min(most, len(self._unqueued)))]
+        count = len(self._unqueued)
+        if self._options.pages is not None:
+            count = min(count, self._options.pages - self._pages)
+        urls = [self._unqueued.popleft() for _ in range(count)]
         for info in urls:
             self._visit_of[info.host].urls.append(info)
         return first or bool(urls)
@@ -223,12 +221,8 @@ class Downloader:
         self._claim.check()
         path = part_path(self._folder, self._number, self._parts)
         self._storage.publish(path, part.model_dump_json().encode())
-        self._parts, self._handed_in_at, self._busy, self._starved = (
-            self._parts + 1,
-            now,
-            busy,
-            finished,
-        )
+        self._parts += 1
+        self._handed_in_at, self._busy, self._starved = now, busy, finished
         self._events += receipt.events
         dict.update(self._counters, self._events)
 

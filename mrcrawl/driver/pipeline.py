@@ -187,10 +187,9 @@ class Pipeline:
         """Wait for a job to end, or until it is time to look for new parts."""
         jobs = [work.job for work in (*self._rounds, self._update) if work and not work.job.done()]
         if jobs:
-            parts_due = (
-                self._open or self._busy or self._update is None or not self._unmerged.rounds
-            )
-            seconds = self._session.storage.poll_seconds if parts_due else 1.0
+            # With a round waiting for its turn to be merged, only the update can change anything.
+            held_up = self._update and self._unmerged.rounds and not (self._open or self._busy)
+            seconds = 1.0 if held_up else self._session.storage.poll_seconds
             wait(jobs, seconds, FIRST_COMPLETED)
 
     def _wind_up(self) -> None:

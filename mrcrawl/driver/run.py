@@ -91,16 +91,11 @@ class Run:
             self._pipeline.replan()
 
     def _budget(self) -> Budget:
-        pages, size, progress = (
-            self._settings.max_pages,
-            self._settings.max_total_bytes,
-            self._progress,
-        )
+        pages, size = self._settings.max_pages, self._settings.max_total_bytes
+        counted = self._progress.pages + self._pipeline.pages_under_way
         return Budget(
-            pages=None
-            if pages is None
-            else pages - progress.pages - self._pipeline.pages_under_way,
-            bytes=None if size is None else size - progress.events["bytes"],
+            pages=None if pages is None else pages - counted,
+            bytes=None if size is None else size - self._progress.events["bytes"],
             stop_at=self._stop_at,
         )
 

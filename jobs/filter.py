@@ -32,13 +32,10 @@ def from_new_pages(
     found = _follow(task, followed, sources, least_cash=0.0)
     redirects = pc.is_valid(found["redirected_from"])
     if pc.any(redirects).as_py():
-        moved, found = (
-            outlinks.with_hosts(found.filter(redirects)),
-            found.filter(pc.invert(redirects)),
-        )
-        yield outlinks.with_loops(
-            moved, task.reader.find(URLS, moved, ["url", "redirected_from", "hops"])
-        )
+        moved = outlinks.with_hosts(found.filter(redirects))
+        known = task.reader.find(URLS, moved, ["url", "redirected_from", "hops"])
+        yield outlinks.with_loops(moved, known)
+        found = found.filter(pc.invert(redirects))
     yield _combined(task, found)
 
 

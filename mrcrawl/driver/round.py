@@ -159,10 +159,8 @@ class Round:
         for number in self._open():
             if number in self._latest:
                 part, at = self._latest[number]
-                deadline, end = (
-                    at - part.seconds + session.round_seconds,
-                    at + part.expected_seconds,
-                )
+                deadline = at - part.seconds + session.round_seconds
+                end = at + part.expected_seconds
                 if deadline - gap <= min(now, end):
                     return True
                 active += part.active

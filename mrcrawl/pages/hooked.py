@@ -15,9 +15,15 @@ def finish(url: str, body: bytes, document: Document, hooks: Hooks) -> Document:
     if "after_parse" not in hooks:
         return document
     page = ParsedPage(
-        url, document.format, body, document.title, document.text, document.main_text,
-        dict(document.fields or {}), list(document.links),
-    )  # fmt: skip
+        url=url,
+        format=document.format,
+        body=body,
+        title=document.title,
+        text=document.text,
+        main_text=document.main_text,
+        fields=dict(document.fields or {}),
+        links=list(document.links),
+    )
     try:
         hooks.call("after_parse", page)
         return _promote(_read_back(url, page, document))

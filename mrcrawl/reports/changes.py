@@ -185,10 +185,21 @@ class _Bucket:
             return None
         title = page.title or page.filename or info.anchor or ""
         return ChangeRow(
-            page.url, event.change, title, difference, page.published, change.host, info.parent,
-            info.anchor, page.format, page.filename, info.duplicate_of, change.fetched_at,
-            change.pass_number, page.fields,
-        )  # fmt: skip
+            url=page.url,
+            change=event.change,
+            title=title,
+            difference=difference,
+            published=page.published,
+            host=change.host,
+            parent=info.parent,
+            anchor=info.anchor,
+            format=page.format,
+            filename=page.filename,
+            duplicate_of=info.duplicate_of,
+            fetched_at=change.fetched_at,
+            pass_number=change.pass_number,
+            fields=page.fields,
+        )
 
     def _difference(self, old: HTMLPage, new: HTMLPage, info: URLInfo) -> str | None:
         before, after = differing_lines(old, new)

@@ -46,6 +46,7 @@ def parse(task: Task, slices: list[Slice], reparse: Collection[str]) -> Iterator
         task.deltas.spread(LINKS, links)
         task.deltas.spread(CHANGES, changes)
         task.receipt.events["pages"] += len(batch.pages)
+        batch.pages.clear()  # Their text must not wait in memory for the next bodies.
         task.receipt.hook_fields |= batch.hook_fields
         yield ParsedPages(
             links=links,

@@ -71,6 +71,7 @@ class Reading:
         bodies = [answer for answer in answers if answer.outcome == Outcome.OK]
         for answer, stored, size, document in self._documents(bodies):
             self._add_document(answer, stored, size, document)
+            del stored, document
             if self._batch.size + 300 * len(self._batch.links) > _BUFFER_BYTES:
                 yield self._take()
         for answer in answers:
@@ -96,11 +97,12 @@ class Reading:
 
         responses = read_responses(self.reader.storage, answers, settings.max_bytes)
         documents = parse_all(map(to_body, answers, responses), parse_options(settings))
-        for document, answer in zip(documents, answers, strict=True):
-            stored, size = pending.popleft()
+        for answer in answers:
+            document, (stored, size) = next(documents), pending.popleft()
             if stored.error:
                 document = Document("binary", parse_error=stored.error)
             yield answer, stored, size, finish(answer.url, stored.body, document, hooks)
+            del stored, document  # A long text must not wait in memory for the next body.
 
     def _add_document(self, answer: Answer, stored: Stored, size: int, document: Document) -> None:
         url, format = answer.url, document.format

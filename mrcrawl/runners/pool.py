@@ -11,7 +11,7 @@ import signal
 import socket
 import threading
 import traceback
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
@@ -70,12 +70,15 @@ class Pool:
         self.size = size
         self._template = _early.pop() if _early else _new_template()
         self._idle: dict[str, list[_Worker]] = defaultdict(list)
+        self._jobs = Counter[str]()
         self._lock = threading.Lock()
 
     def run(self, lane: str, calls: list[Call], watch: Call) -> None:
         """Run every call, `size` at a time. If one fails or `watch` raises, all end."""
         waiting = calls[::-1]
         busy: dict[object, _Worker] = {}
+        with self._lock:
+            self._jobs[lane] += 1
         try:
             while waiting or busy:
                 while waiting and len(busy) < self.size:
@@ -86,7 +89,8 @@ class Pool:
                 for connection in ready:
                     if error := busy[connection].connection.recv():
                         raise error
-                    self._give_back(lane, busy.pop(connection))
+                    with self._lock:
+                        self._idle[lane].append(busy.pop(connection))
                 if not ready:
                     watch()
         except (EOFError, BrokenPipeError, ConnectionResetError):
@@ -94,6 +98,7 @@ class Pool:
         finally:
             for worker in busy.values():
                 worker.stop()
+            self._end_job(lane)
 
     def prepare(self, lane: str, count: int, call: Call) -> None:
         """Start the first workers of a lane, with a call that returns at once."""
@@ -121,12 +126,14 @@ class Pool:
                 self._template = _new_template()
             return _Worker(self._template)
 
-    def _give_back(self, lane: str, worker: _Worker) -> None:
+    def _end_job(self, lane: str) -> None:
+        """Keep idle workers for one more job, since each holds memory."""
         with self._lock:
-            if len(self._idle[lane]) < 2 * self.size:
-                self._idle[lane].append(worker)
-                return
-        worker.stop(grace=2.0)
+            self._jobs[lane] -= 1
+            idle, kept = self._idle[lane], self.size * (2 if self._jobs[lane] else 1)
+            spare, idle[:-kept] = idle[:-kept], []
+        for worker in spare:
+            worker.stop(grace=2.0)
 
 
 def serve(connection: Connection) -> None:

@@ -37,6 +37,11 @@ class FetchList(BaseModel):
     robots: list[FileRef] = []
     after: Predecessor | None = None
 
+    @property
+    def size(self) -> int:
+        """How many URLs it has."""
+        return sum(file.rows for file in self.urls)
+
 
 class Work(NamedTuple):
     """What is left of a fetch list."""

@@ -126,7 +126,7 @@ class Round:
     @property
     def size(self) -> int:
         """How many URLs its lists have."""
-        return sum(file.rows for given in self._lists.values() for file in given.urls)
+        return sum(given.size for given in self._lists.values())
 
     @property
     def busy(self) -> set[str]:
@@ -142,7 +142,7 @@ class Round:
         for number, part in take_parts(self._session.storage, self._session.draft, self._folder):
             self._latest[number] = part, time.time()
             self._retried |= part.receipt.retried
-            if sum(file.rows for file in self._lists[number].urls) >= self._full:
+            if self._lists[number].size >= self._full:
                 part.starved = set()  # Its servers have more URLs, for which the list had no room.
             parts.append(part)
         if self.handed_in:
@@ -167,10 +167,9 @@ class Round:
                 awaited |= 5 * part.finishing > part.active and now < at + 3 * gap
             else:
                 given = self._lists[number]
-                hosts, urls = (sum(f.rows for f in files) for files in (given.hosts, given.urls))
-                end = self._started + min(
-                    urls / hosts * session.settings.delay, session.round_seconds
-                )
+                hosts = sum(file.rows for file in given.hosts)
+                seconds = given.size / hosts * session.settings.delay
+                end = self._started + min(seconds, session.round_seconds)
                 active += hosts
                 awaited |= abs(end - now) < 4 * gap
             # What takes longer than expected may well take as long again.

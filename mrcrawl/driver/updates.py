@@ -8,6 +8,7 @@ from typing import Final
 from mrcrawl.driver.session import Job, Session
 from mrcrawl.mapreduce.inputs import SplitOptions, UpdateInput, UpdateOptions
 from mrcrawl.pages.slices import WORK_OF_ANY_PAGE, plan_slices
+from mrcrawl.settings import MOST_BUCKETS
 from mrcrawl.store import inbox
 from mrcrawl.store.commit import Commit, Receipt, Review
 from mrcrawl.store.deltas import piled_up
@@ -18,7 +19,6 @@ log = logging.getLogger("mrcrawl")
 
 BUCKET_URLS: Final = 250_000
 """With more in the average bucket, the buckets are split."""
-MOST_BUCKETS: Final = 8192
 FEW_ROWS: Final = 1_000_000
 _FEW_BYTES: Final = 64 * 2**20
 """A job that reads no more rows and parses no more bytes than these is small."""
@@ -96,12 +96,10 @@ class BacklogUpdate(Update):
         return receipt
 
 
-def settle(session: Session) -> Counter[str]:
-    """Run updates until none has anything to do, and return their counters."""
-    events = Counter[str]()
+def settle(session: Session) -> None:
+    """Run updates until none has anything to do."""
     while is_pending(session.draft):
-        events += BacklogUpdate(session).finish().events
-    return events
+        BacklogUpdate(session).finish()
 
 
 def inject(session: Session) -> int:

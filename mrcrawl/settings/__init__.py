@@ -28,6 +28,8 @@ RUN_ONLY: Final = frozenset(
 )
 """Settings that bound one run. The store remembers all others for the next."""
 
+MOST_BUCKETS: Final = 8192
+
 Order = Literal["bfs", "dfs", "opic", "topic", "inlinks", "pagerank", "authority", "siterank"]
 _SECRET_HEADER: Final = re.compile(r"auth|cookie|token|key|secret|session|passw", re.IGNORECASE)
 
@@ -174,7 +176,7 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     """Most requests at once in one download task."""
     round_seconds: Duration | None = Field(default=None, gt=0)
     """How long a round downloads. By default 10 s locally, and 300 s on a cluster."""
-    buckets: int | None = Field(default=None, ge=1, le=8192)
+    buckets: int | None = Field(default=None, ge=1, le=MOST_BUCKETS)
     """The fewest parts of each table; by default two a task. They double as the store grows."""
     min_free_disk: ByteSize = ByteSize(100 * 2**20)
     """Stop cleanly when a store on disk has less room than this."""

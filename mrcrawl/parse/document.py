@@ -58,6 +58,8 @@ class ParseOptions:
     pdf_reader: str = "pdfium"
     assets: bool = False
     """Also list the images, styles and scripts that a page or style sheet needs."""
+    markdown: bool = False
+    """Also give the main text as Markdown."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,3 +79,5 @@ class Document:
     parse_error: str | None = None
     fields: dict[str, str] | None = None
     """None unless site rules have looked for some."""
+    markdown: str | None = None
+    """The main text with its headings, lists, tables and links. None unless it was asked for."""

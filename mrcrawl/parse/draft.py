@@ -6,6 +6,7 @@ from typing import Final
 
 from mrcrawl.parse.document import Document, ParseOptions
 from mrcrawl.parse.language import language_of
+from mrcrawl.parse.markdown import paragraphs
 from mrcrawl.parse.published import stated_date
 from mrcrawl.urls.links import Link, LinkKind
 from mrcrawl.urls.normalize import resolve
@@ -55,6 +56,8 @@ class Draft:
         self.charset: str | None = None
         self.published: str | None = None
         self.declared_language: str | None = None
+        self.markdown: str | None = None
+        """Left None, it is made from the main text if the options ask for it."""
         self.links: dict[str, Link] = {}
         self.problems: list[str] = []
         self._pieces: list[str] = []
@@ -100,6 +103,8 @@ class Draft:
     def finish(self, format: str) -> Document:
         text, main_text = self._page or (_tidy("\n".join(self._pieces)),) * 2
         title = one_line(self.title, MAX_TITLE_CHARACTERS)
+        if self.options.markdown and self.markdown is None:
+            self.markdown = paragraphs(main_text)
         return Document(
             format,
             "" if _STOCK_TITLE.fullmatch(title) and format != "html" else title,
@@ -112,6 +117,7 @@ class Draft:
             self.published or (None if format == "feed" else stated_date(main_text)),
             self.scanned,
             "; ".join(one_line(problem, 300) for problem in self.problems) or None,
+            markdown=self.markdown if self.options.markdown else None,
         )
 
 

@@ -61,6 +61,27 @@ FAILURES: Final = (
 """The causes of a try that brought no final answer."""
 
 
+class Gap(StrEnum):
+    """What a page holds that could not be had. Its site's health is then `incomplete`."""
+
+    SHELL = "shell"
+    """Scripts would fill it."""
+    NO_ENTRIES = "no entries"
+    """It is a list, but has no entries, and does not say that it is empty."""
+    PAGER = "pager"
+    """It has a pager that could not be turned."""
+    DEAD_ENTRIES = "dead entries"
+    """Its entries lead nowhere without a script."""
+    DEAD_FILES = "dead files"
+    """It offers a file whose link leads nowhere without a script."""
+    ALL_NEW = "all new"
+    """Paging stopped here, though every entry was new."""
+    MISFIT = "misfit"
+    """A site rule that reads it no longer fits."""
+    MAYBE_MORE = "maybe more"
+    """A dated list with scripts and no pager. That is worth a browser's look, and no fault."""
+
+
 class URLInfo(NamedTuple):
     """All that is known of one URL."""
 
@@ -126,6 +147,7 @@ class URLInfo(NamedTuple):
     interval: float | None = None
     """Seconds from the last visit to the next."""
     cause: str | None = None
+    gap: str | None = None
 
 
 class HTMLPage(NamedTuple):
@@ -377,5 +399,6 @@ class Parsed(NamedTuple):
     parse_error: str | None = None
     text_digest: str | None = None
     listing: bool = False
+    gap: str | None = None
     changed: bool = False
     """It differs from the version before in more than counters, clocks and the like."""

@@ -31,7 +31,7 @@ _RETRY_SECONDS: Final = (2.0, 6.0)
 _BODY: Final = "etag last_modified digest record_id warc_file warc_offset warc_length".split()
 _OF_FETCH: Final = attrgetter(*_BODY)
 _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
-    [*_BODY, "record_at", "format", "parse_error", "text_digest", "duplicate_of"]
+    [*_BODY, "record_at", "format", "parse_error", "text_digest", "duplicate_of", "gap"]
 )
 
 
@@ -103,6 +103,7 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
         parse_error=parsed.parse_error,
         text_digest=parsed.text_digest,
         listing=parsed.listing,
+        gap=parsed.gap,
         duplicate_of=info.duplicate_of if parsed.text_digest == info.text_digest else None,
     )
 

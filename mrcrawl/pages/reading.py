@@ -164,6 +164,7 @@ class Reading:
             parse_error=document.parse_error,
             text_digest=digest,
             listing=listing,
+            gap=document.gap,
             cause=soft_error(page),
         )
         if answer.previous_id is None:

@@ -77,6 +77,8 @@ class Document:
     """An ISO 8601 date, where the document states one."""
     scanned: bool = False
     parse_error: str | None = None
+    gap: str | None = None
+    """What it holds that could not be had, as a `records.Gap`."""
     fields: dict[str, str] | None = None
     """None unless site rules have looked for some."""
     markdown: str | None = None

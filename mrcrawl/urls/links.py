@@ -26,7 +26,7 @@ class LinkKind(StrEnum):
     LISTED = "listed"
     """A page that a sitemap lists."""
     PAGER = "pager"
-    """A further page of the same list, made by a script pager or a site rule. It costs no depth."""
+    """A later page of the same list. It costs no depth."""
     ASSET = "asset"
     """An image, style sheet, script or font that the page needs. It costs no depth."""
     ACTION = "action"

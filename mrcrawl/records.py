@@ -321,6 +321,20 @@ class Cookies(NamedTuple):
     """JSON."""
 
 
+class Learnt(NamedTuple):
+    """A site rule that the crawl has learnt. A row with no rule says that it is dropped."""
+
+    name: str
+    """The host, a space, and what the rule is about."""
+    host: str
+    rule: str | None = None
+    """Its keys, as in a settings file, in a JSON object."""
+    evidence: str = ""
+    learnt_at: Time = 0.0
+    memo: str | None = None
+    """A JSON object in which its learner keeps count, as of tries or samples."""
+
+
 class Change(NamedTuple):
     """A page has appeared, changed or gone."""
 

@@ -30,6 +30,8 @@ def _lines(about: Explanation) -> Iterator[str]:
             yield f"Revisit   in a pass that starts after {iso(about.info.next_fetch_at)}"
     for number, url in enumerate(about.path):
         yield f"       -> {url}" if number else f"Path      {url}"
+    for known in about.learnt:
+        yield f'Rule      "{known.name}", learnt {iso(known.learnt_at)}: {known.evidence}'
     if about.info and not about.attempts:
         yield "Attempts  none"
     for number, fetch in enumerate(about.attempts):

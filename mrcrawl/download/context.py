@@ -1,11 +1,12 @@
 """What the visits of one fetch list share."""
 
 import threading
+from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from mrcrawl.net.access import Access
-from mrcrawl.records import Cookies
+from mrcrawl.records import Cookies, Learnt
 from mrcrawl.rules.hooks import Hooks
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
@@ -37,3 +38,15 @@ class Download:
     """The run has yet to show that this machine reaches any site."""
     unreached: set[str] = field(default_factory=set)
     """Domains that used to answer, and whose failure is not counted while that is in doubt."""
+    learnt: deque[Learnt] = field(default_factory=deque)
+    """Rows that wait for the next part."""
+
+    def learn(self, row: Learnt) -> None:
+        """Apply a rule, or its dropping, from now on, and hand it in with the next part."""
+        self.rules.add(row)
+        self.learnt.append(row)
+
+    def take_learnt(self) -> list[Learnt]:
+        """Return the latest row of each rule that has changed since the last call."""
+        rows = (self.learnt.popleft() for _ in range(len(self.learnt)))
+        return list({row.name: row for row in rows}.values())

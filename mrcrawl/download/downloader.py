@@ -197,8 +197,9 @@ class Downloader:
         starved = set(self._schedule.finished[self._starved : finished])
         # The rows are taken first, so that all their records are in the file that is closed.
         self._collect()
+        learnt = download.take_learnt()
         warcs, results, self._results = self._warcs.finish(last), self._results, []
-        receipt = write_results(results, self._reader, self._run, download.settings)
+        receipt = write_results(results, learnt, self._reader, self._run, download.settings)
         receipt.warcs, receipt.retried = warcs, self._claim.attempt > 0
         receipt.events["bytes"] = download.received - self._events["bytes"]
         receipt.events["responses"] = download.responses - self._events["responses"]

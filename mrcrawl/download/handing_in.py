@@ -8,13 +8,14 @@ from mrcrawl.download.visit import Results
 from mrcrawl.pages.answers import FINAL
 from mrcrawl.pages.slices import WORK_OF_ANY_PAGE
 from mrcrawl.politeness.servers import server_rows
+from mrcrawl.records import Learnt
 from mrcrawl.settings import Settings
 from mrcrawl.store import paths
 from mrcrawl.store.commit import FileRef, Receipt
 from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.storage import Storage
-from mrcrawl.store.tables import COOKIES, FETCHES, HOSTS, ROBOTS, SERVERS
+from mrcrawl.store.tables import COOKIES, FETCHES, HOSTS, LEARNT, ROBOTS, SERVERS
 from mrcrawl.warc.writing import WarcWriter
 
 
@@ -58,7 +59,11 @@ class WarcFiles:
 
 
 def write_results(
-    results: Iterable[Results], reader: TableReader, run: str, settings: Settings
+    results: Iterable[Results],
+    learnt: list[Learnt],
+    reader: TableReader,
+    run: str,
+    settings: Settings,
 ) -> Receipt:
     """Write the rows of a part. The next round reads hosts, robots.txt and cookies from them."""
     receipt, columns = Receipt(), list(zip(*results, strict=True)) or [()] * len(Results._fields)
@@ -69,6 +74,7 @@ def write_results(
         deltas.spread(SERVERS, server_rows(rows.hosts, settings))
         deltas.spread(ROBOTS, rows.robots)
         deltas.spread(COOKIES, rows.cookies)
+        deltas.spread(LEARNT, learnt)
         deltas.flush()
     except BaseException as error:
         deltas.abandon(error)

@@ -67,7 +67,8 @@ class Task:
         )
         self.receipt = Receipt()
         self.deltas = Deltas(self.reader, self.receipt, plan.run)
-        self.settings, self.rules = _settings(json.dumps(plan.settings))
+        self.settings, own_rules = _settings(json.dumps(plan.settings))
+        self.rules = own_rules.with_learnt(self.reader)
 
     def options(self, model: type[Options]) -> Options:
         return model.model_validate_json(self.plan.options)

@@ -1,5 +1,6 @@
 """Why a URL is, or is not, in a crawl."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pyarrow.compute as pc
@@ -10,7 +11,7 @@ from mrcrawl.frontier.roots import StoredScope
 from mrcrawl.records import Fetch, PageLink, State, URLInfo
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.urls import held_hosts
-from mrcrawl.rules.sites import SiteRules
+from mrcrawl.rules.learnt import LearntRule
 from mrcrawl.store.tables import FETCHES, LINKS
 from mrcrawl.urls.normalize import has_session_id, host_of, normalize
 
@@ -25,9 +26,17 @@ class Explanation(NamedTuple):
     """From a seed to the URL; empty if no stored page links to it."""
     attempts: list[Fetch]
     info: URLInfo | None
+    learnt: Sequence[LearntRule] = ()
+    """The learnt rules that bear on it, or on the page that leads to it."""
 
 
 def explain(store: Store, typed: str) -> Explanation:
+    about = _explain(store, typed)
+    site = store.rules[host_of(about.url)]
+    return about._replace(learnt=site.learnt_of(about.url, *about.path[-2:]))
+
+
+def _explain(store: Store, typed: str) -> Explanation:
     typed = typed.strip()
     spellings = [typed] if "://" in typed else [f"http://{typed}", f"https://{typed}"]
     urls = [url for url in map(normalize, spellings) if url]
@@ -119,6 +128,4 @@ def _link_to(store: Store, urls: list[str]) -> PageLink | None:
 
 
 def _rejection(store: Store, url: str) -> str | None:
-    return StoredScope(store, store.settings, SiteRules(store.settings)).rejection(
-        url, host_of(url)
-    )
+    return StoredScope(store, store.settings, store.rules).rejection(url, host_of(url))

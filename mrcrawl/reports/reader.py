@@ -4,7 +4,7 @@ import os
 import pkgutil
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,6 +19,9 @@ from mrcrawl.store.storage import open_storage
 from mrcrawl.store.tables import FETCHES, PAGES, URLS
 from mrcrawl.urls.normalize import host_of, normalize
 from mrcrawl.watch.period import Since
+
+if TYPE_CHECKING:
+    from mrcrawl.rules.sites import SiteRules
 
 VIEWS: Final = {
     "pages": "mrcrawl.reports.pages:pages",
@@ -43,6 +46,13 @@ class Store(Snapshot):
     @cached_property
     def settings(self) -> Settings:
         return self.commit.settings.settings()
+
+    @cached_property
+    def rules(self) -> "SiteRules":
+        """The user's site rules, and the learnt ones."""
+        from mrcrawl.rules.sites import SiteRules
+
+        return SiteRules(self.settings).with_learnt(self)
 
     def batches(self, name: str) -> pa.RecordBatchReader:
         """One of the tables of `mrcrawl export`, as a stream."""

@@ -1,15 +1,19 @@
 """What the site rules say of a URL."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Final
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Final, Self
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.base.patterns import compiled
 from mrcrawl.base.templates import fill_url
 from mrcrawl.parse.document import FieldPlan, ItemPlan, PagePlan
+from mrcrawl.records import Learnt
+from mrcrawl.rules.learnt import LearntRule, LearntTable
 from mrcrawl.rules.searches import Query, keywords_of, last_page, read_place
 from mrcrawl.settings.rules import Pager, RuleSettings, SiteRule
+from mrcrawl.store.snapshot import TableReader
 from mrcrawl.urls.links import looks_like_file
 from mrcrawl.urls.normalize import host_of, resolve
 
@@ -23,9 +27,11 @@ def names_of(host: str) -> list[str]:
 
 
 class Site:
-    """All the rules for one host, the most particular first."""
+    """All the rules for one host, the most particular first, and the user's before the learnt."""
 
-    def __init__(self, rules: list[SiteRule]) -> None:
+    def __init__(self, own: Sequence[SiteRule], learnt: Sequence[LearntRule] = ()) -> None:
+        self.learnt = {known.name: known for known in learnt}
+        rules = [*own, *(known.rule for known in learnt)]
         self._lists = [(compiled(p), rule.pager) for rule in rules for p in rule.list]
         self._details = [compiled(p) for rule in rules for p in rule.detail]
         self._attachments = [compiled(p) for rule in rules for p in rule.attachment]
@@ -35,6 +41,15 @@ class Site:
             FieldPlan(name, f.css, f.attribute, f.xpath, f.label, f.regex)
             for name, f in fields.items()
         )
+
+    def learnt_of(self, *urls: str) -> list[LearntRule]:
+        """The learnt rules that pick one of the URLs, or that hold for the whole host."""
+        return [
+            known
+            for known in self.learnt.values()
+            if any(compiled(p).find(url) for p in known.rule.patterns for url in urls)
+            or (not known.rule.patterns and known.rule.model_fields_set > {"hosts"})
+        ]
 
     def is_list(self, url: str) -> bool | None:
         """None if the rules do not say. Of two patterns that match, the longer match counts."""
@@ -84,7 +99,7 @@ class SiteRules:
         self._keywords = settings.keywords
         self._by_name: dict[str, list[SiteRule]] = defaultdict(list)
         self._sites: dict[str, Site] = {}
-        self._rules = settings.sites
+        self._rules, self._learnt = settings.sites, LearntTable(None)
         for rule in settings.sites.values():
             for name in rule.hosts:
                 self._by_name[name].append(rule)
@@ -95,13 +110,24 @@ class SiteRules:
             for name in search.names
         }
 
+    def with_learnt(self, reader: TableReader) -> Self:
+        """Return these rules together with those that one commit has learnt."""
+        rules = copy(self)
+        rules._learnt, rules._sites = LearntTable(reader), {}
+        return rules
+
+    def add(self, row: Learnt) -> None:
+        """Apply a rule that has just been learnt or dropped."""
+        self._learnt.add(row)
+        self._sites.pop(row.host, None)
+
     def __getitem__(self, host: str) -> Site:
-        if not self._by_name:
-            return _NO_RULES
-        if host not in self._sites:
-            rules = [rule for name in names_of(host) for rule in self._by_name.get(name, ())]
-            self._sites[host] = Site(rules) if rules else _NO_RULES
-        return self._sites[host]
+        if (site := self._sites.get(host)) is None:
+            own = [rule for name in names_of(host) for rule in self._by_name.get(name, ())]
+            # A rule of the user's replaces the learnt one of its name.
+            learnt = [known for known in self._learnt[host] if known.name not in self._rules]
+            site = self._sites[host] = Site(own, learnt) if own or learnt else _NO_RULES
+        return site
 
     def first_pages(self) -> Iterator[str]:
         """The URLs of the searches, which are seeds."""
@@ -128,8 +154,6 @@ class SiteRules:
 
     def plan(self, url: str, depth: int, parent: str | None) -> PagePlan | None:
         """What the parser is to look for. An attachment elsewhere has its page's fields."""
-        if not self._by_name:
-            return None
         if query := self.query(url):
             return _plan_of(query)
         site = self[host_of(url)]

@@ -173,6 +173,11 @@ class SiteRule(Section):
     render: Patterns = ()
     render_until: Css | None = None
 
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        """All that pick URLs."""
+        return (*self.list, *self.detail, *self.attachment, *self.render)
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if taken := (self.fields.keys() & TAKEN) - set(OWN_COLUMNS):

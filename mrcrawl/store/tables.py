@@ -48,12 +48,13 @@ ROOTS: Final = Table("roots", records.Root, "prefix")
 TEXTS: Final = Table("texts", records.Text, "digest", by="digest", tombstone="url")
 COOKIES: Final = Table("private/cookies", records.Cookies, "host", by="domain")
 CHANGES: Final = Table("changes", records.Change, bulky=True)
+LEARNT: Final = Table("learnt", records.Learnt, "name", tombstone="rule")
 RANKS: Final = Table("ranks", records.Rank, "url", by="url")
 SITERANKS: Final = Table("siteranks", records.SiteRank, "host")
 
 LASTING: Final = (
     URLS, OFFSITE, PAGES, LINKS, FETCHES, HOSTS, SERVERS, ROBOTS, ROOTS, TEXTS, COOKIES, CHANGES,
-    RANKS, SITERANKS,
+    LEARNT, RANKS, SITERANKS,
 )  # fmt: skip
 
 ANSWERS: Final = Table("answers", records.Fetch, bulky=True)

@@ -2,6 +2,7 @@ import os
 from contextlib import ExitStack
 
 import pytest
+from boards import new_board
 from commands import clock, command
 from nodes import nodes
 from services import aws, faulty_aws, hadoop
@@ -11,7 +12,7 @@ from mrcrawl import Settings, UsageError
 from mrcrawl.net import machine, network
 from mrcrawl.net.browser import find_program
 
-__all__ = ["aws", "clock", "command", "faulty_aws", "hadoop", "nodes"]
+__all__ = ["aws", "clock", "command", "faulty_aws", "hadoop", "new_board", "nodes"]
 
 
 @pytest.fixture(autouse=True, scope="session")

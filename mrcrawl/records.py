@@ -181,6 +181,14 @@ class HTMLPage(NamedTuple):
     warc_file: str
     warc_offset: int
     warc_length: int
+    raw_title: str | None = None
+    """The title element or file property. None in a row of 0.1.0, whose `title` is that."""
+    author: str | None = None
+    description: str | None = None
+    canonical: str | None = None
+    noindex: bool = False
+    opt_out: str | None = None
+    """The uses that the site refuses, such as `noai` or `ai-train=no`, between commas."""
 
 
 class PageLink(NamedTuple):
@@ -297,6 +305,8 @@ class Robots(NamedTuple):
     error: str | None = None
     cause: str | None = None
     retry_at: Time | None = None
+    signals: str | None = None
+    """What the last copy said of uses, as a robots.txt of its own. It outlasts `text`."""
 
 
 class Root(NamedTuple):

@@ -1,7 +1,7 @@
 """The words of a text, for topics and for search.
 
-A word is a run of letters, digits and their marks, in NFKC and case-folded. Chinese is cut
-into words by a dictionary, which is loaded only when a text has Chinese.
+A word is a run of letters, digits and their marks, in NFKC and case-folded. Chinese is
+simplified, and cut into words by a dictionary, which is loaded only when a text has Chinese.
 """
 
 import re
@@ -11,6 +11,8 @@ from functools import cache
 from typing import Final
 
 _HAN: Final = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_LAST_HAN: Final = 0x323AF
+_OF_TAIWAN: Final = str.maketrans("著痺睪簷", "着痹睾檐")
 CHINESE: Final = re.compile(f"[{_HAN}]")
 _ASCII_WORD: Final = re.compile("[a-z0-9]+")
 _ASCII_GAPS: Final = bytes(c if bytes([c]).isalnum() else 32 for c in range(256))
@@ -22,7 +24,33 @@ def fold(text: str) -> str:
     """Text in the form in which words are compared."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", _UNSEEN.sub("", text)).casefold()
+    return simplified(unicodedata.normalize("NFKC", _UNSEEN.sub("", text)).casefold())
+
+
+def simplified(text: str) -> str:
+    """Replace each traditional Chinese character by its simplified one. The length stays."""
+    return text.translate(_simplified_forms()) if CHINESE.search(text) else text
+
+
+def traditional_signs() -> list[str]:
+    """The characters that `simplified` replaces."""
+    return [chr(code) for code, form in enumerate(_simplified_forms()) if code != form]
+
+
+@cache
+def _simplified_forms() -> list[int]:
+    """By code point. OpenCC goes by phrase, and would fold a word alone and in a text unalike."""
+    from opencc import OpenCC
+
+    codes = [*range(0x3400, 0xA000), *range(0x20000, _LAST_HAN + 1)]
+    convert = OpenCC("hk2s").convert
+    # Twice, as a few simplified forms are traditional ones too. OpenCC's own table for Taiwan
+    # would also change the simplified 么.
+    signs = convert(convert("\n".join(map(chr, codes)))).translate(_OF_TAIWAN)
+    table = list(range(_LAST_HAN + 1))
+    for code, sign in zip(codes, signs.split("\n"), strict=True):
+        table[code] = ord(sign)
+    return table
 
 
 def words(text: str) -> list[str]:
@@ -41,7 +69,7 @@ def spans(text: str) -> Iterator[tuple[str, int, int]]:
     if text.isascii():
         yield from ((match[0], *match.span()) for match in _ASCII_WORD.finditer(folded))
         return
-    aligned = len(folded) == len(text) and folded == text.casefold()
+    aligned = len(folded) == len(text) and folded == simplified(text.casefold())
     origins = [] if aligned else [(a, b) for a, b in _letters(text) for _ in fold(text[a:b])]
     for match in _any_word().finditer(folded):
         start = match.start()

@@ -1,13 +1,16 @@
 """mrcrawl export"""
 
 import argparse
-
-import pyarrow as pa
+import sys
+from typing import Final
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.flags import add_store
-from mrcrawl.cli.output import add_output, write_output
-from mrcrawl.reports.reader import VIEWS, Store
+from mrcrawl.cli.output import add_output, add_permitted, write_output
+from mrcrawl.reports.reader import PAGE_OPTIONS, VIEWS, Store
+from mrcrawl.store.tables import PAGES
+
+_MANY_PAGES: Final = 5000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,17 +18,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", type=str.lower, choices=list(VIEWS))
     add_output(parser)
     parser.add_argument("--on-topic", action="store_true", help="leave out off-topic pages")
+    add_permitted(parser)
+    parser.add_argument(
+        "--markdown",
+        action=argparse.BooleanOptionalAction,
+        help="give pages the column markdown (the default), for which every body is read again",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
-    if arguments.on_topic and arguments.table != "pages":
-        raise UsageError("--on-topic is for the table pages.")
+    options = {name: True for name in PAGE_OPTIONS if getattr(arguments, name)}
+    if options and arguments.table != "pages":
+        raise UsageError(f"--{min(options).replace('_', '-')} is for the table pages.")
     if arguments.on_topic and not store.settings.has_topic:
         raise UsageError("--on-topic needs a topic. Give the store one: mrcrawl crawl --topic.")
-    rows = store.batches(arguments.table)
-    if arguments.on_topic:
-        kept = (batch.filter(batch["on_topic"]) for batch in store.batches("pages"))
-        rows = pa.RecordBatchReader.from_batches(rows.schema, kept)
-    write_output(rows, store, arguments)
+    if arguments.table == "pages" and arguments.markdown is None:
+        options["markdown"] = True
+        files = (file for n in store.commit.filled(PAGES) for file in store.files(PAGES, n))
+        if sum(file.rows for file in files) > _MANY_PAGES:
+            print("Reading every body for its Markdown; --no-markdown is quicker.", file=sys.stderr)
+    write_output(store.batches(arguments.table, **options), store, arguments)
     return 0

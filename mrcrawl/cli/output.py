@@ -23,6 +23,14 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="instead of standard output")
 
 
+def add_permitted(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--permitted",
+        action="store_true",
+        help="leave out pages that say noindex, or opt out of AI or text and data mining",
+    )
+
+
 def output_path(typed: str, store: Snapshot) -> Path:
     """The place that a user has named, unless it is among the files of this store or another."""
     if "://" in typed:

@@ -43,11 +43,11 @@ def run(arguments: argparse.Namespace) -> int:
     supervisor.warm_up()
     file = read_settings(arguments.config) if arguments.config else None
     settings = Remembered().updated(given_settings(arguments), file).settings()
-    trial = Trial(settings)
+    trial, options = Trial(settings), replace(parse_options(settings), markdown=arguments.json)
     for name in arguments.files:
         body = trial.download(name) if _is_url(name) else _read(name, url)
         body = replace(body, plan=trial.plan(body, not body.url.startswith(_NO_SITE)))
-        (document,) = supervisor.parse_all([body], parse_options(settings))
+        (document,) = supervisor.parse_all([body], options)
         document = trial.finish(body, document)
         if arguments.json:
             _print(json_lines([_record(name, document)]).removesuffix("\n"))
@@ -92,6 +92,7 @@ def _findings(trial: Trial, body: Body, document: Document) -> Iterator[str]:
 def _record(name: str, document: Document) -> dict[str, Any]:
     record = {field.name: getattr(document, field.name) for field in fields(document)}
     links = [link._replace(target=link.target.removeprefix(_NO_SITE)) for link in document.links]
+    record["canonical"] = document.canonical and document.canonical.removeprefix(_NO_SITE)
     record["links"] = [link.target for link in links]
     return {"source": name, **record, "link_details": [link._asdict() for link in links]}
 

@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _indexed(location: str) -> Store:
     """The store with its index up to date, or as it is if that cannot be done now."""
     store = Store(location)
-    state = index_state(store.commit)
+    state = index_state(store)
     if state == "current" or (state == "missing" and not store.commit.pages):
         return store
     obstacle = _update(store)

@@ -65,7 +65,7 @@ class Console:
     def search(self) -> str:
         typed, number = _given("q"), min(_page_number(), _LAST_PAGE_OF_HITS)
         store, results, error = self._store, None, None
-        state = index_state(store.commit)
+        state = index_state(store)
         if typed and state != "missing":
             built = store.commit.derived["index"]["commit"]
             searcher, g.pending = self._indexes.get(

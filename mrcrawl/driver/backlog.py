@@ -26,13 +26,19 @@ def note_changes(backlog: Backlog, new: Settings, old: Settings) -> None:
     backlog.replay |= replay
     backlog.rescore |= new.fetch_order != old.fetch_order or new_topic
     backlog.reparse |= {"*"} if new_topic or _reads_more(new, old) else _sites_changed(new, old)
-    backlog.widened |= wider or replay or _lets_in_more(new, old)
+    unbound = _ignoring_nofollow(new) - _ignoring_nofollow(old)
+    backlog.reparse |= _ignoring_nofollow(new) ^ _ignoring_nofollow(old)
+    backlog.widened |= wider or replay or bool(unbound) or _lets_in_more(new, old)
 
 
 def _reads_more(new: Settings, old: Settings) -> bool:
     """Whether something is looked for in bodies that was not before."""
     threshold = new.has_topic and new.topic_threshold != old.topic_threshold
     return threshold or (new.assets and not old.assets)
+
+
+def _ignoring_nofollow(settings: Settings) -> set[str]:
+    return {name for name, host in settings.hosts.items() if host.ignore_nofollow}
 
 
 def _sites_changed(new: Settings, old: Settings) -> set[str]:

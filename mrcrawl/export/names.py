@@ -40,6 +40,12 @@ def file_name(url: str, filename: str | None, format: str) -> str:
     return stem + extension
 
 
+def markdown_name(url: str, filename: str | None, format: str) -> str:
+    """A document keeps its own ending, since a notice often comes as both .doc and .pdf."""
+    stem, extension = _split(name := safe(file_name(url, filename, format)))
+    return f"{stem if _PAGE.fullmatch(extension) or extension == '.md' else name}.md"
+
+
 def _split(name: str) -> tuple[str, str]:
     match = _EXTENSION.search(name)
     return (name[: match.start()], match[0]) if match else (name, "")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mrcrawl.parse.document import Document
+from mrcrawl.parse.markdown import paragraphs
 from mrcrawl.parse.published import parse_date
 from mrcrawl.rules.hooks import HookError, Hooks, ParsedPage
 from mrcrawl.urls.links import Link
@@ -43,11 +44,15 @@ def _read_back(url: str, page: ParsedPage, document: Document) -> Document:
         elif target := resolve(url, link.target):
             links.setdefault(target, Link(target, _text(link.anchor)))
     fields = {_text(name): _text(str(v)) for name, v in page.fields.items() if v is not None}
+    main_text, markdown = _text(page.main_text), document.markdown
+    if markdown is not None and main_text != document.main_text:
+        markdown = paragraphs(main_text)
     return replace(
         document,
         title=_text(page.title),
         text=_text(page.text),
-        main_text=_text(page.main_text),
+        main_text=main_text,
+        markdown=markdown,
         links=list(links.values()),
         fields=fields if fields or document.fields is not None else None,
     )

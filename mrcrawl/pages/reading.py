@@ -1,10 +1,9 @@
 """Turning answers into pages and links."""
 
 import json
-import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Final
 
 import pyarrow as pa
@@ -12,15 +11,14 @@ import pyarrow as pa
 from mrcrawl.base.arrow import strings, to_rows
 from mrcrawl.pages.answers import Answer
 from mrcrawl.pages.copies import TextChange, text_digest
+from mrcrawl.pages.headers import with_headers
 from mrcrawl.pages.hooked import finish
 from mrcrawl.pages.link_rows import LinkRows
 from mrcrawl.pages.versions import is_changed
 from mrcrawl.parse.document import Body, Document
 from mrcrawl.parse.filenames import file_name
-from mrcrawl.parse.html.refresh import refresh_link
 from mrcrawl.parse.options import parse_options
 from mrcrawl.parse.process.supervisor import parse_all
-from mrcrawl.politeness.robots_txt import TOKEN
 from mrcrawl.records import Change, HTMLPage, Outcome, Parsed
 from mrcrawl.rules.hooks import Hooks
 from mrcrawl.rules.sites import SiteRules
@@ -36,7 +34,6 @@ from mrcrawl.watch.soft_errors import soft_error
 
 _ASSETS: Final = {"image": "an image", "css": "a style sheet", "javascript": "a script"}
 _BUFFER_BYTES: Final = 16 * 2**20
-_ROBOT_NAME: Final = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")
 
 
 @dataclass(slots=True)
@@ -106,14 +103,13 @@ class Reading:
 
     def _add_document(self, answer: Answer, stored: Stored, size: int, document: Document) -> None:
         url, format = answer.url, document.format
-        if (refresh := stored.header("refresh")) and (link := refresh_link(url, refresh)):
-            document = replace(document, links=[*document.links, link])
+        document = with_headers(url, document, stored)
         found, reason = document.links, self._why_no_page(document)
         judged = self.topic.judge(url, document, answer.anchor) if self.topic else None
         scores = judged.link_scores if judged else None
         threshold = self.settings.topic_threshold
         off_topic = bool(judged and not reason and judged.relevance < threshold)
-        follow = not (document.nofollow or _says_nofollow(stored))
+        follow = not document.nofollow or self.settings.for_host(answer.host).ignore_nofollow
         self._batch.links.add_page(url, found, scores, follow, answer.private, off_topic)
         if reason:
             error, sitemap = document.parse_error, format == "sitemap"
@@ -154,6 +150,12 @@ class Reading:
             warc_file=str(answer.warc_file),
             warc_offset=answer.warc_offset or 0,
             warc_length=answer.warc_length or 0,
+            raw_title=document.raw_title,
+            author=document.author,
+            description=document.description,
+            canonical=document.canonical,
+            noindex=document.noindex,
+            opt_out=document.opt_out,
         )
         listing = self.rules.is_list(url, answer.host)
         listing = is_list(url, document) if listing is None else listing
@@ -224,15 +226,3 @@ class Reading:
                     self._note(answer, "changed", page.record_id)
         batch, self._batch = self._batch, Batch()
         return batch
-
-
-def _says_nofollow(stored: Stored) -> bool:
-    """X-Robots-Tag may address all robots, or one by name."""
-    for line in stored.headers.get("x-robots-tag", b"").decode("latin-1").lower().splitlines():
-        ours = True
-        for directive in line.split(","):
-            if named := _ROBOT_NAME.match(directive):
-                ours, directive = named[1] == TOKEN, named[2]
-            if ours and {"nofollow", "none"} & set(directive.split()):
-                return True
-    return False

@@ -15,13 +15,9 @@ from mrcrawl.watch.compare import has_changed
 def is_changed(
     old: HTMLPage, new: HTMLPage, storage: Storage, settings: Settings, hooks: Hooks
 ) -> bool:
-    """Compare two versions. If PDFs seem to differ, the old body is read again to make sure.
-
-    Servers make the same PDF anew with another time stamp, and the stored text may lack the
-    words that an earlier release lost for want of a font.
-    """
+    """Compare two versions. If one that 0.1.0 has read seems to differ, it is read again."""
     changed = has_changed(old, new)
-    if not changed or old.format not in ("pdf", "zip"):
+    if not changed or old.raw_title is not None:
         return changed
     try:
         (stored,) = read_responses(storage, [old], settings.max_bytes)
@@ -31,6 +27,8 @@ def is_changed(
     (document,) = parse_all([body], parse_options(settings))
     document = finish(old.url, stored.body, document, hooks)
     again = old._replace(
+        title=document.title,
+        raw_title=document.raw_title,
         text=document.text,
         main_text=document.main_text,
         scanned=document.scanned,

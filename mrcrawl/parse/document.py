@@ -83,3 +83,12 @@ class Document:
     """None unless site rules have looked for some."""
     markdown: str | None = None
     """The main text with its headings, lists, tables and links. None unless it was asked for."""
+    raw_title: str = ""
+    """The title element or file property, of which `title` keeps only what is the headline."""
+    author: str | None = None
+    description: str | None = None
+    canonical: str | None = None
+    """In normal form."""
+    noindex: bool = False
+    opt_out: str | None = None
+    """The uses that it refuses, between commas."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Final
 
+from mrcrawl.parse.directives import NO_SEARCH, opt_out_of
 from mrcrawl.parse.document import Document, ParseOptions
 from mrcrawl.parse.language import language_of
 from mrcrawl.parse.markdown import paragraphs
@@ -51,7 +52,11 @@ class Draft:
         """How many archives this document is inside."""
         self.options = options
         self.title = ""
-        self.nofollow = False
+        """As the file states it."""
+        self.headline: str | None = None
+        self.author = self.description = ""
+        self.canonical: str | None = None
+        self.directives: set[str] = set()
         self.scanned = False
         self.charset: str | None = None
         self.published: str | None = None
@@ -112,7 +117,7 @@ class Draft:
             text,
             main_text,
             list(self.links.values()),
-            self.nofollow,
+            "nofollow" in self.directives,
             self.charset,
             language_of(main_text, self.declared_language),
             self.published or (None if format == "feed" else stated_date(main_text)),
@@ -120,6 +125,12 @@ class Draft:
             "; ".join(one_line(problem, 300) for problem in self.problems) or None,
             gap=self.gap,
             markdown=self.markdown if self.options.markdown else None,
+            raw_title=title,
+            author=one_line(self.author, MAX_ANCHOR_CHARACTERS) or None,
+            description=one_line(self.description, MAX_TITLE_CHARACTERS) or None,
+            canonical=self.canonical,
+            noindex=not self.directives.isdisjoint(NO_SEARCH),
+            opt_out=opt_out_of(self.directives),
         )
 
 

@@ -75,7 +75,8 @@ def _text_of(data: bytes) -> str:
 
 
 def found(robots: Robots, text: str, now: float) -> Robots:
-    return Robots(robots.origin, robots.host, text, now, robots.private, run=robots.run)
+    fresh = Robots(robots.origin, robots.host, text, now, robots.private, run=robots.run)
+    return fresh._replace(signals=parse(text).signals)
 
 
 def after_failure(

@@ -24,6 +24,8 @@ def with_fields(store: Store) -> Callable[[pa.Table], pa.Table]:
             attached.get(url, {}) | json.loads(own) if own else {} for url, own in pairs
         ]
         columns = {name: pa.array([row.get(name) for row in found], pa.string()) for name in names}
+        for name in columns.keys() & rows.column_names:
+            columns[name] = pc.coalesce(columns[name], rows[name].cast(pa.string()))
         merged = [json.dumps(row, ensure_ascii=False) if row else None for row in found]
         return with_columns(rows, **columns, fields=pa.array(merged, pa.string()))
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import to_rows
 from mrcrawl.base.errors import UsageError
+from mrcrawl.politeness.signals import Signals
 from mrcrawl.records import HTMLPage, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import require_commit
@@ -34,6 +35,7 @@ VIEWS: Final = {
     "dead-links": "mrcrawl.reports.dead:dead_links",
 }
 """Each is a function of a Store that yields Arrow tables: at least one, and all of one schema."""
+PAGE_OPTIONS: Final = {"markdown", "permitted", "on_topic"}
 
 
 class Store(Snapshot):
@@ -54,15 +56,20 @@ class Store(Snapshot):
 
         return SiteRules(self.settings).with_learnt(self)
 
-    def batches(self, name: str) -> pa.RecordBatchReader:
-        """One of the tables of `mrcrawl export`, as a stream."""
+    def batches(self, name: str, **options: bool) -> pa.RecordBatchReader:
+        """One of the tables of `mrcrawl export`, as a stream.
+
+        `pages` has the options `markdown`, `permitted` and `on_topic`, as the command has flags.
+        """
         if name not in VIEWS:
             raise UsageError(f"There is no table {name!r}. The tables are {', '.join(VIEWS)}.")
-        return stream(pkgutil.resolve_name(VIEWS[name])(self))
+        if wrong := options.keys() - (PAGE_OPTIONS if name == "pages" else set()):
+            raise UsageError(f"The table {name} has no option {min(wrong)}.")
+        return stream(pkgutil.resolve_name(VIEWS[name])(self, **options))
 
-    def table(self, name: str) -> pa.Table:
+    def table(self, name: str, **options: bool) -> pa.Table:
         """One of the tables of `mrcrawl export`, whole."""
-        return self.batches(name).read_all()
+        return self.batches(name, **options).read_all()
 
     def changes(
         self, since: Since = None, match: str | Iterable[str] | None = None, lists: bool = False
@@ -87,7 +94,9 @@ class Store(Snapshot):
         info = self.info(url)
         if info is None or info.format is None:
             return None
-        page: HTMLPage = self.rows(PAGES, self.bucket_of(info.host), [str(info.record_id)])[0]
+        bucket = self.bucket_of(info.host)
+        rows = Signals(self, bucket).added_to(self.read(PAGES, bucket, keys=[str(info.record_id)]))
+        page: HTMLPage = to_rows(HTMLPage, rows)[0]
         return page._replace(depth=info.depth, parent=info.parent, duplicate_of=info.duplicate_of)
 
     def versions(self, url: str) -> list[HTMLPage]:
@@ -107,6 +116,12 @@ class Store(Snapshot):
         from mrcrawl.warc.reading import read_responses
 
         return next(read_responses(self.storage, [page], page.size)).body
+
+    def markdown(self, page: HTMLPage) -> str:
+        """A page's main text as Markdown, made from its body."""
+        from mrcrawl.reports.markdown import markdown_of
+
+        return markdown_of(self.storage, self.settings, [page])[0]
 
 
 def stream(tables: Iterator[pa.Table]) -> pa.RecordBatchReader:

@@ -3,19 +3,31 @@
 import hashlib
 from typing import Final, Literal
 
-from mrcrawl.search.schema import VERSION
+from tantivy import Query
+
+from mrcrawl.base.words import traditional_signs
+from mrcrawl.search.folder import open_searcher
+from mrcrawl.search.schema import VERSION, schema
 from mrcrawl.store.commit import Commit
+from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import LINKS, PAGES, RANKS, URLS
 
 LOCAL_RUNNERS: Final = ("local", "inline")
 """A job on any other takes minutes and may cost money, so it is never started unasked."""
 
 
-def index_state(commit: Commit) -> Literal["missing", "behind", "current"]:
-    noted = commit.derived.get("index", {})
-    if noted.get("version") != VERSION:
+def index_state(store: Snapshot) -> Literal["missing", "behind", "current"]:
+    if not (noted := store.commit.derived.get("index")):
         return "missing"
-    return "current" if noted["sources"] == sources(commit) else "behind"
+    if noted["sources"] != sources(store.commit):
+        return "behind"
+    # Version 1 did not simplify Chinese, and serves as long as there was none to simplify.
+    return "behind" if noted["version"] < VERSION and _has_traditional(store) else "current"
+
+
+def _has_traditional(store: Snapshot) -> bool:
+    signs = Query.term_set_query(schema(), "signs", traditional_signs())
+    return bool(open_searcher(store).search(signs, 1).hits)
 
 
 def sources(commit: Commit) -> str:

@@ -12,7 +12,6 @@ from typing import Any, Final
 import tantivy
 
 from mrcrawl.search import shards
-from mrcrawl.search.build import index_state
 from mrcrawl.search.schema import schema
 from mrcrawl.store.commit import FileRef
 from mrcrawl.store.disk import DiskStorage
@@ -26,7 +25,7 @@ _UNUSED_SECONDS: Final = 3600
 def open_searcher(store: Snapshot) -> tantivy.Searcher:
     """A searcher maps its files into memory, so it outlives both the folder and a sweep."""
     storage, commit = store.storage, store.commit
-    if index_state(commit) == "missing" or not commit.filled(INDEX):
+    if not commit.filled(INDEX):
         return tantivy.Index(schema()).searcher()
     segments: list[Any] = []
     with shards.scratch_folder() as folder:

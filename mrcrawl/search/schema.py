@@ -14,14 +14,14 @@ from mrcrawl.parse.published import parse_date
 from mrcrawl.search.tokens import signs, tokens
 from mrcrawl.urls.normalize import host_of, target_of, unescaped
 
-VERSION: Final = 1
-"""Raise it when the fields or the tokens change, and every index is built afresh."""
+VERSION: Final = 2
+"""Raise it when the fields or the tokens change, and the next update builds each index afresh."""
 ANALYZER: Final = "stems"
 WEIGHTS: Final = {"title": 2.5, "name": 1.0, "anchors": 1.0, "text": 1.0, "rest": 0.2}
 """The fields that words are looked up in. `rest` is what surrounds the main text."""
 PAGE_COLUMNS: Final = (
-    "url title text main_text format language published filename fetched_at".split()
-)
+    "url title raw_title text main_text format language published filename fetched_at noindex"
+).split()
 _WEB_ENDING: Final = re.compile(r"(?:/index)?\.(?:[sx]?html?|php|aspx?|jsp|do)$")
 
 
@@ -55,6 +55,8 @@ def document(page: Mapping[str, Any], anchors: str, text_digest: str | None, ran
     rest = "\n".join(line for line in page["text"].split("\n") if line not in kept)
     path = _WEB_ENDING.sub("", target_of(url).partition("?")[0])
     name = f"{page['filename'] or ''}\t{unescaped(path)}"
+    if page["raw_title"] and page["raw_title"] != page["title"]:
+        name += f"\t{page['raw_title'].replace(page['title'], ' ')}"
     texts = {"title": page["title"], "name": name, "anchors": anchors, "text": main, "rest": rest}
     spaced = {field: " ".join(tokens(text)) for field, text in texts.items()}
     made = Document()

@@ -54,7 +54,7 @@ class Searcher:
     """
 
     def __init__(self, store: Snapshot, *, allow_stale: bool = False) -> None:
-        state = index_state(store.commit)
+        state = index_state(store)
         remedy = f"`mrcrawl index {shlex.quote(store.storage.uri)}`"
         if state == "missing" and store.commit.pages:
             raise CrawlError(f"There is no search index yet. {remedy} builds it.")

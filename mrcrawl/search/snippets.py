@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from mrcrawl.base.words import CHINESE, spans
+from mrcrawl.base.words import CHINESE, simplified, spans
 from mrcrawl.search.query import Term
 from mrcrawl.search.tokens import UNSPACED, stems
 
@@ -124,7 +124,7 @@ def _hints(text: str) -> Iterator[str]:
 def _plain(text: str) -> str:
     if text.isascii():
         return text.lower()
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    return simplified(_ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold())
 
 
 def _densest(found: list[tuple[int, int, int]]) -> int:

@@ -14,6 +14,7 @@ import tantivy
 from pydantic import BaseModel
 
 from mrcrawl.base.arrow import matching, to_rows, to_table
+from mrcrawl.politeness.signals import Signals
 from mrcrawl.search import shards
 from mrcrawl.search.anchors import commonest_anchors
 from mrcrawl.search.schema import ANALYZER, PAGE_COLUMNS, document, number_of, schema
@@ -52,6 +53,8 @@ class Context(NamedTuple):
     anchors: str
     text_digest: str | None
     rank: int
+    refused: bool
+    """Its robots.txt asks that it be in no search index."""
 
 
 def update_shard(
@@ -73,8 +76,13 @@ def update_shard(
                 row = Indexed(
                     page["url"], number_of(record_id, *context), number_of(*page.values())
                 )
-                if row != shard.manifest.get(row.url):
-                    shard.put(row, document(page, *context))
+                if row == shard.manifest.get(row.url):
+                    continue
+                if page["noindex"] or context.refused:
+                    shard.leave_out(row)
+                else:
+                    made = document(page, context.anchors, context.text_digest, context.rank)
+                    shard.put(row, made)
         shard.save()
 
 
@@ -91,14 +99,14 @@ def _current(
     anchors = commonest_anchors(counts, pages["url"])
     ranks = reader.read(RANKS, bucket, ["url", "pagerank"])
     pageranks = matching(ranks, "url", pages["url"])["pagerank"].to_pylist()
-    found = {}
+    found, signals = {}, Signals(reader, bucket)
     rows = zip(*(pages[name].to_pylist() for name in columns[:4]), pageranks, strict=True)
     for url, record_id, anchor, text_digest, pagerank in rows:
         # The URL table's own anchor is the only one that has come through redirects.
         texts = "\t".join(sorted({*anchors.get(url, ()), anchor or ""}))
         # In coarse steps, so that a new ranking has few pages indexed again.
         rank = min(round(math.log2(1 + (pagerank or 0) * ranked)), _HIGHEST_RANK)
-        found[url] = record_id, Context(texts, text_digest, rank)
+        found[url] = record_id, Context(texts, text_digest, rank, signals.refuses_search(url))
     return found
 
 
@@ -177,6 +185,12 @@ class _Shard:
         self._open().add_document(page)
         self.manifest[row.url] = row
         self._receipt.events["indexed"] += 1
+
+    def leave_out(self, row: Indexed) -> None:
+        """The manifest keeps the page, so that it is not read again at every update."""
+        self._open().delete_documents_by_term("id", number_of(row.url))
+        self.manifest[row.url] = row
+        self._receipt.events["noindex"] += 1
 
     def close(self) -> None:
         """End Tantivy's threads, which write to the folder."""

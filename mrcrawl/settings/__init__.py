@@ -79,6 +79,8 @@ class HostSettings(Section):
     """Replaces `old_tls` for this host."""
     allow_private: bool = False
     """Allow a private address, whatever led to this host."""
+    ignore_nofollow: bool = False
+    """Follow the links of pages that say `nofollow`. For a site of your own."""
 
     @property
     def has_credentials(self) -> bool:

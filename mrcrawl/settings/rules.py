@@ -26,10 +26,11 @@ MOST_PAGES: Final = 500
 OWN_COLUMNS: Final = ("title", "published")
 """A field of one of these names replaces what the parser has found."""
 TAKEN: Final = {
-    *HTMLPage._fields,
+    *(name for name in HTMLPage._fields if name not in HTMLPage._field_defaults),
     *Rank._fields,
     *"on_topic change difference host anchor pass_number".split(),
 }
+"""The columns that no field may be named after. In the others, such as `author`, a field wins."""
 
 
 def _css(selector: str) -> str:

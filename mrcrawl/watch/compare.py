@@ -60,7 +60,7 @@ def is_opaque(old: HTMLPage, new: HTMLPage) -> bool:
 
 def differing_lines(old: HTMLPage, new: HTMLPage) -> tuple[list[Line], list[Line]]:
     """Each version's own lines, from the first real difference to the last."""
-    if old.digest == new.digest or (old.title, old.text) == (new.title, new.text):
+    if old.digest == new.digest or (_title(old), old.text) == (_title(new), new.text):
         return [], []
     ours, theirs = _Version(old), _Version(new)
     # The border of the main text may move, although the lines on either side of it are the same.
@@ -96,7 +96,7 @@ class _Version:
 
     def lines(self, without: set[str]) -> list[Line]:
         page = self._page
-        title = _labelled(_split(page.title)) if page.format == "html" else []
+        title = _labelled(_split(_title(page))) if page.format == "html" else []
         own = _without_counter_columns(self._own) if page.format == "html" else _labelled(self._own)
         kept = (line for line in own if line.text not in without or _is_fact(line))
         return [*title, *kept, *self._facts]
@@ -120,6 +120,11 @@ class _Version:
             if key:
                 kept.append(line._replace(key=key))
         return kept
+
+
+def _title(page: HTMLPage) -> str:
+    """The title element. The headline is one of the text's lines."""
+    return page.title if page.raw_title is None else page.raw_title
 
 
 def _split(text: str) -> list[str]:

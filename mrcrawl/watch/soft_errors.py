@@ -41,7 +41,7 @@ _PATTERNS: Final = {why: re.compile(phrases, re.I | re.M) for why, phrases in _P
 
 def soft_error(page: HTMLPage) -> Cause | None:
     """What a web page says is wrong, if it says little else."""
-    return said_in(page.title, page.main_text) if page.format == "html" else None
+    return said_in(page.raw_title or page.title, page.main_text) if page.format == "html" else None
 
 
 def said_in(title: str, main_text: str) -> Cause | None:

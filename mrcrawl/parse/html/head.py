@@ -5,9 +5,11 @@ from typing import Final
 
 from turbohtml import Element
 
+from mrcrawl.parse.directives import directives
 from mrcrawl.parse.draft import Draft
 from mrcrawl.parse.html.tree import is_inside
 from mrcrawl.parse.published import parse_date, stated_date
+from mrcrawl.urls.normalize import resolve
 
 _PUBLISHED_NAMES: Final = re.compile(
     r"(?:\w+[:._])?(?:published_?time|pub_?date|publish(?:ed)?[_-]?date|date_?published"
@@ -28,11 +30,8 @@ class Head:
             name = get("name") or get("property") or get("http-equiv") or get("itemprop") or ""
             name, content = name.strip().lower(), get("content") or ""
             meta.setdefault(name, content)
-            if name in ("robots", "mrcrawl"):
-                draft.nofollow |= not {"nofollow", "none"}.isdisjoint(
-                    re.split(r"[\s,;]+", re.sub(r":\s+", ":", content.lower()))
-                )
-            elif name == "refresh":
+            draft.directives |= directives(name, content)
+            if name == "refresh":
                 self.refreshes.append((node, content))
             elif _PUBLISHED_NAMES.fullmatch(name):
                 draft.published = draft.published or parse_date(content)
@@ -42,6 +41,7 @@ class Head:
             heading = root.select_one("h1")
             draft.title = meta.get("articletitle") or meta.get("og:title") or ""
             draft.title = draft.title or (heading.text if heading else "")
+        draft.canonical = _canonical(root, draft)
         draft.declared_language = root.attr("lang") or meta.get("content-language")
         draft.published = draft.published or _marked_up_date(root)
 
@@ -50,6 +50,18 @@ class Head:
         weak = self._meta.get("dc.date") or self._meta.get("date")
         if weak and not self._draft.published:
             self._draft.published = stated_date(main_text) or parse_date(weak)
+
+
+def _canonical(root: Element, draft: Draft) -> str | None:
+    """A page that names two canonical addresses has none."""
+    nodes = [n for n in root.iter_elements("link") if "canonical" in (n.attr("rel") or "").lower()]
+    if not nodes:
+        return None
+    declared = next(filter(None, (node.attr("href") for node in root.iter_elements("base"))), "")
+    base = resolve(draft.url, declared) or draft.url
+    hrefs = filter(None, ((node.attr("href") or "").strip() for node in nodes))
+    targets = {resolve(base, href, draft.charset or "utf-8") for href in hrefs}
+    return targets.pop() if len(targets) == 1 else None
 
 
 def _marked_up_date(root: Element) -> str | None:

@@ -1,0 +1,53 @@
+"""The Markdown of pages. It is not stored, but made from their bodies."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from operator import attrgetter
+
+import pyarrow as pa
+
+from mrcrawl.base.arrow import conform, to_rows, with_columns
+from mrcrawl.parse.document import Body
+from mrcrawl.parse.markdown import paragraphs
+from mrcrawl.parse.options import parse_options
+from mrcrawl.parse.process.supervisor import parse_all
+from mrcrawl.records import HTMLPage
+from mrcrawl.settings import Settings
+from mrcrawl.store.storage import Storage
+from mrcrawl.warc.reading import read_responses
+
+
+def with_markdown(storage: Storage, settings: Settings, rows: pa.Table) -> pa.Table:
+    """Add the column `markdown` to rows of the pages table."""
+    pages = to_rows(HTMLPage, conform(HTMLPage, rows))
+    texts = pa.array(markdown_of(storage, settings, pages), pa.string())
+    return with_columns(rows, markdown=texts)
+
+
+def markdown_of(storage: Storage, settings: Settings, pages: Sequence[HTMLPage]) -> list[str]:
+    """Each page's Markdown. Where its body cannot give that, it is the main text in paragraphs."""
+    wanted = (page for page in pages if page.main_text and not page.scanned)
+    read: deque[HTMLPage] = deque()
+
+    def bodies() -> Iterator[Body]:
+        ordered = sorted(wanted, key=attrgetter("warc_file", "warc_offset"))
+        for _, group in groupby(ordered, attrgetter("warc_file")):
+            places = list(group)
+            responses = read_responses(storage, places, settings.max_bytes)
+            try:
+                for page, stored in zip(places, responses, strict=True):
+                    read.append(page)
+                    url = page.url.partition("#")[0]
+                    yield Body(url, stored.body, page.content_type, stored.truncated)
+            except FileNotFoundError:  # The user has cleared out old WARC files.
+                continue
+
+    made = {}
+    for document in parse_all(bodies(), replace(parse_options(settings), markdown=True)):
+        page = read.popleft()
+        # What a hook has taken out of the text must not come back.
+        if document.main_text == page.main_text or not (settings.hooks or document.parse_error):
+            made[page.record_id] = document.markdown
+    return [made.get(page.record_id) or paragraphs(page.main_text) for page in pages]

@@ -307,6 +307,8 @@ class Robots(NamedTuple):
     retry_at: Time | None = None
     signals: str | None = None
     """What the last copy said of uses, as a robots.txt of its own. It outlasts `text`."""
+    sitemap: str | None = None
+    """What asking for /sitemap.xml has found, in any run: an address, or nothing if empty."""
 
 
 class Root(NamedTuple):

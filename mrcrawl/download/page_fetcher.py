@@ -22,11 +22,14 @@ class PageFetcher:
         self._download, self._settings = download, download.settings
         self._requester, self._own = requester, own
 
-    def fetch(self, info: URLInfo, until: str | None) -> Fetch:
-        """Fetch a URL, and render it if `until` says what to wait for. May raise FetchError."""
+    def fetch(self, info: URLInfo, until: str | None, private: bool) -> Fetch:
+        """Fetch a URL, and render it if `until` says what to wait for. May raise FetchError.
+
+        `private` says that its origin's robots.txt came from a private address.
+        """
         download, settings = self._download, self._settings
         try:
-            request = request_for(info, download.rules, download.hooks)
+            request = request_for(info, download.rules, download.hooks, private)
             sent = self._requester.request(
                 info.host, request, settings.timeout, settings.max_bytes, info.trusted
             )

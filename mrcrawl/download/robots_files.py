@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 
+from mrcrawl.base.patterns import compiled
+from mrcrawl.download import sitemap_guess
 from mrcrawl.download.context import Download
 from mrcrawl.download.requester import Requester
 from mrcrawl.net.client import FetchError, Request
@@ -63,6 +66,22 @@ class RobotsFiles:
         if rules.text is not None:
             self._obey_crawl_delays(rules.host)
         return rules
+
+    def may_guess(self, rules: Robots) -> bool:
+        """Whether robots.txt and `exclude` allow a request for the origin's /sitemap.xml."""
+        url = rules.origin + sitemap_guess.PATH
+        excluded = any(compiled(pattern).find(url) for pattern in self._settings.exclude)
+        return rules.text is not None and self.allows(rules.text, url) and not excluded
+
+    def guess_sitemap(self, rules: Robots, trusted: bool) -> None:
+        """Ask for /sitemap.xml. No answer to that counts against the host."""
+        request, found = Request(rules.origin + sitemap_guess.PATH, {}), ""
+        with suppress(FetchError, RefusedAddressError):
+            limits = self._settings.timeout, sitemap_guess.MAX_BYTES
+            response = self._requester.request(rules.host, request, *limits, trusted)
+            with response.body:
+                found = sitemap_guess.sitemap_in(response)
+        self.keep(rules._replace(sitemap=found))
 
     def _give_up(self, rules: Robots) -> None:
         """Mark the host as down, unless it is only a port or scheme of it that is not in use."""

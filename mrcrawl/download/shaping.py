@@ -12,18 +12,19 @@ from mrcrawl.net.client import Request, Response
 from mrcrawl.records import State, URLInfo
 from mrcrawl.rules.hooks import HookError, Hooks, IncomingResponse, OutgoingRequest
 from mrcrawl.rules.sites import SiteRules
-from mrcrawl.urls.normalize import host_of
+from mrcrawl.urls.normalize import host_of, origin_of
 from mrcrawl.warc.writing import decode
 
 _OF_THE_WIRE: Final = ("content-encoding", "content-length", "transfer-encoding")
 _HEADER: Final = re.compile(r"[\w-]+: [^\0-\x08\n-\x1f]*", re.ASCII)
 
 
-def request_for(info: URLInfo, rules: SiteRules, hooks: Hooks) -> Request:
+def request_for(info: URLInfo, rules: SiteRules, hooks: Hooks, private: bool) -> Request:
+    """`private` says that the URL's origin is known to be at a private address."""
     url, headers = info.url.partition("#")[0], {}
     # Many sites serve an attachment only to someone who comes from their own page.
-    if info.parent and host_of(info.parent) == info.host:
-        headers["Referer"] = info.parent.partition("#")[0]
+    if referer := _referer(info, private):
+        headers["Referer"] = referer
     request = Request(url, headers)
     if (query := rules.query(info.url)) and (payload := query.payload):
         request = Request(url, headers | {"Content-Type": payload[0]}, "POST", payload[1])
@@ -32,6 +33,19 @@ def request_for(info: URLInfo, rules: SiteRules, hooks: Hooks) -> Request:
         validators = {"If-None-Match": info.etag, "If-Modified-Since": info.last_modified}
         headers |= {name: v for name, v in validators.items() if v and v.isprintable()}
     return _before_request(request, hooks) if "before_request" in hooks else request
+
+
+def _referer(info: URLInfo, private: bool) -> str | None:
+    """Another host learns only the origin, as by a browser's strict-origin-when-cross-origin.
+
+    A private page's name stays among private hosts.
+    """
+    if not info.parent:
+        return None
+    if host_of(info.parent) == info.host:
+        return info.parent.partition("#")[0]
+    downgrades = info.parent.startswith("https:") and info.url.startswith("http:")
+    return None if downgrades or (info.trusted and not private) else f"{origin_of(info.parent)}/"
 
 
 def _before_request(request: Request, hooks: Hooks) -> Request:

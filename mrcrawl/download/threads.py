@@ -94,7 +94,7 @@ class Schedule:
             return self._stepping.copy()
 
     def close(self) -> None:
-        """Start no further request, but to learn if a host is down."""
+        """Start no further request, but for the probes that visits have left."""
         with self._lock:
             self._closed.set()
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Final, NamedTuple, TypeVar
 
+from mrcrawl.download import sitemap_guess
 from mrcrawl.download.context import Download
 from mrcrawl.download.page_fetcher import PageFetcher
 from mrcrawl.download.requester import NetworkInDoubtError, Requester
@@ -24,6 +25,7 @@ _OWN_RETRY_SECONDS: Final = (0.25, 0.5, 1.0)
 """Waits before a step is tried again that has failed on our side."""
 _BROWSER_POLL_SECONDS: Final = 0.2
 _DISALLOWED: Final = Verdict(Outcome.BLOCKED, Cause.DISALLOWED, "disallowed by robots.txt")
+_PAGES: Final = (Outcome.OK, Outcome.UNCHANGED)
 _Row = TypeVar("_Row")
 
 
@@ -57,6 +59,10 @@ class Visit:
         """Other hosts' origins, whose robots.txt has redirected to here."""
         self._probe_for: URLInfo | None = None
         """The queue's last URL, if its failure may mean that the host is down."""
+        self._answered: set[str] = set()
+        """The origins that have given a page."""
+        self._guesses: deque[URLInfo] = deque()
+        """A page of each origin whose /sitemap.xml is asked for once the queue is empty."""
         self._fetches: deque[Fetch] = deque()
         self._own_failures: list[str] = []
         """Of the latest steps in a row."""
@@ -66,7 +72,7 @@ class Visit:
 
     @property
     def finished(self) -> bool:
-        return not (self.urls or self._redirected or self._probe_for)
+        return not (self.urls or self._redirected or self._probe_for or self._guesses)
 
     @property
     def ready_at(self) -> float:
@@ -80,8 +86,8 @@ class Visit:
 
     @property
     def probing(self) -> bool:
-        """Whether the next step learns if the host is down, which no later round would do."""
-        return self._probe_for is not None
+        """Whether the next step looks for an outage or a sitemap, as no later round would do."""
+        return self._probe_for is not None or bool(self._guesses and not self.urls)
 
     @property
     def asking(self) -> bool:
@@ -105,8 +111,10 @@ class Visit:
                 self._ask_redirected(self._redirected[0])
             elif self._probe_for:
                 self._probe(self._probe_for)
-            else:
+            elif self.urls:
                 self._advance(self.urls[0])
+            else:
+                self._guess_sitemap(self._guesses[0])
         except OwnError as error:
             self._after_own_failure(error)
         except NetworkInDoubtError:
@@ -158,6 +166,7 @@ class Visit:
         self.close()
         self.urls.clear()
         self._redirected.clear()
+        self._guesses.clear()
         self._probe_for = None
 
     def _hold_redirected(self) -> None:
@@ -218,16 +227,27 @@ class Visit:
                 self.urls.popleft()
 
     def _fetch(self, info: URLInfo, until: str | None) -> None:
+        rules = self._files.by_origin[origin := origin_of(info.url)]
         try:
-            fetch = self._fetcher.fetch(info, until)
+            fetch = self._fetcher.fetch(info, until, rules.private)
         except FetchError as error:
             fetch = self._fetcher.failed(info, error)
         if fetch.outcome == Outcome.TRANSIENT and self._may_be_down(info, fetch):
             # With robots.txt forgotten, the origin's next URL has to ask for it.
-            rules = self._files.by_origin[origin_of(info.url)]
             self._files.keep(rules._replace(text=None))
             self._probe_for = info if len(self.urls) == 1 else None
+        if fetch.outcome in _PAGES and origin not in self._answered:
+            self._answered.add(origin)
+            if sitemap_guess.is_due(info, rules, self._settings) and self._files.may_guess(rules):
+                self._guesses.append(info)
         self._settle(fetch)
+
+    def _guess_sitemap(self, info: URLInfo) -> None:
+        rules = self._files.by_origin[origin_of(info.url)]
+        if rules.text is not None:
+            self._requester.seed = info.seed
+            self._files.guess_sitemap(rules, info.trusted)
+        self._guesses.popleft()
 
     def _may_be_down(self, info: URLInfo, fetch: Fetch) -> bool:
         """Whether a failure may be that of the whole host, and not of one broken page."""

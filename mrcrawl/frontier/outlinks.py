@@ -101,8 +101,9 @@ def folders_above(pages: pa.Table) -> pa.Table:
 
 
 def named_sitemaps(rows: pa.Table, score: float) -> pa.Table:
-    """The sitemaps that some robots.txt files name."""
+    """The sitemaps that some robots.txt files name, or that were found without."""
     named = pc.match_substring(rows["text"], "sitemap", ignore_case=True)
+    named = pc.or_kleene(named, pc.not_equal(rows["sitemap"], ""))
     found = [
         Outlink(
             url,

@@ -75,8 +75,9 @@ def _text_of(data: bytes) -> str:
 
 
 def found(robots: Robots, text: str, now: float) -> Robots:
+    """A sitemap that was not there is looked for again with each new copy."""
     fresh = Robots(robots.origin, robots.host, text, now, robots.private, run=robots.run)
-    return fresh._replace(signals=parse(text).signals)
+    return fresh._replace(signals=parse(text).signals, sitemap=robots.sitemap or None)
 
 
 def after_failure(
@@ -108,6 +109,6 @@ def with_crawl_delay(host: Host, robots: Robots, delay: float, now: float) -> Ho
 
 
 def sitemaps(robots: Robots) -> list[str]:
-    named = parse(robots.text or "").sitemaps
+    named = parse(robots.text or "").sitemaps or list(filter(None, [robots.sitemap]))
     urls = (resolve(f"{robots.origin}/", url) for url in named)
     return [url for url in urls if url][:_MOST_SITEMAPS]

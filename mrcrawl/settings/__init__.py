@@ -113,7 +113,7 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     exclude: Patterns = ()
     """Fetch no URL that matches one of these regular expressions."""
     sitemaps: bool = True
-    """Read the sitemaps that a seed host's robots.txt names."""
+    """Read the sitemaps that a seed host's robots.txt names, or else its /sitemap.xml."""
     assets: bool = False
     """Also fetch images, styles and scripts, for a complete copy."""
     path_ascending: bool = False

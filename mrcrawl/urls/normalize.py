@@ -108,6 +108,11 @@ def host_of(url: str) -> str:
     return authority.removesuffix(".")
 
 
+def site_of(host: str) -> str:
+    """What a host has in common with its twin: a name with and without `www.` is one site."""
+    return host.removeprefix("www.")
+
+
 @lru_cache(maxsize=65536)
 def domain_of(host: str) -> str:
     """The registered domain of a host, by the Public Suffix List; an address is its own."""

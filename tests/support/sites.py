@@ -56,6 +56,8 @@ def redirect(location, status=302, **headers):
 class LoopbackSite:
     def __init__(self, address="127.0.0.1", tls=None, port=0, name=None):
         self.routes, self.requests = {}, []
+        self.guesses = []
+        """Requests for a /sitemap.xml that has no route. They get a 404, and no other log."""
         self.closed = threading.Event()
         self._server = _Server((address, port), _Handler)
         self._server.site = self
@@ -127,8 +129,9 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.requestline.split(" ")[1]
         request = Request(self.command, path, self.headers, sent, time.monotonic())
-        site.requests.append(request)
-        reply = site.reply(request)
+        is_guess = path.endswith("/sitemap.xml") and path not in site.routes
+        (site.guesses if is_guess else site.requests).append(request)
+        reply = Reply("Not found", 404) if is_guess else site.reply(request)
         site.closed.wait(reply.wait)
         data = reply.body.encode() if isinstance(reply.body, str) else reply.body
         if not reply.raw:

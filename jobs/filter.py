@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, hosts_of, matching, moment, to_table, with_columns
 from mrcrawl.frontier import outlinks
+from mrcrawl.frontier.attachments import without_links_from_outside
 from mrcrawl.frontier.order import ADDITIVE, link_scores, sitemap_score
 from mrcrawl.frontier.pagers import turn_pages
 from mrcrawl.mapreduce.inputs import UpdateOptions
@@ -23,7 +24,7 @@ def from_new_pages(
     task: Task, links: pa.Table, sources: pa.Table, changes: pa.Table
 ) -> Iterator[pa.Table]:
     """Follow the links of pages that have just been downloaded."""
-    followed = outlinks.followed(links, task.settings)
+    followed = _followed(task, links, sources)
     if not task.current_pass.refresh:
         source = matching(sources.select(["url", "fetched_at", "paged"]), "url", followed["source"])
         followed = turn_pages(followed, source, partial(_are_new, task))
@@ -42,7 +43,7 @@ def from_new_pages(
 def from_stored_pages(task: Task, links: pa.Table, sources: pa.Table, rescore: bool) -> pa.Table:
     """Follow links that have been followed before."""
     least_cash = 1 / max(page_count(task.plan.counts), 1)
-    found = _follow(task, outlinks.followed(links, task.settings), sources, least_cash)
+    found = _follow(task, _followed(task, links, sources), sources, least_cash)
     if task.settings.fetch_order in ADDITIVE and not rescore:  # They have been counted.
         found = with_columns(found, score=pc.multiply(found["score"], 0.0))
     return _combined(task, found)
@@ -67,6 +68,10 @@ def from_bucket(task: Task, bucket: int, options: UpdateOptions) -> Iterator[pa.
         seeded = filter(task.scope.has_seed, rows["host"].unique().to_pylist())
         rows = rows.filter(among(rows["host"], seeded))
         yield outlinks.named_sitemaps(rows, sitemap_score(settings))
+
+
+def _followed(task: Task, links: pa.Table, sources: pa.Table) -> pa.Table:
+    return without_links_from_outside(outlinks.followed(links, task.settings), sources, task.scope)
 
 
 def _follow(task: Task, links: pa.Table, sources: pa.Table, least_cash: float) -> pa.Table:

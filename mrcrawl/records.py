@@ -1,6 +1,6 @@
 """The rows of the store's tables. Times are seconds since the epoch, and UTC in Parquet."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Annotated, Final, NamedTuple
 
 Time = Annotated[float, "timestamp"]
@@ -82,6 +82,16 @@ class Gap(StrEnum):
     """A dated list with scripts and no pager. That is worth a browser's look, and no fault."""
 
 
+class Attachment(IntEnum):
+    """Whether pages link to a URL as their document. Of several links, the highest counts."""
+
+    NO = 0
+    FOREIGN = 1
+    """It is on another registered domain than the page."""
+    OWN = 2
+    """It is on the page's registered domain, or a download link redirects to it."""
+
+
 class URLInfo(NamedTuple):
     """All that is known of one URL."""
 
@@ -148,6 +158,11 @@ class URLInfo(NamedTuple):
     """Seconds from the last visit to the next."""
     cause: str | None = None
     gap: str | None = None
+    attachment: int = Attachment.NO.value
+    foreign_files: int = 0
+    """How many attachments its main text has on other registered domains."""
+    foreign_file: str | None = None
+    """The first of those."""
 
 
 class HTMLPage(NamedTuple):
@@ -211,6 +226,7 @@ class PageLink(NamedTuple):
     """How likely the target is to be on topic."""
     off_topic: bool = False
     """The source is off topic."""
+    attachment: bool | None = None
 
 
 class Fetch(NamedTuple):
@@ -412,6 +428,7 @@ class Outlink(NamedTuple):
     """A chain of redirects has come back here, which may have been to set a cookie."""
     modified_at: Time | None = None
     """The target is due if it was last fetched before this, and before the pass was opened."""
+    attachment: int = Attachment.NO.value
 
 
 class Parsed(NamedTuple):
@@ -426,5 +443,7 @@ class Parsed(NamedTuple):
     text_digest: str | None = None
     listing: bool = False
     gap: str | None = None
+    foreign_files: int = 0
+    foreign_file: str | None = None
     changed: bool = False
     """It differs from the version before in more than counters, clocks and the like."""

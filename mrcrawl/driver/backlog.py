@@ -7,9 +7,10 @@ from mrcrawl.store.commit import Backlog
 from mrcrawl.urls.normalize import host_of, normalize
 
 _WIDTH: Final = ("prefix", "host", "domain", "any")
+_ATTACHMENTS: Final = ("none", "site", "any")
 _JUDGING: Final = (
     "depth scope include exclude sitemaps assets max_path_repeats max_parameters tunnel has_topic "
-    "sites keywords"
+    "sites keywords attachments attachment_depth"
 ).split()
 """The settings by which URLs are judged."""
 
@@ -23,6 +24,7 @@ def note_changes(backlog: Backlog, new: Settings, old: Settings) -> None:
     replay = any(
         getattr(new, n) > getattr(old, n) for n in ("sitemaps", "assets", "path_ascending")
     )
+    replay |= _ATTACHMENTS.index(new.attachments) > _ATTACHMENTS.index(old.attachments)
     backlog.replay |= replay
     backlog.rescore |= new.fetch_order != old.fetch_order or new_topic
     backlog.reparse |= {"*"} if new_topic or _reads_more(new, old) else _sites_changed(new, old)

@@ -13,7 +13,7 @@ from mrcrawl.frontier import review
 from mrcrawl.frontier.merge import Admission, Results, filled, merge, tally
 from mrcrawl.frontier.outlinks import KNOWN_COLUMNS, combine, combining, improving
 from mrcrawl.frontier.roots import StoredScope, new_roots
-from mrcrawl.records import Root
+from mrcrawl.records import Replay, Root
 from mrcrawl.rules.hooks import Hooks
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Pass, Receipt, Review
@@ -46,14 +46,15 @@ class BucketUpdate:
 
         before = self.reader.read(URLS, self.bucket, keys=results.urls())
         after, replays = merge(before, results, self.settings, self.counts, opened_at, time.time())
-        self.deltas.write(REPLAYS, self.bucket, replays)
         self._write(before, self._judge(after))
         if self.review or new_hosts:
             for old in self.reader.scan(URLS, self.bucket):
                 wanted = pc.or_(among(old["host"], new_hosts), bool(self.review))
+                replays += self._no_longer_outside(old, new_hosts)
                 old = old.filter(pc.and_not(wanted, among(old["url"], before["url"])))
                 differs = review.differing(old, new := self._judge(old))
                 self._write(old.filter(differs), new.filter(differs))
+        self.deltas.write(REPLAYS, self.bucket, list(dict.fromkeys(replays)))
         if self.review and self.review.rewind:
             for table in (HOSTS, SERVERS, ROBOTS):
                 rows = self.reader.read(table, self.bucket)
@@ -93,7 +94,14 @@ class BucketUpdate:
 
     def _covered(self, links: pa.Table) -> pa.ChunkedArray:
         hosts = filter(self.scope.covers, pc.unique(links["host"]).to_pylist())
-        return among(links["host"], hosts)
+        attached = pc.greater_equal(links["attachment"], self.scope.least_attachment)
+        return pc.or_(among(links["host"], hosts), attached)
+
+    def _no_longer_outside(self, rows: pa.Table, new_hosts: set[str]) -> list[Replay]:
+        """The attachments whose own links a wider scope may now let be followed."""
+        widened = pc.or_(among(rows["host"], new_hosts), bool(self.review and self.review.widen))
+        stored = pc.and_(pc.greater(rows["attachment"], 0), pc.is_valid(rows["record_id"]))
+        return list(map(Replay, rows["url"].filter(pc.and_(widened, stored)).to_pylist()))
 
     def _judge(self, rows: pa.Table) -> pa.Table:
         asked = self.review or Review()

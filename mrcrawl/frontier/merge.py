@@ -69,7 +69,7 @@ def merge(
 
 def _reach(info: URLInfo) -> tuple[object, ...]:
     """What a page hands down to the pages that it links to."""
-    return info.depth, info.seeded, info.needed, info.detour
+    return info.depth, info.seeded, info.needed, info.detour, info.attachment
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,9 @@ class Admission:
         open_ = pc.or_(untried, pc.is_valid(rows["due_at"])).combine_chunks()
         verdicts = self._rejections(rows.filter(open_))
         rejection = pc.replace_with_mask(pa.nulls(len(rows), pa.string()), open_, verdicts)
-        rejected, deep = pc.is_valid(rejection), pc.greater(rows["depth"], self.settings.depth)
+        attached = pc.greater(rows["attachment"], 0)
+        limit = pc.if_else(attached, self.settings.attachment_depth, self.settings.depth)
+        rejected, deep = pc.is_valid(rejection), pc.greater(rows["depth"], limit)
         held = pc.coalesce(rejection, pc.if_else(deep, _TOO_DEEP, None))
         # A queued URL keeps the reason of its last failed try.
         stays = pc.and_(pc.is_valid(rows["due_at"]), pc.is_null(held))
@@ -106,9 +108,8 @@ class Admission:
     def _rejections(self, rows: pa.Table) -> pa.Array:
         names = ("url", "host", "seeded", "needed", "hops", "detour", "anchor")
         led = pc.or_(rows["paged"], pc.is_valid(rows["redirected_from"]))
-        reasons = list(
-            map(self.scope.rejection, *map(values_of, [*rows.select(names), led, rows["acts"]]))
-        )
+        columns = [*rows.select(names), led, rows["acts"], rows["attachment"]]
+        reasons = list(map(self.scope.rejection, *map(values_of, columns)))
         if "accept_link" in self.hooks:
             infos = to_rows(URLInfo, rows)
             reasons = [why or self._refusal(i) for why, i in zip(reasons, infos, strict=True)]

@@ -17,6 +17,7 @@ from mrcrawl.base.arrow import (
     to_table,
     with_columns,
 )
+from mrcrawl.frontier.attachments import attachment_ranks
 from mrcrawl.frontier.order import ADDITIVE
 from mrcrawl.politeness import robots
 from mrcrawl.records import Outlink, Robots, State
@@ -26,11 +27,11 @@ from mrcrawl.urls.normalize import host_of
 
 SOURCE_COLUMNS: Final = (
     "url host depth parent seed score anchor redirected_from hops seeded needed trusted detour "
-    "paged listing fetched_at"
+    "paged listing fetched_at attachment"
 ).split()
 """What is needed of the URL table's row for a link's page."""
 KNOWN_COLUMNS: Final = (
-    "url state depth score seeded needed trusted fetched_at paged detour acts".split()
+    "url state depth score seeded needed trusted fetched_at paged detour acts attachment".split()
 )
 """What is needed of the row for a link's target."""
 _RIGHTS: Final = ("seeded", "needed", "trusted", "paged")
@@ -71,6 +72,7 @@ def outlinks(links: pa.Table, source: pa.Table, scores: Any) -> pa.Table:
         "detour": pc.if_else(costs_depth, detour, source["detour"]),
         "acts": pc.if_else(pc.equal(kind, LinkKind.ACTION), 1, scripted),
         "modified_at": links["modified_at"],
+        "attachment": attachment_ranks(links, source),
     }
     return conform(Outlink, pa.table(columns))
 
@@ -132,7 +134,7 @@ def combine(found: pa.Table, settings: Settings) -> pa.Table:
         return found
     order = pc.sort_indices(found, [("depth", "ascending"), ("hops", "ascending")])
     wanted = [("row", "first"), *((name, "any") for name in (*_RIGHTS, "loops"))]
-    wanted += [("modified_at", "max"), ("detour", "min"), ("acts", "max")]
+    wanted += [("modified_at", "max"), ("detour", "min"), ("acts", "max"), ("attachment", "max")]
     wanted += [("score", "sum" if settings.fetch_order in ADDITIVE else "max")]
     facts = found.select(["url", *(name for name, _ in wanted[1:])])
     facts = facts.take(order).append_column("row", order)
@@ -163,6 +165,7 @@ def improving(found: pa.Table, known: pa.Table, settings: Settings, opened_at: f
     tests = [
         pc.less(found["detour"], known["detour"]),
         pc.greater(found["acts"], known["acts"]),
+        pc.greater(found["attachment"], known["attachment"]),
         pc.less(found["depth"], known["depth"]),
         pc.and_(pc.greater(found["score"], to_beat), pc.equal(known["state"], State.WAITING)),
         *(pc.and_not(found[name], known[name]) for name in _RIGHTS),

@@ -6,7 +6,7 @@ from typing import Final
 
 from mrcrawl.base.patterns import compiled
 from mrcrawl.frontier.traps import trap_reason
-from mrcrawl.records import Root
+from mrcrawl.records import Attachment, Root
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.urls.actions import action_of
@@ -21,6 +21,11 @@ _MEDIA: Final = re.compile(
     r"|apk|deb|dmg|exe|iso|msi|rpm)(?:\?|$)",
     re.IGNORECASE,
 )
+_LEAST_ATTACHMENT: Final = {
+    "any": Attachment.FOREIGN.value,
+    "site": Attachment.OWN.value,
+    "none": max(Attachment) + 1,
+}
 
 
 def root_of(url: str, host: str) -> Root:
@@ -42,6 +47,8 @@ class Scope:
         self._settings, self._prefixes, self._domains = settings, prefixes_of, domains
         self._include = [compiled(pattern) for pattern in settings.include]
         self._rules = rules
+        self.least_attachment = _LEAST_ATTACHMENT[settings.attachments]
+        """Attachments of this rank are fetched wherever they are."""
         self._exclude = [compiled(pattern) for pattern in settings.exclude]
 
     def has_seed(self, host: str) -> bool:
@@ -51,6 +58,10 @@ class Scope:
         if self._settings.scope == "any" or self.has_seed(host):
             return True
         return bool(self._domains) and domain_of(host) in self._domains
+
+    def holds(self, url: str, host: str) -> bool:
+        """Whether a URL is within the scope by its place, and not only as an attachment."""
+        return self.below_root(url, host) if self._settings.scope == "prefix" else self.covers(host)
 
     def below_root(self, url: str, host: str) -> bool:
         folder, prefixes = host, self._prefixes(host) or ()
@@ -71,10 +82,11 @@ class Scope:
         anchor: str | None = None,
         led: bool = False,
         acts: int = 0,
+        attachment: int = Attachment.NO,
     ) -> str | None:
         """`led` says that a redirect or a pager leads here, from a URL that was let in.
 
-        `acts` is what the links here have shown, as in URLInfo.
+        `acts` and `attachment` are what the links here have shown, as in URLInfo.
         """
         settings = self._settings
         for pattern in self._exclude:
@@ -84,16 +96,25 @@ class Scope:
             return None if self._rules.query(url) else "the site rules no longer make this search"
         if seeded:
             return (_acting(url, None, 0) or trap_reason(url, hops, settings)) if hops else None
-        if not self.covers(host):
+        if attachment and settings.attachments == "none":
+            return "an attachment, and attachments is none"
+        attached = attachment >= self.least_attachment
+        if not (attached or self.covers(host)):
+            if attachment:
+                return "an attachment on another site than its page (see attachments)"
             return f"outside the scope: not on a seed's {_OFF_SITE[settings.scope]}"
         if reason := _acting(url, anchor, acts):
             return reason
         if not needed:
-            if settings.scope == "prefix" and not self.below_root(url, host):
+            if settings.scope == "prefix" and not (attached or self.below_root(url, host)):
                 return "outside the scope: not below a seed's folder"
             if self._include and not any(pattern.find(url) for pattern in self._include):
                 return "outside the scope: matches no include pattern"
-            if settings.sites and not led and not self._rules[host].wants(url, anchor):
+            if (
+                settings.sites
+                and not (led or attached)
+                and not self._rules[host].wants(url, anchor)
+            ):
                 return "left alone: no list, detail page or attachment by the site's rules"
             if settings.has_topic and detour > settings.tunnel:
                 return f"off topic: behind more than {settings.tunnel} off-topic pages (see tunnel)"

@@ -32,7 +32,7 @@ _BODY: Final = "etag last_modified digest record_id warc_file warc_offset warc_l
 _OF_FETCH: Final = attrgetter(*_BODY)
 _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
     [*_BODY, "record_at", "format", "parse_error", "text_digest", "duplicate_of", "gap"]
-)
+) | {"foreign_files": 0, "foreign_file": None}
 
 
 def after_fetch(
@@ -103,6 +103,8 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
         parse_error=parsed.parse_error,
         text_digest=parsed.text_digest,
         listing=parsed.listing,
+        foreign_files=parsed.foreign_files,
+        foreign_file=parsed.foreign_file,
         gap=parsed.gap,
         duplicate_of=info.duplicate_of if parsed.text_digest == info.text_digest else None,
     )
@@ -135,6 +137,7 @@ def after_link(info: URLInfo, found: Outlink, opened_at: float, additive: bool) 
         score=score,
         paged=info.paged or found.paged,
         detour=min(info.detour, found.detour),
+        attachment=max(info.attachment, found.attachment),
         acts=max(info.acts, found.acts),
         seeded=info.seeded or found.seeded,
         needed=info.needed or found.needed,

@@ -34,6 +34,7 @@ class Answer(NamedTuple):
     depth: int
     parent: str | None
     anchor: str | None
+    attachment: int
     text_digest: str | None
     """Of the version that this one replaces."""
     previous_id: str | None
@@ -53,7 +54,7 @@ def pending_answers(reader: TableReader, part: Slice) -> Answers:
     urls = matching(reader.read(URLS, part.bucket, keys=fetches["url"]), "url", fetches["url"])
     answers = with_columns(
         fetches,
-        **{name: urls[name] for name in ("depth", "parent", "anchor", "text_digest")},
+        **{n: urls[n] for n in ("depth", "parent", "anchor", "attachment", "text_digest")},
         previous_id=pc.if_else(pc.is_valid(urls["format"]), urls["record_id"], None),
     )
     # A URL that was never there has no links to take away.

@@ -10,7 +10,7 @@ from mrcrawl.base.arrow import conform, to_table, with_columns
 from mrcrawl.records import PageLink
 from mrcrawl.urls.links import Link, LinkKind
 
-_OF_THE_LINK: Final = ("target", "anchor", "nofollow", "kind", "boilerplate", "modified_at")
+_OF_THE_LINK: Final = Link._fields
 _NO_LINK: Final = (None, *Link("")[1:])
 
 

@@ -27,7 +27,7 @@ from mrcrawl.settings.rules import TAKEN
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import PAGES
 from mrcrawl.topics.topic import Topic
-from mrcrawl.urls.links import Link, LinkKind
+from mrcrawl.urls.links import Link, LinkKind, foreign_files
 from mrcrawl.warc.reading import Stored, read_responses
 from mrcrawl.watch.lists import is_list
 from mrcrawl.watch.soft_errors import soft_error
@@ -88,7 +88,7 @@ class Reading:
         def to_body(answer: Answer, stored: Stored) -> Body:
             kept = stored if "after_parse" in hooks else stored._replace(body=b"")
             pending.append((kept, len(stored.body)))
-            plan = self.rules.plan(answer.url, answer.depth, answer.parent)
+            plan = self.rules.plan(answer.url, answer.depth, answer.parent, bool(answer.attachment))
             url, content_type = answer.url.partition("#")[0], stored.header("content-type")
             return Body(url, stored.body, content_type, stored.truncated, plan)
 
@@ -159,6 +159,7 @@ class Reading:
         )
         listing = self.rules.is_list(url, answer.host)
         listing = is_list(url, document) if listing is None else listing
+        foreign = foreign_files(found, answer.host) if follow else []
         parsed = Parsed(
             url=url,
             host=answer.host,
@@ -166,6 +167,8 @@ class Reading:
             parse_error=document.parse_error,
             text_digest=digest,
             listing=listing,
+            foreign_files=len(foreign),
+            foreign_file=foreign[0] if foreign else None,
             gap=document.gap,
             cause=soft_error(page),
         )

@@ -87,9 +87,9 @@ class Draft:
             self.report(str(TextLimitError()))
 
     def link(self, href: str, anchor: str = "") -> None:
-        """Add an ordinary link, resolved against the document's address."""
+        """Add an ordinary link, resolved against the document's address. It is no attachment."""
         if not href.startswith("#") and (target := resolve(self.url, href)):
-            self.add(Link(target, one_line(anchor, MAX_ANCHOR_CHARACTERS)))
+            self.add(Link(target, one_line(anchor, MAX_ANCHOR_CHARACTERS), attachment=False))
 
     def add(self, link: Link) -> None:
         """Add a resolved link, or merge it with an earlier one to the same target."""
@@ -177,6 +177,7 @@ def _merged(first: Link, second: Link) -> Link:
         max(first.kind, second.kind, key=lambda kind: _KIND_RANKS.get(kind, 0)),
         first.boilerplate and second.boilerplate,
         max(first.modified_at or 0, second.modified_at or 0) or None,
+        first.attachment or second.attachment,
     )
 
 

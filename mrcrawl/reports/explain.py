@@ -7,8 +7,9 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import to_rows
 from mrcrawl.base.errors import UsageError
+from mrcrawl.frontier.attachments import rank_of
 from mrcrawl.frontier.roots import StoredScope
-from mrcrawl.records import Fetch, PageLink, State, URLInfo
+from mrcrawl.records import Attachment, Fetch, PageLink, State, URLInfo
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.urls import held_hosts
 from mrcrawl.rules.learnt import LearntRule
@@ -51,7 +52,7 @@ def _explain(store: Store, typed: str) -> Explanation:
         )
     link = _link_to(store, urls)
     url = str(link.target) if link else urls[0]
-    rule = _rejection(store, url)
+    rule = _rejection(store, url, rank_of(link) if link else Attachment.NO)
     if link is None:
         reason = "no stored page links to it" + (f"; also, {rule}" if rule else "")
         return Explanation(url, "unknown", reason, [], [], None)
@@ -63,7 +64,8 @@ def _explain(store: Store, typed: str) -> Explanation:
 
 
 def _reason(store: Store, info: URLInfo) -> str:
-    if info.state == State.WAITING and info.depth > (limit := store.settings.depth):
+    limit = store.settings.attachment_depth if info.attachment else store.settings.depth
+    if info.state == State.WAITING and info.depth > limit:
         return f"at depth {info.depth}, deeper than the depth limit of {limit}; raise --depth"
     if info.state == State.WAITING:
         held = held_hosts(store, store.bucket_of(info.host))
@@ -73,6 +75,8 @@ def _reason(store: Store, info: URLInfo) -> str:
     if info.reason:
         return info.reason
     how = "a seed" if info.seeded else f"in scope, at depth {info.depth}"
+    if info.attachment and not info.seeded:
+        how = f"an attachment of {info.parent}, at depth {info.depth}"
     notes = [how, f"stored as {info.format}"]
     if info.duplicate_of:
         notes.append(f"a copy of {info.duplicate_of}")
@@ -89,7 +93,7 @@ def _end_of_chain(store: Store, info: URLInfo) -> str:
             return "; the redirects form a loop"
         seen.add(url)
         if (target := store.info(url)) is None:
-            rule = _rejection(store, url)
+            rule = _rejection(store, url, Attachment.OWN if info.attachment else Attachment.NO)
             return f"; {url} is {rule}" if rule else ""
         info = target
     if info.state == State.DONE:
@@ -127,5 +131,6 @@ def _link_to(store: Store, urls: list[str]) -> PageLink | None:
     return best
 
 
-def _rejection(store: Store, url: str) -> str | None:
-    return StoredScope(store, store.settings, store.rules).rejection(url, host_of(url))
+def _rejection(store: Store, url: str, attachment: int) -> str | None:
+    scope = StoredScope(store, store.settings, store.rules)
+    return scope.rejection(url, host_of(url), attachment=attachment)

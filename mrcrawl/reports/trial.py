@@ -4,9 +4,11 @@ import tempfile
 
 from mrcrawl.base.errors import CrawlError
 from mrcrawl.crawler import Crawler
+from mrcrawl.frontier.attachments import rank_of
 from mrcrawl.frontier.scope import Scope
 from mrcrawl.pages.hooked import finish
 from mrcrawl.parse.document import Body, Document, PagePlan
+from mrcrawl.records import PageLink
 from mrcrawl.reports.reader import Store
 from mrcrawl.rules import hooks
 from mrcrawl.rules.sites import Site, SiteRules
@@ -55,8 +57,14 @@ class Trial:
         scope = Scope(settings, self._rules, {host_of(url): ()}.get)
         led = link.kind in (LinkKind.PAGER, LinkKind.REDIRECT)
         acts = link.kind in (LinkKind.ACTION, LinkKind.SCRIPTED)
+        rank = rank_of(PageLink(url, **link._asdict()))
         reason = scope.rejection(
-            link.target, host_of(link.target), anchor=link.anchor, led=led, acts=acts
+            link.target,
+            host_of(link.target),
+            anchor=link.anchor,
+            led=led,
+            acts=acts,
+            attachment=rank,
         )
         return reason or self._hooks.refusal(hooks.FoundLink(link.target, link.anchor, url, 1))
 

@@ -152,14 +152,16 @@ class SiteRules:
     def is_list(self, url: str, host: str) -> bool | None:
         return "#" in url or self[host].is_list(url)
 
-    def plan(self, url: str, depth: int, parent: str | None) -> PagePlan | None:
+    def plan(
+        self, url: str, depth: int, parent: str | None, attached: bool = False
+    ) -> PagePlan | None:
         """What the parser is to look for. An attachment elsewhere has its page's fields."""
         if query := self.query(url):
             return _plan_of(query)
         site = self[host_of(url)]
         if paging := site.paging(url):
             return paging
-        if not site.fields and parent and looks_like_file(url, ""):
+        if not site.fields and parent and (attached or looks_like_file(url, "")):
             site = self[host_of(parent)]
         return PagePlan(site.fields) if site.fields and site.has_fields(url, depth) else None
 

@@ -112,6 +112,8 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     """Follow only links that match one of these regular expressions. Seeds need not match."""
     exclude: Patterns = ()
     """Fetch no URL that matches one of these regular expressions."""
+    attachments: Annotated[Literal["site", "any", "none"], Folded] = "site"
+    """Fetch a page's documents from its registered domain, from any host, or not at all."""
     sitemaps: bool = True
     """Read the sitemaps that a seed host's robots.txt names, or else its /sitemap.xml."""
     assets: bool = False
@@ -192,6 +194,11 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     @property
     def fetch_order(self) -> Order:
         return self.order or ("topic" if self.has_topic else "bfs")
+
+    @property
+    def attachment_depth(self) -> int:
+        """A depth that was given binds everything. The default parts no page from its files."""
+        return self.depth + ("depth" not in self.model_fields_set)
 
     @property
     def caps_downloads(self) -> bool:

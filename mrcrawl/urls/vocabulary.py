@@ -1,4 +1,4 @@
-"""The words of links that act, from the files in words/, one for each language."""
+"""The words of links that act or offer files, from the files in words/, one for each language."""
 
 import re
 import tomllib
@@ -31,7 +31,7 @@ def words_of(name: str) -> list[str]:
 
 
 class Vocabulary:
-    """All its sets hold folded words, but for `anchors`."""
+    """All its sets hold folded words, but for `anchors`. Its lists are not folded."""
 
     def __init__(self) -> None:
         lists, actions = defaultdict[str, list[str]](list), dict[str, str]()
@@ -48,6 +48,7 @@ class Vocabulary:
         self.manuals, self.accounts = folded("manuals"), folded("accounts")
         self.reading, self.nonces = folded("reading"), folded("nonces")
         self.parameters = folded("parameters")
+        self.attachments, self.downloads = lists["attachments"], lists["downloads"]
         self.verbs = {
             fold(phrase): Verb(action, action == DELETE or phrase in lists["ambiguous"])
             for phrase, action in actions.items()

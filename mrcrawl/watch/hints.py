@@ -14,7 +14,7 @@ from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import LINKS, URLS
 from mrcrawl.urls.links import LinkKind
 
-_KNOWN: Final = ["url", "host", "depth", "parent", "seed", "hops", "detour"]
+_KNOWN: Final = ["url", "host", "depth", "parent", "seed", "hops", "detour", "attachment"]
 _ENTRIES: Final = (LinkKind.LINK, LinkKind.LISTED)
 _ANY, _IF_MISSING, _IF_A_FILE = range(3)
 """What a hint's target must be, for the hint to count."""

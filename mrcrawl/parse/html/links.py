@@ -15,13 +15,21 @@ from mrcrawl.parse.html.refresh import refresh_link
 from mrcrawl.parse.html.tree import is_inside
 from mrcrawl.parse.plain import css_addresses
 from mrcrawl.urls.actions import action_of, lone_verbs
-from mrcrawl.urls.links import Link, LinkKind, looks_like_file, names_file
+from mrcrawl.urls.links import (
+    Link,
+    LinkKind,
+    is_attachment,
+    is_file_address,
+    names_file,
+    offers_file,
+)
 from mrcrawl.urls.normalize import host_of, normalize, origin_of, resolve
 
 _ORDINARY: Final = LinkKind.LINK.value
 _MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(?:$|\?)", re.I)
 _PLAIN_PATH: Final = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++", re.ASCII)
 _PDF_VIEWER: Final = re.compile(r"viewer\.html\?(?:[^#]*&)?file=([^&#]+)")
+_DOCUMENT_TYPE: Final = re.compile(r"application/(?:pdf|msword|vnd\.|zip|rtf|octet)|text/csv")
 _FEED_TYPES: Final = ("application/rss+xml", "application/atom+xml")
 _ASSET_RELATIONS: Final = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
 _SRCSET: Final = re.compile(r"[\s,]*(\S+?)(?:,+(?:\s|$)|\s[^,]*|$)")
@@ -35,6 +43,7 @@ class PageLinks:
         self.layout = layout
         self.anchors: list[tuple[int, str, str, bool]] = []
         """For each target of each anchor: the anchor's number, the target, its text, nofollow."""
+        self._attachments: set[tuple[int, str]] = set()
         self.draft = draft
         self.charset = draft.charset or "utf-8"
         if self.charset == "gbk":
@@ -57,7 +66,9 @@ class PageLinks:
 
     def add(self, href: str | None, anchor: str = "", kind: LinkKind = LinkKind.LINK) -> None:
         if href and href[0] != "#" and (target := self.target(href)[0]):
-            self.draft.add(Link(target, one_line(anchor, MAX_ANCHOR_CHARACTERS), kind=kind.value))
+            anchor = one_line(anchor, MAX_ANCHOR_CHARACTERS)
+            attached = (kind == LinkKind.LINK and is_attachment(target, anchor)) or None
+            self.draft.add(Link(target, anchor, kind=kind.value, attachment=attached))
 
     def add_refresh(self, node: Element, content: str) -> None:
         if link := refresh_link(self.base, content, self.charset, self.draft.url):
@@ -78,6 +89,8 @@ class PageLinks:
             nofollow = "nofollow" in rel.lower() if (rel := node.attr("rel")) else False
             if target:
                 self.anchors.append((number, target, text, nofollow))
+                if is_file or _offers(node, target, text):
+                    self._attachments.add((number, target))
             elif href and href.lstrip()[:11].lower() == "javascript:":
                 handler = f"{unquote(href)};{handler or ''}"
             for hidden in scripts.handler_addresses(handler) if handler else ():
@@ -85,6 +98,8 @@ class PageLinks:
                 if target:
                     self.anchors.append((number, target, text, nofollow))
                     is_file |= hidden_file
+                    if is_attachment(target, text):
+                        self._attachments.add((number, target))
             if is_file or names_file(text):
                 files.add(number)
         return files
@@ -98,14 +113,18 @@ class PageLinks:
                 anchor = text if kind == LinkKind.ACTION else ""
                 add(Link(target, anchor, nofollow, kind.value, number in boilerplate))
                 continue
-            known = links.get(target)
+            known, attached = links.get(target), (number, target) in self._attachments
             if (
                 known
                 and len(known.anchor) >= len(text)
-                and not (known.boilerplate or known.nofollow or kinds)
+                and not (known.boilerplate or known.nofollow or kinds or attached)
             ):
                 continue  # An index repeats its targets, and a merge would change nothing.
-            add(make(Link, (target, text, nofollow, _ORDINARY, number in boilerplate, None)))
+            add(
+                make(
+                    Link, (target, text, nofollow, _ORDINARY, number in boilerplate, None, attached)
+                )
+            )
 
     def _acting_anchors(self) -> dict[tuple[int, str], LinkKind]:
         """The kind of each anchor that is no ordinary link, by its number and target."""
@@ -200,7 +219,7 @@ def asset_addresses(root: Node) -> list[str | None]:
 @lru_cache(maxsize=16384)
 def _if_plain(href: str) -> bool | None:
     """Whether a path that needs no resolving looks like a file's. None for other addresses."""
-    return looks_like_file(href, "") if _PLAIN_PATH.fullmatch(href) else None
+    return is_file_address(href) if _PLAIN_PATH.fullmatch(href) else None
 
 
 @lru_cache(maxsize=16384)
@@ -214,7 +233,13 @@ def _in_folder(folder: str, href: str, charset: str) -> tuple[str | None, bool] 
 def _target(base: str, href: str, charset: str) -> tuple[str | None, bool]:
     if "{{" in href or "${" in href or "<%" in href:  # A template that a script would fill.
         return None, False
-    return resolve(base, href, charset), looks_like_file(href, "")
+    return resolve(base, href, charset), is_file_address(href)
+
+
+def _offers(node: Element, target: str, text: str) -> bool:
+    if offers_file(text) and is_attachment(target, text):
+        return True
+    return node.attr("download") is not None or bool(_DOCUMENT_TYPE.match(node.attr("type") or ""))
 
 
 def _fuller(text: str, node: Element) -> str:

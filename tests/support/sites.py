@@ -57,7 +57,7 @@ class LoopbackSite:
     def __init__(self, address="127.0.0.1", tls=None, port=0, name=None):
         self.routes, self.requests = {}, []
         self.guesses = []
-        """Requests for a /sitemap.xml that has no route. They get a 404, and no other log."""
+        """Guesses at a /sitemap.xml that has no route. They get a 404, and no other log."""
         self.closed = threading.Event()
         self._server = _Server((address, port), _Handler)
         self._server.site = self
@@ -129,9 +129,10 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.requestline.split(" ")[1]
         request = Request(self.command, path, self.headers, sent, time.monotonic())
-        is_guess = path.endswith("/sitemap.xml") and path not in site.routes
+        is_unlinked = path not in site.routes and "Referer" not in self.headers
+        is_guess = is_unlinked and path.endswith("/sitemap.xml")
         (site.guesses if is_guess else site.requests).append(request)
-        reply = Reply("Not found", 404) if is_guess else site.reply(request)
+        reply = Reply("", 404) if is_guess else site.reply(request)
         site.closed.wait(reply.wait)
         data = reply.body.encode() if isinstance(reply.body, str) else reply.body
         if not reply.raw:

@@ -107,6 +107,7 @@ class _Page:
 
     def _follow(self, request: Request) -> Reply | None:
         for _ in range(_MOST_REDIRECTS + 1):
+            request = request._replace(url=request.url.partition("#")[0])
             self._left -= 1
             if self._left < 0 or _acts(request) or not (response := self._ask(request)):
                 return None

@@ -10,7 +10,7 @@ from mrcrawl.records import Attachment, Root
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.urls.actions import action_of
-from mrcrawl.urls.normalize import domain_of, target_of
+from mrcrawl.urls.normalize import domain_of, stands_for_request, target_of
 
 _ASSET: Final = re.compile(
     r"[^?]*\.(?:avif|bmp|gif|ico|jpe?g|png|svg|tiff?|webp|css|m?js|eot|otf|ttf|woff2?)(?:\?|$)",
@@ -92,7 +92,7 @@ class Scope:
         for pattern in self._exclude:
             if pattern.find(url):
                 return f"excluded by the pattern {pattern.pattern}"
-        if "#" in url:
+        if stands_for_request(url):
             return None if self._rules.query(url) else "the site rules no longer make this search"
         if seeded:
             return (_acting(url, None, 0) or trap_reason(url, hops, settings)) if hops else None

@@ -5,7 +5,7 @@ from urllib.parse import quote_from_bytes
 
 from mrcrawl.net.client import Response
 from mrcrawl.records import Cause, Outcome, State, URLInfo
-from mrcrawl.urls.normalize import resolve
+from mrcrawl.urls.normalize import resolve, route_of
 
 TRIES: Final = 3
 _REDIRECTS: Final = (300, 301, 302, 303, 307, 308)
@@ -53,7 +53,9 @@ def judge(info: URLInfo, response: Response) -> Verdict:
     if target := redirect_target(response):
         if target == info.url and info.attempts:
             # Cookies did not help, so it insists on a session id or on its own escapes.
-            target = redirect_target(response, exact=True)
+            target = redirect_target(response, exact=True) or target
+        # As in a browser, a route outlasts a redirect that names none.
+        target += "" if route_of(target) else route_of(info.url)
         if target == info.url:
             # It may only have wanted to set a cookie, so it gets the usual tries.
             return Verdict(Outcome.TRANSIENT, Cause.ERROR, "redirect loop: it redirects to itself")

@@ -68,8 +68,8 @@ def changes(
         pieces = store.scan(CHANGES, number, ["url", "pass_number", "fetched_at"])
         touched = pc.unique(pa.concat_tables(piece.filter(recent) for piece in pieces)["url"])
         if not lists:
-            # The answers to site rules' searches, whose URLs alone have a fragment, are lists.
-            touched = touched.filter(pc.invert(pc.match_substring(touched, "#")))
+            # The answers to searches and to a pager's forms are lists.
+            touched = touched.filter(pc.invert(pc.match_substring_regex(touched, r"#\w+=")))
         if len(touched):
             bucket = _Bucket(store, number, touched, recent, query, lists)
             yield from (add_fields(rows).drop_columns("fields") for rows in bucket.rows())

@@ -1,7 +1,7 @@
 """The requests that search forms and JSON lists stand for.
 
 Each has a URL of its own: its address, and after `#` the search, keyword and page.
-Links lose their fragments, so no crawled page can make the crawler send one.
+A link keeps no such fragment, so no crawled page can make the crawler send one.
 """
 
 import json

@@ -15,7 +15,7 @@ from mrcrawl.rules.searches import Query, keywords_of, last_page, read_place
 from mrcrawl.settings.rules import Pager, RuleSettings, SiteRule
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.urls.links import looks_like_file
-from mrcrawl.urls.normalize import host_of, resolve
+from mrcrawl.urls.normalize import host_of, resolve, stands_for_request
 
 _URL_SIGNS: Final = "".join(map(chr, range(33, 127)))
 
@@ -141,7 +141,7 @@ class SiteRules:
 
     def query(self, url: str) -> Query | None:
         """The request that a URL with a fragment stands for, if the rules still make it."""
-        if "#" not in url:
+        if not stands_for_request(url):
             return None
         name, keyword, page = read_place(url)
         search = self._searches.get(name)
@@ -150,7 +150,7 @@ class SiteRules:
         return None
 
     def is_list(self, url: str, host: str) -> bool | None:
-        return "#" in url or self[host].is_list(url)
+        return stands_for_request(url) or self[host].is_list(url)
 
     def plan(
         self, url: str, depth: int, parent: str | None, attached: bool = False

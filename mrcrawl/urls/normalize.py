@@ -13,15 +13,18 @@ _SESSION_IN_PATH: Final = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 _SESSION_IN_QUERY: Final = re.compile(rf"{_SESSION_NAMES}=(?=.*[a-z])[\w.,!%-]{{16,}}", re.I)
 _UNTIDY: Final = re.compile(r"[%@;=]")
 _ESCAPE: Final = re.compile(r"%[0-9a-fA-F]{2}")
+_ROUTE: Final = re.compile(r"#(?:!/?+|/|[\w-]+[/?])[^#\s][^#]*")
 _UNRESERVED: Final = re.compile(r"[\w~-]", re.ASCII)
 
 
 def resolve(base: str, href: str, charset: str = "utf-8", exact: bool = False) -> str | None:
     """The normal form of a link on the page `base`, or None if it is no http(s) URL.
 
-    `exact` keeps session ids and escapes as they are.
+    Of fragments, only a route is kept. `exact` keeps session ids and escapes as they are.
     """
-    href = href.partition("#")[0]
+    if "#" in href:
+        url = resolve(base, href.partition("#")[0], charset, exact)
+        return str(ada_url.join_url(url, route)) if url and (route := route_of(href)) else url
     if not href.isascii() and "?" in href and not charset.startswith("utf"):
         href = _encode_query(href, charset)
     try:
@@ -36,6 +39,17 @@ def resolve(base: str, href: str, charset: str = "utf-8", exact: bool = False) -
 def normalize(url: str) -> str | None:
     """The normal form of an absolute URL, or None if it is no http(s) URL."""
     return resolve("about:blank", url)
+
+
+def route_of(url: str) -> str:
+    """The fragment, with its `#`, if it names a page of an application, as `#/notice/5` does."""
+    match = _ROUTE.match(url, url.find("#")) if "#" in url else None
+    return match[0].rstrip() if match else ""
+
+
+def stands_for_request(url: str) -> bool:
+    """Whether a URL of the crawl has a fragment that the crawler made, for a search or a form."""
+    return "#" in url and not route_of(url)
 
 
 def _encode_query(href: str, charset: str) -> str:
@@ -97,7 +111,7 @@ def origin_of(url: str) -> str:
 
 def target_of(url: str) -> str:
     """The path and query of a normal URL."""
-    return url[url.index("/", 8) :]
+    return url[url.index("/", 8) :].partition("#")[0]
 
 
 def host_of(url: str) -> str:

@@ -13,6 +13,12 @@ from mrcrawl.urls.normalize import domain_of, normalize
     ("url", "normal"),
     [
         ("HTTP://Example.ORG:80/A/../B#top", "http://example.org/B"),
+        ("http://h/app#/list?kind=招标", "http://h/app#/list?kind=%E6%8B%9B%E6%A0%87"),
+        ("http://h/#!notices#page=2", "http://h/#!notices"),
+        ("http://h/#notice/5", "http://h/#notice/5"),
+        ("http://h/#/", "http://h/"),
+        ("http://h/#!/", "http://h/"),
+        ("http://h/a.pdf#page=2", "http://h/a.pdf"),
         ("https://user:secret@example.org", "https://example.org/"),
         (
             "http://例子.测试/%7euser/%e4%b8%ad?q=%7e",

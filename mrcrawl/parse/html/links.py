@@ -23,7 +23,7 @@ from mrcrawl.urls.links import (
     names_file,
     offers_file,
 )
-from mrcrawl.urls.normalize import host_of, normalize, origin_of, resolve
+from mrcrawl.urls.normalize import host_of, normalize, origin_of, resolve, route_of
 
 _ORDINARY: Final = LinkKind.LINK.value
 _MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(?:$|\?)", re.I)
@@ -56,7 +56,10 @@ class PageLinks:
 
     def target(self, href: str) -> tuple[str | None, bool]:
         """The address in normal form, and whether it looks like a file's."""
-        href = href.partition("#")[0]
+        if "#" in href:
+            if route_of(href):
+                return _target(self.base, href.strip(), self.charset)
+            href = href.partition("#")[0]
         if len(href) < 500:
             if (folder := self.normal_folder) and (is_file := _if_plain(href)) is not None:
                 return (origin_of(folder) if href[0] == "/" else folder) + href, is_file

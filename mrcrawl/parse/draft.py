@@ -143,6 +143,11 @@ def one_line(text: str, limit: int) -> str:
     return text if text.isprintable() else _UNPRINTABLE.sub("", text).strip()
 
 
+def longer(text: str, title: str) -> str:
+    """A link's anchor: its text, unless its title says more."""
+    return one_line(max(text, title, key=lambda t: len(t.rstrip(".…"))), MAX_ANCHOR_CHARACTERS)
+
+
 def within_tag_limit(markup: bytes, limit: int, draft: Draft) -> bytes:
     """A tree's memory goes by its tags, not its bytes."""
     if len(markup) <= limit or markup.count(b"<") <= limit:

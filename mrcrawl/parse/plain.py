@@ -10,6 +10,7 @@ from w3lib.encoding import html_to_unicode
 
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, TextLimitError, table_row
+from mrcrawl.parse.html.embedded import add_embedded_links
 from mrcrawl.urls.links import Link, LinkKind
 from mrcrawl.urls.normalize import normalize, resolve
 
@@ -34,6 +35,7 @@ def read_text(body: Body, draft: Draft) -> None:
 
 def read_json(body: Body, draft: Draft) -> None:
     text = _decode(body, draft)
+    add_embedded_links(text, draft)
     if "\\u" in text and len(text) <= MAX_TEXT_CHARACTERS:
         with suppress(ValueError, RecursionError):
             text = json.dumps(json.loads(text), ensure_ascii=False)

@@ -47,7 +47,9 @@ _LABELLED_FACT: Final = re.compile(rf"({FACT.pattern})[^\n\d]{{0,20}}\n?[^\n\d]{
 
 def is_list(url: str, document: Document) -> bool:
     if document.format != "html":
-        return document.format == "feed" or (document.format == "json" and bool(document.links))
+        return document.format == "feed" or (
+            document.format in ("json", "xml") and bool(document.links)
+        )
     text, at_index = document.main_text, _is_index(url)
     own: list[Link] = []
     others: list[Link] = []

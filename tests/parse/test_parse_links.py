@@ -23,7 +23,7 @@ def page(markup, **options):
         ('<frameset><frame src="menu"></frameset>', ["/news/menu"]),
         ('<iframe src="/in"></iframe><map><area href="/area"></map>', ["/area", "/in"]),
         ('<embed src="/a.pdf"><embed src="/a.swf"><img src="/a.png">', ["/a.pdf"]),
-        ('<iframe src="/viewer.html?file=%2Fa.pdf">', ["/viewer.html?file=%2Fa.pdf", "/a.pdf"]),
+        ('<iframe src="/viewer.html?file=%2Fa.pdf">', ["/a.pdf"]),
         ("<div>" * 5000 + '<a href="/deep">x</a></html><a href="/late">', ["/deep", "/late"]),
         (
             """<tr onclick="location.href='/x'"><p onClick="top.location = 'b.jsp'">""",
@@ -195,6 +195,8 @@ def test_every_shortcut_resolves_a_link_as_the_standard_does(base):
     chance = random.Random(base)
     parts = [*"aaBB1/////..-_~", "..", "%41", "%2e", "?", ":", ";", "\\", "é", " ", "\n", "http:"]
     hrefs = ["".join(chance.choices(parts, k=chance.randint(1, 6))) for _ in range(3000)]
+    hosts = ["http://a.test/", "https://a-1.b.test", "http://xn--", "http://1."]
+    hrefs += [chance.choice(hosts) + href for href in hrefs[:1000]]
     markup = "<html>" + "".join(f'<a href="{href}">x</a>' for href in hrefs)
     found = [link.target for link in read(markup, "text/html; charset=utf-8", base).links]
     assert found == [*dict.fromkeys(filter(None, (resolve(base, href) for href in hrefs)))]

@@ -10,11 +10,17 @@ from turbohtml import Element, Node
 
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, Draft, one_line
 from mrcrawl.parse.html import controls, scripts
+from mrcrawl.parse.html.embedded import embedded_anchors
+from mrcrawl.parse.html.handlers import Acts
 from mrcrawl.parse.html.layout import Layout
+from mrcrawl.parse.html.literals import is_address
+from mrcrawl.parse.html.markup_links import Markup, fuller
+from mrcrawl.parse.html.menus import MAX_CHOICES, Choice, form_choices
+from mrcrawl.parse.html.redirects import script_redirects
 from mrcrawl.parse.html.refresh import refresh_link
 from mrcrawl.parse.html.tree import is_inside
 from mrcrawl.parse.plain import css_addresses
-from mrcrawl.urls.actions import action_of, lone_verbs
+from mrcrawl.urls.actions import action_of, lone_verbs, names_object
 from mrcrawl.urls.links import (
     Link,
     LinkKind,
@@ -24,12 +30,17 @@ from mrcrawl.urls.links import (
     offers_file,
 )
 from mrcrawl.urls.normalize import host_of, normalize, origin_of, resolve, route_of
+from mrcrawl.urls.viewers import viewed_document
 
 _ORDINARY: Final = LinkKind.LINK.value
 _MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(?:$|\?)", re.I)
 _PLAIN_PATH: Final = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++", re.ASCII)
-_PDF_VIEWER: Final = re.compile(r"viewer\.html\?(?:[^#]*&)?file=([^&#]+)")
-_DOCUMENT_TYPE: Final = re.compile(r"application/(?:pdf|msword|vnd\.|zip|rtf|octet)|text/csv")
+_OPTIONS_WITH_ADDRESSES: Final = 'option:is([value*="/"], [value*="."], [value*="?"])'
+_MOST_WAYS_ON: Final = 3
+_PLAIN_URL: Final = re.compile(
+    r"https?://(?:[a-z\d]++(?:-[a-z\d]++)*+\.)++[a-z]{2,}+/(?:[\w~-][\w.~-]*+/?)*+", re.ASCII
+)
+"""It is in normal form as it stands."""
 _FEED_TYPES: Final = ("application/rss+xml", "application/atom+xml")
 _ASSET_RELATIONS: Final = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
 _SRCSET: Final = re.compile(r"[\s,]*(\S+?)(?:,+(?:\s|$)|\s[^,]*|$)")
@@ -39,16 +50,18 @@ _normal: Final = lru_cache(maxsize=1024)(normalize)
 class PageLinks:
     """Resolves a page's addresses against its base, and adds them to its draft."""
 
-    def __init__(self, draft: Draft, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, draft: Draft, layout: Layout, markup: Markup) -> None:
+        self.layout, self.markup = layout, markup
         self.anchors: list[tuple[int, str, str, bool]] = []
         """For each target of each anchor: the anchor's number, the target, its text, nofollow."""
         self._attachments: set[tuple[int, str]] = set()
+        self._guarded: dict[tuple[int, str], LinkKind] = {}
+        """The targets that a function of the page's scripts shows to act."""
         self.draft = draft
         self.charset = draft.charset or "utf-8"
         if self.charset == "gbk":
             self.charset = "gb18030"
-        declared = next(filter(None, (node.attr("href") for node in layout.found["base"])), None)
+        declared = next(filter(None, (node.attr("href") for node in markup.found["base"])), None)
         self.base = (declared and resolve(draft.url, declared)) or draft.url
         path = self.base.partition("?")[0]
         self.folder = path[: path.rfind("/") + 1]
@@ -67,11 +80,22 @@ class PageLinks:
                 return known
         return _target(self.base, href.strip(), self.charset)
 
-    def add(self, href: str | None, anchor: str = "", kind: LinkKind = LinkKind.LINK) -> None:
-        if href and href[0] != "#" and (target := self.target(href)[0]):
-            anchor = one_line(anchor, MAX_ANCHOR_CHARACTERS)
-            attached = (kind == LinkKind.LINK and is_attachment(target, anchor)) or None
-            self.draft.add(Link(target, anchor, kind=kind.value, attachment=attached))
+    def add(
+        self,
+        href: str | None,
+        anchor: str = "",
+        kind: LinkKind = LinkKind.LINK,
+        is_document: bool = False,
+    ) -> None:
+        if not href or href[0] == "#" or not (target := self.target(href)[0]):
+            return
+        anchor, is_ordinary = one_line(anchor, MAX_ANCHOR_CHARACTERS), kind == LinkKind.LINK
+        if is_ordinary and (viewed := viewed_document(self.base, href)):
+            self.draft.add(Link(viewed.target, anchor, attachment=True))
+            if viewed.is_certain:
+                return
+        attached = is_ordinary and (is_document or is_attachment(target, anchor))
+        self.draft.add(Link(target, anchor, kind=kind.value, attachment=attached or None))
 
     def add_refresh(self, node: Element, content: str) -> None:
         if link := refresh_link(self.base, content, self.charset, self.draft.url):
@@ -81,31 +105,44 @@ class PageLinks:
     def read_anchors(self) -> set[int]:
         """Resolve the anchors, and return the numbers of those that lead to attachments."""
         files = set()
-        texts = self.layout.anchor_texts
+        texts, documents = self.layout.anchor_texts, self.markup.documents
         for number, node in enumerate(self.layout.anchors):
             href, handler, text = node.attr("href"), node.attr("onclick"), texts[number]
             if not text or text[-1] in ".…":
-                text = _fuller(text, node)
+                text = fuller(text, node)
             elif len(text) > MAX_ANCHOR_CHARACTERS or not text.isprintable():
                 text = one_line(text, MAX_ANCHOR_CHARACTERS)
             target, is_file = self.target(href) if href and href[0] != "#" else (None, False)
             nofollow = "nofollow" in rel.lower() if (rel := node.attr("rel")) else False
-            if target:
+            if target and (is_file or "viewer" in target or offers_file(text) or node in documents):
+                is_file |= self._note_anchor(number, href or "", text, nofollow)
+            elif target:
                 self.anchors.append((number, target, text, nofollow))
-                if is_file or _offers(node, target, text):
-                    self._attachments.add((number, target))
             elif href and href.lstrip()[:11].lower() == "javascript:":
-                handler = f"{unquote(href)};{handler or ''}"
-            for hidden in scripts.handler_addresses(handler) if handler else ():
-                target, hidden_file = self.target(hidden)
-                if target:
-                    self.anchors.append((number, target, text, nofollow))
-                    is_file |= hidden_file
-                    if is_attachment(target, text):
-                        self._attachments.add((number, target))
+                handler = f"{unquote(href.lstrip()[11:])};{handler or ''}"
+            for hidden, acts in self.markup.led_to(handler, node).items() if handler else ():
+                is_file |= self._note_anchor(number, hidden, text, nofollow, acts)
             if is_file or names_file(text):
                 files.add(number)
         return files
+
+    def _note_anchor(
+        self, number: int, href: str, text: str, nofollow: bool, acts: Acts = Acts.NO
+    ) -> bool:
+        """Note a target that needs a closer look, and return whether its address is a file's."""
+        target, is_file = self.target(href)
+        if not target:
+            return False
+        viewed = viewed_document(self.base, href)
+        targets = [viewed.target] if viewed else []
+        for url in targets if viewed and viewed.is_certain else [target, *targets]:
+            self.anchors.append((number, url, text, nofollow))
+            is_marked = self.layout.anchors[number] in self.markup.documents
+            if viewed or is_marked or is_attachment(url, text):
+                self._attachments.add((number, url))
+        if acts and self._kind(target, "", acts) == LinkKind.SCRIPTED:
+            self._guarded[number, target] = LinkKind.SCRIPTED
+        return is_file or bool(viewed)
 
     def add_anchors(self, boilerplate: set[int]) -> None:
         links, add, make = self.draft.links, self.draft.add, tuple.__new__
@@ -132,7 +169,7 @@ class PageLinks:
     def _acting_anchors(self) -> dict[tuple[int, str], LinkKind]:
         """The kind of each anchor that is no ordinary link, by its number and target."""
         verbs = lone_verbs(map(itemgetter(2), self.anchors))
-        marked, kinds = set(self.layout.root.select(controls.CONTROLS)), {}
+        marked, kinds = self.markup.controls, self._guarded
         for number, target, text, _ in self.anchors if verbs or marked else ():
             node = self.layout.anchors[number]
             if (text in verbs or node in marked) and self._may_act(target):
@@ -145,63 +182,95 @@ class PageLinks:
         """The page itself is a page, and no site may keep another's pages out of the crawl."""
         return target != self.draft.url and host_of(target) == host_of(self.draft.url)
 
-    def _add_clicked(self, href: str, anchor: str) -> None:
-        target = self.target(href)[0]
-        acts = target and self._may_act(target) and action_of(target, anchor)
-        self.add(href, anchor, LinkKind.ACTION if acts else LinkKind.LINK)
+    def _kind(self, target: str, anchor: str, acts: Acts) -> LinkKind:
+        """The kind of a link that a script opens."""
+        if not self._may_act(target):
+            return LinkKind.LINK
+        if action_of(target, anchor):
+            return LinkKind.ACTION
+        is_guarded = acts == Acts.YES or (acts == Acts.PERHAPS and names_object(target))
+        return LinkKind.SCRIPTED if is_guarded else LinkKind.LINK
 
-    def add_others(self, handlers: list[tuple[str, str]], assets: list[str | None]) -> None:
-        """Every link that is not an anchor in the text."""
-        found = self.layout.found
+    def _add_clicked(self, href: str, anchor: str = "", acts: Acts = Acts.NO) -> None:
+        if href[0] != "#" and (target := self.target(href)[0]):
+            kind = self._kind(target, anchor, acts)
+            self.add(href, "" if kind == LinkKind.SCRIPTED else anchor, kind)
+
+    def add_others(self, text: str, assets: list[str | None]) -> None:
+        """Every link that is not an anchor. `text` is the page's."""
+        markup, found = self.markup, self.markup.found
         for node in found["frame"] + found["iframe"] + found["embed"] + found["object"]:
             self._add_frame(node)
-        for menu in found["select"]:
-            for node in menu.select("option[value]"):
-                if scripts.is_address(value := (node.attr("value") or "").strip()):
-                    self.add(value, node.text)
+        self._add_menus(found["select"])
         for node in found["link"]:
             get = node.attr
             if get("rel") == "next" or get("type") in _FEED_TYPES:
-                target = self.target(href)[0] if (href := get("href")) else None
-                if target and target not in self.draft.links:
-                    self.draft.add(Link(target, boilerplate=True))
-        for address, anchor in handlers:
-            self._add_clicked(address, anchor)
-        if found["script"]:
-            self._add_scripted([node.text for node in found["script"]])
+                self._add_unless_known(get("href"), "")
+        for click in markup.clicks:
+            self._add_clicked(*click)
+        self._add_scripted()
+        if len(self.anchors) <= _MOST_WAYS_ON:
+            self._add_redirects(script_redirects(self.layout.root, markup, text))
         for href in assets:
             self.add(href, kind=LinkKind.ASSET)
+
+    def _add_unless_known(self, href: str | None, anchor: str) -> None:
+        """Add a link that is no part of the main text."""
+        target = self.target(href)[0] if href else None
+        if target and target not in self.draft.links and not action_of(target):
+            self.draft.add(Link(target, one_line(anchor, MAX_ANCHOR_CHARACTERS), boilerplate=True))
 
     def _add_frame(self, node: Element) -> None:
         get = node.attr
         source = get("src") or get("data") or get("data-src") or ""
         if not _MEDIA.search(source):
-            self.add(source, get("title") or "")
-        if viewed := _PDF_VIEWER.search(source):
-            self.add(resolve(self.target(source)[0] or self.base, unquote(viewed[1])))
+            self.add(source, get("title") or "", is_document=node in self.markup.documents)
 
-    def _add_scripted(self, codes: list[str]) -> None:
+    def _add_menus(self, menus: list[Element]) -> None:
+        for menu in menus:
+            for node in menu.select(_OPTIONS_WITH_ADDRESSES):
+                if is_address(value := (node.attr("value") or "").strip()):
+                    self.add(value, node.text)
+        choices, count = list[Choice](), 0
+        for form in dict.fromkeys(filter(None, (menu.closest("form") for menu in menus))):
+            some, all_of_them = form_choices(form, self.charset)
+            choices, count = choices + some, count + all_of_them
+        for choice in choices[:MAX_CHOICES]:
+            self._add_unless_known(*choice)
+        if count > MAX_CHOICES:
+            self.draft.report(f"{count:,} choices of menus cut at {MAX_CHOICES}")
+
+    def _add_scripted(self) -> None:
+        codes = self.markup.codes
         pages, count = scripts.pager_pages("\n".join(codes))
         for page in pages:
             self.add(page, kind=LinkKind.PAGER)
         if count > scripts.MAX_PAGER_PAGES:
             self.draft.report(f"pager of {count:,} pages cut at {scripts.MAX_PAGER_PAGES}")
         for code in codes:
-            for href, anchor in scripts.script_links(code):
-                if not anchor and controls.is_in_acting_function(code, href):
-                    self.add(href, kind=LinkKind.SCRIPTED)
-                else:
-                    self._add_clicked(href, anchor)
+            for href in dict.fromkeys([*scripts.navigations(code), *scripts.named_addresses(code)]):
+                acts = controls.is_in_acting_function(code, href)
+                self._add_clicked(href, acts=Acts.YES if acts else Acts.NO)
+            self._add_embedded(code, is_code=True)
+        for data in self.markup.data:
+            self._add_embedded(data, is_code=False)
 
+    def _add_embedded(self, text: str, is_code: bool) -> None:
+        for anchor in embedded_anchors(text, is_code):
+            if anchor.is_next:
+                self.add(anchor.href, kind=LinkKind.PAGER)
+            # An application's state repeats the page's links, and would take them out of its menus.
+            elif self.target(anchor.href)[0] not in self.draft.links:
+                acts = Acts.PERHAPS if "token=" in anchor.href else Acts.NO
+                self._add_clicked(anchor.href, anchor.text, acts)
 
-def handler_links(root: Node) -> list[tuple[str, str]]:
-    """The addresses that a click on something other than an anchor leads to, with its text."""
-    return [
-        (href, _fuller(node.text[:2000].strip(), node))
-        for node in root.select("[onclick]")
-        if node.tag not in ("a", "area")
-        for href in scripts.handler_addresses(node.attr("onclick") or "")
-    ]
+    def _add_redirects(self, hrefs: list[str]) -> None:
+        targets = {self.target(href)[0] for href in hrefs} - {self.draft.url}
+        # The page's own anchors, if it has any, may only say "click here".
+        if all(anchor[1] in targets for anchor in self.anchors):
+            for target in sorted(filter(None, targets)):
+                if self.draft.links.get(target, Link(target)).kind == _ORDINARY:
+                    self.draft.add(Link(target, kind=LinkKind.REDIRECT.value))
 
 
 def asset_addresses(root: Node) -> list[str | None]:
@@ -236,19 +305,5 @@ def _in_folder(folder: str, href: str, charset: str) -> tuple[str | None, bool] 
 def _target(base: str, href: str, charset: str) -> tuple[str | None, bool]:
     if "{{" in href or "${" in href or "<%" in href:  # A template that a script would fill.
         return None, False
-    return resolve(base, href, charset), is_file_address(href)
-
-
-def _offers(node: Element, target: str, text: str) -> bool:
-    if offers_file(text) and is_attachment(target, text):
-        return True
-    return node.attr("download") is not None or bool(_DOCUMENT_TYPE.match(node.attr("type") or ""))
-
-
-def _fuller(text: str, node: Element) -> str:
-    """Lists cut long titles short and give them whole in an attribute; icons have only those."""
-    get = node.attr
-    full = get("title") or get("aria-label") or get("alt") or get("value")
-    if not full and not text and (image := node.select_one("img")):
-        full = image.attr("alt") or image.attr("title")
-    return one_line(max(text, full or "", key=lambda t: len(t.rstrip(".…"))), MAX_ANCHOR_CHARACTERS)
+    target = href if _PLAIN_URL.fullmatch(href) else resolve(base, href, charset)
+    return target, is_file_address(href)

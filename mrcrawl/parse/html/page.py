@@ -10,8 +10,9 @@ from mrcrawl.parse.draft import Draft, within_tag_limit
 from mrcrawl.parse.html.counters import without_bare_counters
 from mrcrawl.parse.html.head import Head
 from mrcrawl.parse.html.layout import Layout
-from mrcrawl.parse.html.links import PageLinks, asset_addresses, handler_links
+from mrcrawl.parse.html.links import PageLinks, asset_addresses
 from mrcrawl.parse.html.main_text import split_main_text
+from mrcrawl.parse.html.markup_links import Markup
 from mrcrawl.parse.html.tree import tree_of
 
 MAX_HTML_BYTES: Final = 10 * 2**20
@@ -27,15 +28,15 @@ def read_html(body: Body, draft: Draft) -> None:
     root = tree.root
     assert root is not None
     # The layout takes out inline elements, so what they say is read first.
-    handlers, assets = handler_links(tree), asset_addresses(tree) if draft.options.assets else []
+    markup, assets = Markup(root, source), asset_addresses(tree) if draft.options.assets else []
     head = Head(root, draft)
     layout = Layout(root)
-    links = PageLinks(draft, layout)
+    links = PageLinks(draft, layout, markup)
     for node, content in head.refreshes:
         links.add_refresh(node, content)
     text, main_text, boilerplate = split_main_text(layout, draft.title, links.read_anchors())
     links.add_anchors(boilerplate)
-    links.add_others(handlers, assets)
+    links.add_others(text, assets)
     draft.write_page(_visible(text), _visible(without_bare_counters(main_text, source)))
     head.finish(text, main_text)
 

@@ -1,42 +1,49 @@
 """Addresses that a page's scripts spell out in full, and the pages of its script pager."""
 
-import html
 import re
 from collections.abc import Iterator
 from typing import Final
 
-from mrcrawl.parse.filenames import FILE_NAME
+from mrcrawl.parse.html.literals import (
+    COMMENT,
+    LITERAL,
+    NOT_AN_ADDRESS,
+    is_address,
+    is_commented_out,
+    is_destination,
+    unescaped,
+)
+from mrcrawl.urls.links import is_file_address
 
 MAX_PAGER_PAGES: Final = 500
+_MOST_WRITTEN: Final = 20_000
+"""A longer script is a library or an application's state, where only navigations count."""
 
 # A literal counts only as a whole value: next to `+` it is a piece of some other address.
-_LITERAL: Final = r"""\s*(?P<quote>["'`])(?P<value>(?:(?!(?P=quote))[^\n]){1,2000}+)(?P=quote)"""
-_WHOLE: Final = r"(?!\s*[+.\[])"
-_NAVIGATION: Final = re.compile(
-    r"(?:location(?:(?:\.href)?\s*=|\.(?:assign|replace)\s*\()|open\s*\(|navigate\s*\()"
-    + _LITERAL
-    + _WHOLE
-)
-_OF_THE_WINDOW: Final = re.compile(
-    r"location|(?<![\w.$])|(?<=window\.)|(?<=top\.)|(?<=self\.)|(?<=parent\.)"
-)
-"""Apart from _NAVIGATION, which is found many times quicker if it starts with plain letters."""
-_ARGUMENT: Final = re.compile(r"[(,]" + _LITERAL + r"\s*(?=[,)])")
-_WRITTEN_LINK: Final = re.compile(
-    r"""<a\s[^<>]{0,300}?href=\\?(["'])([^"'<>\n]{1,2000}?)\\?\1(?!\s*\+)[^<>]{0,500}>([^<]{0,300})""",
-    re.IGNORECASE,
-)
-_COMMENT: Final = re.compile(r"(?:^|(?<=[\s;{}]))(?://[^\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
-_ESCAPE: Final = re.compile(r"\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))")
-_NOT_AN_ADDRESS: Final = re.compile(r"""[<>{}"'`*^\ud800-\udfff]|\+ | \+|^[#\s]|^$|[=?&]$""")
-_PAGE: Final = re.compile(
-    r"(?:https?://\w|\.{0,2}/[\w.%-]|\?\w+=)|[\w./%-]+\.(?:[sjx]?html?|jspx?|php|aspx?|do|action)(?:$|[?#])"
-    r"|[\w./-]+\?\w+=",
-    re.IGNORECASE,
-)
-_ASSET: Final = re.compile(r"\.(?:jpe?g|png|gif|svg|webp|ico|bmp|css|js|swf)(?:$|\?)", re.I)
+_WHOLE: Final = rf"\s*({LITERAL})(?!\s*[+.\[])"
+_NAVIGATIONS: Final = {
+    "location": re.compile(r"location(?:(?:\.href)?\s*=|\.(?:assign|replace)\s*\()" + _WHOLE),
+    "open(": re.compile(
+        r"(?:(?<![\w.$])|(?<=window\.)|(?<=top\.)|(?<=self\.)|(?<=parent\.))open\(" + _WHOLE
+    ),
+    "navigate(": re.compile(r"(?:(?<![\w.$])|(?<=window\.))navigate\(" + _WHOLE),
+}
+"""By the word that each starts with, which is found many times quicker than a pattern."""
+_ARGUMENT: Final = re.compile(rf"[(,]\s*({LITERAL})\s*(?=[,)])")
 _NOT_NAVIGATION: Final = re.compile(
     r"(?i)sethome|favorite|bookmark|addpanel|_gaq|_hmt|_czc|gtag|track|\bga\(|ajax|\.post\(|delete"
+    r"|datalayer|fbq\(|beacon|fetch\("
+)
+_ENDING: Final = re.compile(
+    r"""\.(?:pdf|PDF|docx?|xlsx?|pptx?|ofd|zip|rar|s?html?|jsp|php|aspx?)(?:[?#][^"'\s]{0,500}+)?+(["'])(?!\s*[+:.\[])"""
+)
+_BEFORE_A_VALUE: Final = re.compile(r"\s*(?:[(,:\[]|=(?![=!+]))")
+"""For the code before a literal, spelt backwards."""
+_ONLY_AN_ENDING: Final = re.compile(r"\.\w")
+_TAKES_A_FILE: Final = re.compile(r"(?i)(?:pdf|url|src|path)[\w.]*\W*\Z")
+_SHOWS: Final = re.compile(
+    r"(?i)(?<![\w.])(?:go|jump|redirect|forward|open|show|view)_?(?:to)?_?"
+    r"(?:url|page|link|win|window|detail)?\s*\(\s*\Z"
 )
 _PAGER: Final = re.compile(r"\bcreatePage(?:HTML|Html)?\w{0,8}\s*\(([^()]{5,300})\)")
 _PAGE_COUNT: Final = re.compile(r"""\bcountPage\s*=\s*["']?(\d{1,9})\b""")
@@ -46,32 +53,41 @@ _PAGE_NAME: Final = re.compile(
 _PAGE_EXTENSION: Final = re.compile(r"\.?([sj]?html?|jsp|php|aspx?)")
 
 
-def is_address(value: str) -> bool:
-    """Whether a bare string, such as an option's value, is plainly the address of a page."""
-    if _NOT_AN_ADDRESS.search(value) or " " in value or _ASSET.search(value):
-        return False
-    return bool(_PAGE.match(value) or ("/" in value and FILE_NAME.fullmatch(value)))
-
-
-def handler_addresses(code: str) -> Iterator[str]:
+def passed_addresses(handler: str) -> Iterator[str]:
     """From an onclick or a javascript: link, which may pass an address to any function."""
-    yield from _navigations(code)
-    if not _NOT_NAVIGATION.search(code):
-        for match in _ARGUMENT.finditer(code):
-            if is_address(value := _unescaped(match["value"])):
-                yield value
+    for literal in () if _NOT_NAVIGATION.search(handler) else _ARGUMENT.findall(handler):
+        if is_address(value := unescaped(literal[1:-1])):
+            yield value
 
 
-def script_links(code: str) -> Iterator[tuple[str, str]]:
-    """Addresses and anchors from a script element: where it navigates, and links it writes."""
-    if "location" in code or "open" in code or "href" in code:
-        code = _COMMENT.sub("", code)
-        for href in _navigations(code):
-            yield href, ""
-        for _, written, anchor in _WRITTEN_LINK.findall(code):
-            href = html.unescape(_unescaped(written))
-            if not _NOT_AN_ADDRESS.search(href) and not re.search(r"^\+|\+$|\$|%[sd]\b", href):
-                yield href, "" if "+" in anchor else html.unescape(_unescaped(anchor))
+def navigations(code: str, *words: str) -> Iterator[str]:
+    """The literals that some code, in whichever of its functions, sends the browser to."""
+    for word in words or _NAVIGATIONS:
+        place, match_at = -1, _NAVIGATIONS[word].match
+        while (place := code.find(word, place + 1)) >= 0:
+            if not (match := match_at(code, place)) or is_commented_out(code, place):
+                continue
+            if is_destination(address := unescaped(match[1][1:-1]), match[0]):
+                yield address
+
+
+def named_addresses(code: str) -> Iterator[str]:
+    """The documents that a script element names, and the pages that it has a function show."""
+    for ending in _ENDING.finditer(code) if len(code) < _MOST_WRITTEN else ():
+        start = code.rfind(ending[1], 0, ending.start())
+        value, before = (
+            unescaped(code[start + 1 : ending.end() - 1]),
+            code[max(start - 40, 0) : start],
+        )
+        if start < 0 or not _BEFORE_A_VALUE.match(before[::-1]) or _ONLY_AN_ENDING.match(value):
+            continue
+        if is_file_address(value):
+            # A bare name may be only what a download is to be saved as.
+            is_link = "/" in value or bool(_TAKES_A_FILE.search(before))
+        else:
+            is_link = bool(_SHOWS.search(before))
+        if is_link and not NOT_AN_ADDRESS.search(value) and not is_commented_out(code, start):
+            yield value
 
 
 def pager_pages(code: str) -> tuple[list[str], int]:
@@ -83,7 +99,7 @@ def pager_pages(code: str) -> tuple[list[str], int]:
     """
     if "createPage" not in code and "countPage" not in code:
         return [], 0
-    code = _COMMENT.sub("", code)
+    code = COMMENT.sub("", code)
     for call in _PAGER.finditer(code):
         values = [_value(argument, code) for argument in call[1].split(",")]
         first = 1
@@ -111,18 +127,3 @@ def _value(argument: str, code: str) -> str:
         return argument.strip("\"' ")
     assigned = re.search(rf"""\b{argument}\s*=\s*["']?([\w.-]+)["']?\s*(?:[;,\n]|$)""", code)
     return assigned[1] if assigned else ""
-
-
-def _navigations(code: str) -> Iterator[str]:
-    for match in _NAVIGATION.finditer(code):
-        if not _OF_THE_WINDOW.match(code, match.start()):
-            continue
-        value = _unescaped(match["value"])
-        # A variable or function of the page's own may also be called location or open.
-        plain_word = re.fullmatch(r"[\w -]+|text/\w+", value) and ".href" not in match[0]
-        if not plain_word and not _NOT_AN_ADDRESS.search(value):
-            yield value
-
-
-def _unescaped(literal: str) -> str:
-    return _ESCAPE.sub(lambda m: m[3] or chr(int(m[1] or m[2], 16)), literal)

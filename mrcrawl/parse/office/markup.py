@@ -10,6 +10,7 @@ from lxml import etree
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft, table_row, within_tag_limit
 from mrcrawl.parse.feeds import tolerant_xml
+from mrcrawl.parse.html.embedded import add_embedded_links
 from mrcrawl.parse.office.windows import field_address
 from mrcrawl.parse.unpack import read_member
 
@@ -118,7 +119,8 @@ def _cells(row: Any) -> Iterator[Any]:
 def read_xml(body: Body, draft: Draft) -> None:
     """Any XML. Sites also serve Word's and Excel's single-file XML under .doc and .xls names."""
     parser = etree.XMLParser(resolve_entities=False, recover=True, huge_tree=True)
-    root = etree.fromstring(within_tag_limit(tolerant_xml(body, draft), MAX_TAGS, draft), parser)
+    data = within_tag_limit(tolerant_xml(body, draft), MAX_TAGS, draft)
+    root = etree.fromstring(data, parser)
     if "schemas-microsoft-com:office" in root.tag or "schemas.microsoft.com/office" in root.tag:
         draft.title = root.findtext("{*}DocumentProperties/{*}Title") or ""
         OfficeText(draft).write(root)
@@ -127,5 +129,6 @@ def read_xml(body: Body, draft: Draft) -> None:
 
         write_content(root, draft)
     else:
+        add_embedded_links(data.decode(errors="replace"), draft)
         for text in root.itertext():
             draft.write(text)

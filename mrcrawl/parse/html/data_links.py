@@ -1,0 +1,89 @@
+"""Addresses that elements keep in attributes of their own, for a script to open on a click.
+
+Pages keep far more there than links: endpoints, trackers and what is to be shared. So the address
+must be a document's, or its attribute must be named as a link, or it must look like a list's entry.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Final
+
+from turbohtml import Element
+
+from mrcrawl.parse.html.literals import is_address
+from mrcrawl.urls.links import is_file_address
+
+_WITH_ADDRESS: Final = re.compile(
+    r"""data-([\w-]{1,40}+)=["']?(?=[\w:.%-]*+[/?]|[\w%-]++\.[a-z]{2,5}\b)([^"'\s>]{1,1000}+)"""
+)
+_LINK_NAME: Final = re.compile(
+    r"(?:(?:row|item|card|detail|details|target|page|go|jump|click|link|file|doc|document|download"
+    r"|article|notice|news|info|view|open|nav)[_-]?)?(?:href|url|link|uri)|to|goto"
+)
+_FOR_SCRIPTS: Final = re.compile(
+    r"ajax|json|endpoint|beacon|analytic|hover|tooltip|captcha|clipboard|token=|%[a-z]{3,}%"
+    r"|(?<![a-z])(?:api|ads?|ga|pin|mod|track(?:ing|er)?|shar(?:e|ing)|social|copy|preview|lazy|load"
+    r"|widget|fragment|template|embed|(?:up|down)?vote|(?:un)?like|(?:un)?follow|subscribe|toggle"
+    r"|favou?rite|bookmark|cart|wishlist|compare|multi-?quote|login|consent)s?(?![a-z])",
+    re.IGNORECASE,
+)
+"""Words in a name, class or address that mark a request which no reader would open."""
+_NUMBERED_PAGE: Final = re.compile(r"\d[^/]*$")
+_ROWS: Final = frozenset(("tr", "li", "td", "dd", "a"))
+_NOT_CLICKED: Final = frozenset(
+    "html body main script link meta style form img source video audio textarea select".split()
+)
+_SENT_BY_SCRIPT: Final = "[data-method], [data-turbo-method], [data-confirm], [data-remote]"
+_MOST_NAMES: Final = 20
+_MOST_TEXT: Final = 1000
+_OTHER_NAMES: Final = ("href", "url", "link")
+OTHER_ATTRIBUTES: Final = ":is(tr, td, li, div, span, button):is([href], [url], [link])"
+
+
+def names_in(source: str) -> list[str]:
+    """The data attributes that may hold a link somewhere in a page. No selector can tell that."""
+    names: dict[str, bool] = {}
+    for name, value in _WITH_ADDRESS.findall(source):
+        if not names.get(name):
+            names[name] = is_address(value) and not _FOR_SCRIPTS.search(name)
+    return [f"data-{name.lower()}" for name, wanted in names.items() if wanted][:_MOST_NAMES]
+
+
+def data_links(nodes: list[Element], names: list[str]) -> Iterator[tuple[Element, str]]:
+    """Each of the elements that is a link, with its address."""
+    likely: list[tuple[Element, str, str]] = []
+    for node in nodes:
+        if (tag := node.tag) in _NOT_CLICKED:
+            continue
+        get = node.attr
+        for name in names if tag == "a" else (*names, *_OTHER_NAMES):
+            if not (value := get(name)) or not is_address(value := value.strip()):
+                continue
+            if is_file_address(value):
+                yield node, value
+            elif _is_clicked(node) and not _FOR_SCRIPTS.search(_without_title(value)):
+                likely.append((node, name, value))
+    alike = Counter((tag, name) for tag, name, _ in {(n.tag, *rest) for n, *rest in likely})
+    for node, name, value in likely:
+        is_entry = node.tag in _ROWS and alike[node.tag, name] > 1 and _NUMBERED_PAGE.search(value)
+        if is_entry or _LINK_NAME.fullmatch(name.removeprefix("data-")):
+            yield node, value
+
+
+def _is_clicked(node: Element) -> bool:
+    """It shows something, and is neither an ordinary link nor a control that a script sends."""
+    get = node.attr
+    href = (get("href") or "").strip() if node.tag == "a" else ""
+    if href and not href.lower().startswith(("#", "javascript:")):
+        return False
+    if _FOR_SCRIPTS.search(get("class") or "") or node.matches(_SENT_BY_SCRIPT):
+        return False
+    text = node.text
+    shows = text.strip() or get("title") or get("value") or node.select_one("img")
+    return bool(shows) and len(" ".join(text.split())) < _MOST_TEXT
+
+
+def _without_title(address: str) -> str:
+    """A page's title may hold any word."""
+    return re.sub(r"[a-z\d]+(?:-[a-z\d]+){3,}", "", address)

@@ -1,6 +1,7 @@
 """Each fetch list becomes WARC files and answers, which its mapper hands in part by part."""
 
 import threading
+from functools import partial
 from typing import Any
 
 from mrcrawl.download.claim import Claim
@@ -15,6 +16,7 @@ from mrcrawl.download.fetch_list import (
     take_over,
 )
 from mrcrawl.download.handing_in import WarcFiles
+from mrcrawl.download.posting import form_for
 from mrcrawl.mapreduce.inputs import LIST_TABLES
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.net.access import Access, read_secrets
@@ -55,6 +57,7 @@ class Job(CrawlJob):
                 pass_number=task.current_pass.number,
                 rules=task.rules,
                 hooks=task.hooks,
+                form_for=partial(form_for, task.reader, settings.max_bytes),
                 abort=abort,
                 doubts_network=options.doubts_network,
             )

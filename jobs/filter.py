@@ -8,10 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, hosts_of, matching, moment, to_table, with_columns
-from mrcrawl.frontier import outlinks
+from mrcrawl.frontier import outlinks, pagers
 from mrcrawl.frontier.attachments import without_links_from_outside
 from mrcrawl.frontier.order import ADDITIVE, link_scores, sitemap_score
-from mrcrawl.frontier.pagers import turn_pages
 from mrcrawl.mapreduce.inputs import UpdateOptions
 from mrcrawl.mapreduce.task import Task
 from mrcrawl.records import Outlink
@@ -21,14 +20,22 @@ from mrcrawl.watch.hints import hinted
 
 
 def from_new_pages(
-    task: Task, links: pa.Table, sources: pa.Table, changes: pa.Table
+    task: Task, links: pa.Table, sources: pa.Table, changes: pa.Table, parsed: pa.Table
 ) -> Iterator[pa.Table]:
-    """Follow the links of pages that have just been downloaded."""
-    followed = _followed(task, links, sources)
-    if not task.current_pass.refresh:
-        source = matching(sources.select(["url", "fetched_at", "paged"]), "url", followed["source"])
-        followed = turn_pages(followed, source, partial(_are_new, task))
-        if task.current_pass.number > 1:
+    """Follow the links of pages that have just been downloaded, and pass their rows on."""
+    followed, latest = _followed(task, links, sources), task.current_pass
+    are_new = partial(_are_new, task)
+    if latest.number > 1:
+        parsed = pagers.with_all_new(parsed, followed, sources, are_new)
+    followed, parsed = pagers.without_repeats(
+        task.reader, followed, sources, parsed, latest.refresh
+    )
+    yield parsed
+    if latest.refresh:
+        followed = pagers.posted_again(followed)
+    else:
+        followed = pagers.turn_pages(followed, sources, parsed, are_new)
+        if latest.number > 1:
             yield from hinted(task.reader, links, sources, changes)
     found = _follow(task, followed, sources, least_cash=0.0)
     redirects = pc.is_valid(found["redirected_from"])
@@ -52,10 +59,14 @@ def from_stored_pages(task: Task, links: pa.Table, sources: pa.Table, rescore: b
 def from_bucket(task: Task, bucket: int, options: UpdateOptions) -> Iterator[pa.Table]:
     """Follow the links of pages to replay, the sitemaps of robots.txt, and pages' folders."""
     reader, settings = task.reader, task.settings
+    refresh = any(latest.refresh for latest in task.plan.passes[-1:])
     replayed = None if options.replay else reader.read(REPLAYS, bucket)["url"]
     for links in reader.scan(LINKS, bucket, keys=replayed):
         sources = reader.read(URLS, bucket, outlinks.SOURCE_COLUMNS, links["source"].unique())
         yield from_stored_pages(task, links, sources, options.rescore)
+    if (links := pagers.posted_by_unchanged(reader, bucket, refresh)) is not None:
+        sources = reader.read(URLS, bucket, outlinks.SOURCE_COLUMNS, links["source"].unique())
+        yield from_stored_pages(task, links, sources, rescore=False)
     if settings.path_ascending:
         known = reader.read(URLS, bucket, keys=replayed)
         yield outlinks.folders_above(known.filter(pc.greater(known["attempts"], 0)))

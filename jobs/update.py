@@ -36,12 +36,14 @@ class Job(CrawlJob):
     def _rows(self, work: UpdateInput) -> Iterator[pa.Table]:
         task = self.task
         for pages in parse(task, work.slices, self.wanted.reparse):
-            yield pages.parsed
             yield pages.text_changes
             if self.wanted.reparse:
+                yield pages.parsed
                 yield filter.from_stored_pages(task, pages.links, pages.sources, rescore=False)
             else:
-                yield from filter.from_new_pages(task, pages.links, pages.sources, pages.changes)
+                yield from filter.from_new_pages(
+                    task, pages.links, pages.sources, pages.changes, pages.parsed
+                )
         for bucket in work.buckets:
             yield from task.reader.scan(COPIES, bucket)
             yield from filter.from_bucket(task, bucket, self.wanted)

@@ -163,6 +163,10 @@ class URLInfo(NamedTuple):
     """How many attachments its main text has on other registered domains."""
     foreign_file: str | None = None
     """The first of those."""
+    turns: int = 0
+    """Links of a pager in a row, on the way here."""
+    unordered: bool = False
+    """A page of a list whose newest entries do not come first, so any page may have one."""
 
 
 class HTMLPage(NamedTuple):
@@ -422,6 +426,7 @@ class Outlink(NamedTuple):
     needed: bool = False
     trusted: bool = False
     paged: bool = False
+    turns: int = 0
     detour: int = 0
     acts: int = 0
     loops: bool = False
@@ -442,6 +447,7 @@ class Parsed(NamedTuple):
     parse_error: str | None = None
     text_digest: str | None = None
     listing: bool = False
+    unordered: bool = False
     gap: str | None = None
     foreign_files: int = 0
     foreign_file: str | None = None

@@ -2,11 +2,12 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from mrcrawl.net.access import Access
-from mrcrawl.records import Cookies, Learnt
+from mrcrawl.records import Cookies, Learnt, URLInfo
 from mrcrawl.rules.hooks import Hooks
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
@@ -26,6 +27,8 @@ class Download:
     pass_number: int
     rules: SiteRules
     hooks: Hooks
+    form_for: Callable[[URLInfo], bytes | None] = lambda _: None
+    """Gives what to post for a page that a pager's form leads to."""
     renderer: "Renderer | None" = None
     abort: threading.Event = field(default_factory=threading.Event)
     received: int = 0

@@ -1,6 +1,7 @@
 """One try at one URL: its request, its WARC records, and the row that says what came of it."""
 
 import time
+from typing import Final
 
 from mrcrawl.download.challenges import challenge, emptied
 from mrcrawl.download.context import Download
@@ -14,7 +15,10 @@ from mrcrawl.net.outcomes import Verdict, is_transient, judge
 from mrcrawl.politeness import pauses
 from mrcrawl.records import FAILURES, Cause, Fetch, Host, Outcome, State, URLInfo
 from mrcrawl.rules.hooks import HookError
+from mrcrawl.urls import posted
 from mrcrawl.warc.writing import Original
+
+_NO_FORM: Final = Verdict(Outcome.NOT_FOUND, None, "the page before it no longer leads here")
 
 
 class PageFetcher:
@@ -28,8 +32,11 @@ class PageFetcher:
         `private` says that its origin's robots.txt came from a private address.
         """
         download, settings = self._download, self._settings
+        form = None
+        if posted.MARK in info.url and (form := download.form_for(info)) is None:
+            return self.unanswered(info, _NO_FORM)
         try:
-            request = request_for(info, download.rules, download.hooks, private)
+            request = request_for(info, download.rules, download.hooks, private, form)
             sent = self._requester.request(
                 info.host, request, settings.timeout, settings.max_bytes, info.trusted
             )

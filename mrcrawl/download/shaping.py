@@ -16,17 +16,22 @@ from mrcrawl.urls.normalize import host_of, origin_of
 from mrcrawl.warc.writing import decode
 
 _OF_THE_WIRE: Final = ("content-encoding", "content-length", "transfer-encoding")
+_FORM: Final = "application/x-www-form-urlencoded"
 _HEADER: Final = re.compile(r"[\w-]+: [^\0-\x08\n-\x1f]*", re.ASCII)
 
 
-def request_for(info: URLInfo, rules: SiteRules, hooks: Hooks, private: bool) -> Request:
+def request_for(
+    info: URLInfo, rules: SiteRules, hooks: Hooks, private: bool, form: bytes | None = None
+) -> Request:
     """`private` says that the URL's origin is known to be at a private address."""
     url, headers = info.url.partition("#")[0], {}
     # Many sites serve an attachment only to someone who comes from their own page.
     if referer := _referer(info, private):
         headers["Referer"] = referer
     request = Request(url, headers)
-    if (query := rules.query(info.url)) and (payload := query.payload):
+    if form is not None:
+        request = Request(url, headers | {"Content-Type": _FORM}, "POST", form)
+    elif (query := rules.query(info.url)) and (payload := query.payload):
         request = Request(url, headers | {"Content-Type": payload[0]}, "POST", payload[1])
     # What a script puts in a page can change while the page itself does not.
     elif info.state == State.DONE and not rules[info.host].render_until(url):

@@ -14,6 +14,7 @@ from mrcrawl.frontier.states import after_fetch, after_link, after_parse
 from mrcrawl.records import Cause, Copy, Fetch, Outlink, Parsed, Replay, State, URLInfo
 from mrcrawl.rules.hooks import FoundLink, Hooks
 from mrcrawl.settings import Settings
+from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.watch import revisit
 
 _TOO_DEEP: Final = "deeper than the depth limit"
@@ -110,6 +111,9 @@ class Admission:
         led = pc.or_(rows["paged"], pc.is_valid(rows["redirected_from"]))
         columns = [*rows.select(names), led, rows["acts"], rows["attachment"]]
         reasons = list(map(self.scope.rejection, *map(values_of, columns)))
+        turned_out = pc.greater_equal(rows["turns"], MOST_PAGES).combine_chunks()
+        for row in pc.indices_nonzero(turned_out).to_pylist():
+            reasons[row] = f"past the limit of {MOST_PAGES} pages of one list"
         if "accept_link" in self.hooks:
             infos = to_rows(URLInfo, rows)
             reasons = [why or self._refusal(i) for why, i in zip(reasons, infos, strict=True)]

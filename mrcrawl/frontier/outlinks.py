@@ -27,7 +27,7 @@ from mrcrawl.urls.normalize import host_of
 
 SOURCE_COLUMNS: Final = (
     "url host depth parent seed score anchor redirected_from hops seeded needed trusted detour "
-    "paged listing fetched_at attachment"
+    "paged turns listing fetched_at attachment"
 ).split()
 """What is needed of the URL table's row for a link's page."""
 KNOWN_COLUMNS: Final = (
@@ -47,7 +47,7 @@ def followed(links: pa.Table, settings: Settings) -> pa.Table:
 def outlinks(links: pa.Table, source: pa.Table, scores: Any) -> pa.Table:
     """Give each link its outlink, without a host. `source` has the row of each link's page."""
     kind = links["kind"]
-    redirect = pc.equal(kind, LinkKind.REDIRECT)
+    redirect, paged = pc.equal(kind, LinkKind.REDIRECT), pc.equal(kind, LinkKind.PAGER)
     costs_depth = among(kind, [LinkKind.LINK, LinkKind.ACTION, LinkKind.SCRIPTED])
     scripted = pc.if_else(pc.equal(kind, LinkKind.SCRIPTED), -1, 0)
     # A sitemap passes on its own depth, but only a seed is at depth 0.
@@ -64,11 +64,12 @@ def outlinks(links: pa.Table, source: pa.Table, scores: Any) -> pa.Table:
         "score": scores,
         "anchor": pc.if_else(redirect, source["anchor"], links["anchor"]),
         "redirected_from": pc.if_else(redirect, start, None),
-        "hops": pc.if_else(costs_depth, 0, pc.add(source["hops"], 1)),
+        "hops": pc.if_else(pc.or_(costs_depth, paged), 0, pc.add(source["hops"], 1)),
         "seeded": pc.and_(redirect, source["seeded"]),
         "needed": pc.or_(needed, pc.and_(redirect, source["needed"])),
         "trusted": links["private"],
-        "paged": pc.equal(kind, LinkKind.PAGER),
+        "paged": paged,
+        "turns": pc.if_else(costs_depth, 0, pc.add(source["turns"], paged.cast(pa.int64()))),
         "detour": pc.if_else(costs_depth, detour, source["detour"]),
         "acts": pc.if_else(pc.equal(kind, LinkKind.ACTION), 1, scripted),
         "modified_at": links["modified_at"],

@@ -9,6 +9,7 @@ from mrcrawl.frontier.traps import trap_reason
 from mrcrawl.records import Attachment, Root
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
+from mrcrawl.urls import posted
 from mrcrawl.urls.actions import action_of
 from mrcrawl.urls.normalize import domain_of, stands_for_request, target_of
 
@@ -92,7 +93,7 @@ class Scope:
         for pattern in self._exclude:
             if pattern.find(url):
                 return f"excluded by the pattern {pattern.pattern}"
-        if stands_for_request(url):
+        if stands_for_request(url) and posted.MARK not in url:
             return None if self._rules.query(url) else "the site rules no longer make this search"
         if seeded:
             return (_acting(url, None, 0) or trap_reason(url, hops, settings)) if hops else None

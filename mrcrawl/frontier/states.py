@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any, Final
 
 from mrcrawl.net.outcomes import TRIES
-from mrcrawl.records import FAILURES, Cause, Fetch, Outcome, Outlink, Parsed, State, URLInfo
+from mrcrawl.records import FAILURES, Cause, Fetch, Gap, Outcome, Outlink, Parsed, State, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.watch.revisit import ANSWERED, LAST_VISIT_FAILED, schedule
 from mrcrawl.watch.soft_errors import REASONS
@@ -53,6 +53,7 @@ def after_fetch(
         cause = info.cause if info.cause == Cause.LOGIN_FORM else None
         reason = None if info.format or info.cause in FAILURES else info.reason
         facts = {
+            "gap": None if info.gap == Gap.ALL_NEW else info.gap,
             "etag": fetch.etag or info.etag,
             "last_modified": fetch.last_modified or info.last_modified,
         }
@@ -105,6 +106,7 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
         listing=parsed.listing,
         foreign_files=parsed.foreign_files,
         foreign_file=parsed.foreign_file,
+        unordered=parsed.unordered,
         gap=parsed.gap,
         duplicate_of=info.duplicate_of if parsed.text_digest == info.text_digest else None,
     )
@@ -120,6 +122,7 @@ def after_link(info: URLInfo, found: Outlink, opened_at: float, additive: bool) 
             anchor=found.anchor,
             redirected_from=found.redirected_from,
             hops=found.hops,
+            turns=found.turns,
         )
     if info.state == BLOCKED and found.trusted and not info.trusted:
         info = info._replace(state=WAITING, reason=None, cause=None)

@@ -15,6 +15,7 @@ from mrcrawl.store.tables import ANSWERS, URLS
 
 FINAL: Final = (Outcome.OK, Outcome.REDIRECT, Outcome.NOT_FOUND)
 """The outcomes that replace a URL's page and links."""
+_OF_THE_URL: Final = "depth parent anchor attachment seeded paged listing text_digest".split()
 
 
 class Answer(NamedTuple):
@@ -35,6 +36,10 @@ class Answer(NamedTuple):
     parent: str | None
     anchor: str | None
     attachment: int
+    seeded: bool
+    paged: bool
+    listing: bool
+    """Whether an earlier version was a list."""
     text_digest: str | None
     """Of the version that this one replaces."""
     previous_id: str | None
@@ -54,7 +59,7 @@ def pending_answers(reader: TableReader, part: Slice) -> Answers:
     urls = matching(reader.read(URLS, part.bucket, keys=fetches["url"]), "url", fetches["url"])
     answers = with_columns(
         fetches,
-        **{n: urls[n] for n in ("depth", "parent", "anchor", "attachment", "text_digest")},
+        **{name: urls[name] for name in _OF_THE_URL},
         previous_id=pc.if_else(pc.is_valid(urls["format"]), urls["record_id"], None),
     )
     # A URL that was never there has no links to take away.

@@ -11,6 +11,7 @@ import pyarrow as pa
 from mrcrawl.base.arrow import strings, to_rows
 from mrcrawl.pages.answers import Answer
 from mrcrawl.pages.copies import TextChange, text_digest
+from mrcrawl.pages.gaps import gap_of
 from mrcrawl.pages.headers import with_headers
 from mrcrawl.pages.hooked import finish
 from mrcrawl.pages.link_rows import LinkRows
@@ -27,6 +28,7 @@ from mrcrawl.settings.rules import TAKEN
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import PAGES
 from mrcrawl.topics.topic import Topic
+from mrcrawl.urls import posted
 from mrcrawl.urls.links import Link, LinkKind, foreign_files
 from mrcrawl.warc.reading import Stored, read_responses
 from mrcrawl.watch.lists import is_list
@@ -105,6 +107,13 @@ class Reading:
         url, format = answer.url, document.format
         document = with_headers(url, document, stored)
         found, reason = document.links, self._why_no_page(document)
+        if document.form is not None:
+            found = [
+                link._replace(target=posted.following(url, link.target))
+                if posted.MARK in link.target
+                else link
+                for link in found
+            ]
         judged = self.topic.judge(url, document, answer.anchor) if self.topic else None
         scores = judged.link_scores if judged else None
         threshold = self.settings.topic_threshold
@@ -169,7 +178,8 @@ class Reading:
             listing=listing,
             foreign_files=len(foreign),
             foreign_file=foreign[0] if foreign else None,
-            gap=document.gap,
+            unordered=document.unordered,
+            gap=gap_of(document, answer, listing),
             cause=soft_error(page),
         )
         if answer.previous_id is None:

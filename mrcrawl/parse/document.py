@@ -77,6 +77,12 @@ class Document:
     """An ISO 8601 date, where the document states one."""
     scanned: bool = False
     parse_error: str | None = None
+    listing: bool = False
+    """Its structure shows it to be a list."""
+    unordered: bool = False
+    """The dates of that list show that its newest entries do not come first."""
+    form: str | None = None
+    """What its pager posts for the next page, URL-encoded."""
     gap: str | None = None
     """What it holds that could not be had, as a `records.Gap`."""
     fields: dict[str, str] | None = None

@@ -61,6 +61,8 @@ class Draft:
         self.charset: str | None = None
         self.published: str | None = None
         self.declared_language: str | None = None
+        self.listing = self.unordered = False
+        self.form: str | None = None
         self.gap: str | None = None
         self.markdown: str | None = None
         """Left None, it is made from the main text if the options ask for it."""
@@ -123,6 +125,9 @@ class Draft:
             self.published or (None if format == "feed" else stated_date(main_text)),
             self.scanned,
             "; ".join(one_line(problem, 300) for problem in self.problems) or None,
+            listing=self.listing,
+            unordered=self.unordered,
+            form=self.form,
             gap=self.gap,
             markdown=self.markdown if self.options.markdown else None,
             raw_title=title,

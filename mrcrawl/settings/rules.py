@@ -20,9 +20,9 @@ from mrcrawl.settings.values import (
     Patterns,
     Section,
 )
+from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.urls.normalize import normalize
 
-MOST_PAGES: Final = 500
 OWN_COLUMNS: Final = ("title", "published")
 """A field of one of these names replaces what the parser has found."""
 TAKEN: Final = {

@@ -9,6 +9,9 @@ from typing import Final, NamedTuple
 from mrcrawl.urls.normalize import domain_of, host_of
 from mrcrawl.urls.vocabulary import vocabulary
 
+MOST_PAGES: Final = 500
+"""Of one list."""
+
 # These two are for text in lower case, and apart, since either makes a search much quicker.
 _FILE: Final = re.compile(
     r"\.(?:pdf|doc[xm]?|xls[xm]?|pptx?|zip|rar|7z|wps|et|ofd|od[tsp]|rtf|csv|txt|dwg|epub|hwpx?)"

@@ -38,9 +38,6 @@ _EMPTY: Final = re.compile(
     r"|bids)\b",
     re.I,
 )
-_PAGER: Final = re.compile(
-    r"\W*(?:下一?页|[尾末]页|next page|older (?:posts|entries)|more)\W*", re.I
-)
 _LABELLED_FACT: Final = re.compile(rf"({FACT.pattern})[^\n\d]{{0,20}}\n?[^\n\d]{{0,12}}\d")
 """For text in lower case, which is quicker to search than with IGNORECASE."""
 
@@ -50,6 +47,8 @@ def is_list(url: str, document: Document) -> bool:
         return document.format == "feed" or (
             document.format in ("json", "xml") and bool(document.links)
         )
+    if document.listing:
+        return True
     text, at_index = document.main_text, _is_index(url)
     own: list[Link] = []
     others: list[Link] = []
@@ -70,9 +69,7 @@ def is_list(url: str, document: Document) -> bool:
     if len(text) > _ENTRY_CHARACTERS * (len(own) + 1) and not at_index:
         return False
     step = len(own) // _LOOKED_AT + 1
-    return _has_entries(url, document, own[::step], step, at_index) or (
-        len(own) > 3 and any(_PAGER.fullmatch(link.anchor) for link in own[-12:] + others[-40:])
-    )
+    return _has_entries(url, document, own[::step], step, at_index)
 
 
 def _has_entries(

@@ -13,6 +13,7 @@ from mrcrawl.base.arrow import among, moment, to_table, with_columns
 from mrcrawl.records import FAILURES, State, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Pass
+from mrcrawl.urls import posted
 from mrcrawl.watch.policies import SHARING, adaptive
 from mrcrawl.watch.soft_errors import FAULTS, REASONS
 
@@ -71,15 +72,17 @@ def reopen(
 ) -> pa.Table:
     """Queue what a new pass fetches: failures, seeds, lists, and pages whose time has come."""
     new = passes[-1]
+    # A pager's pages wait to be turned to, and one that a form leads to can be had no other way.
+    ordered = pc.and_not(pc.and_(rows["paged"], rows["listing"]), rows["unordered"])
+    timely = pc.or_(_ripe(rows, passes, settings, counts), rows["listing"]).fill_null(False)
+    timely = pc.or_(pc.and_not(timely, ordered), new.refresh)
     tests = [
         rows["seeded"],
         has_failed(rows),
         pc.equal(rows["state"], State.BLOCKED),
         pc.less_equal(rows["next_fetch_at"], rows["fetched_at"]),
-        # A pager's pages wait to be turned to.
-        pc.and_not(pc.or_(_ripe(rows, passes, settings, counts), rows["listing"]), rows["paged"]),
     ]
-    due = pa.scalar(new.refresh)
+    due = pc.and_not(timely, pc.match_substring(rows["url"], posted.MARK))
     for test in tests:
         due = pc.or_(due, test.fill_null(False))
     due = pc.and_not(due, among(rows["state"], [State.WAITING, State.SKIPPED]))

@@ -45,7 +45,7 @@ def merged(before, fetches=(), parsed=(), copies=(), links=()):
         ("link", {"depth": 3, "hops": 0, "parent": A, "anchor": "Here", "seeded": False}),
         ("redirect", {"depth": 2, "hops": 2, "parent": C, "anchor": "Old", "seeded": True}),
         ("redirect", {"redirected_from": A, "needed": False}),
-        ("pager", {"depth": 2, "hops": 2, "paged": True, "redirected_from": None}),
+        ("pager", {"depth": 2, "hops": 0, "turns": 1, "paged": True, "redirected_from": None}),
         ("asset", {"depth": 2, "needed": True, "seeded": False}),
         ("action", {"depth": 3, "acts": 1}),
         ("scripted", {"depth": 3, "acts": -1}),
@@ -186,9 +186,12 @@ def test_revisited_list_is_turned_one_page_while_it_has_new_entries(fetched_at, 
     url = "http://h/list?page={}".format
     links = [PageLink(url(2), url(number), kind="pager") for number in (1, 2, 3, 10)]
     links += [PageLink(url(2), A), PageLink(url(2), B, boilerplate=True)]
-    source = table(*[URLInfo(url(2), "h", fetched_at=fetched_at, paged=True)] * len(links))
+    source = table(*[URLInfo(url(2), "h", fetched_at=fetched_at, paged=True)])
+    parsed = table(Parsed(url(2), "h"))
 
-    kept = turn_pages(table(*links), source, lambda urls: [u == new for u in urls.to_pylist()])
+    kept = turn_pages(
+        table(*links), source, parsed, lambda urls: [u == new for u in urls.to_pylist()]
+    )
 
     assert kept["target"].to_pylist() == [*map(url, pages), A, B]
 

@@ -1,11 +1,11 @@
 import random
 
+import board
 import pytest
 from documents import URL, read, targets
 
 from mrcrawl.parse.html.refresh import refresh_link
-from mrcrawl.parse.html.scripts import MAX_PAGER_PAGES
-from mrcrawl.urls.links import Link
+from mrcrawl.urls.links import MOST_PAGES, Link
 from mrcrawl.urls.normalize import resolve
 
 
@@ -83,9 +83,11 @@ def test_script_pagers(script, names):
 
 
 def test_a_pager_stops_at_its_cap_and_says_so():
-    document = page('<script>createPageHTML(99999999, 0, "index", "html")</script>')
-    assert len(document.links) == MAX_PAGER_PAGES - 1
-    assert "pager of 99,999,999 pages" in document.parse_error
+    markup = b'<script>createPageHTML(99999999, 0, "index", "html")</script>'
+    first, last = (
+        board.document(markup, f"http://a.test/{n}.html") for n in ("index", "index_499")
+    )
+    assert (len(first.links), first.gap, last.gap) == (MOST_PAGES - 1, None, "all new")
 
 
 def test_each_target_is_listed_once_with_its_most_useful_anchor():

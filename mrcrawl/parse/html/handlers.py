@@ -74,7 +74,7 @@ class Destination(NamedTuple):
     acts: Acts
 
 
-class _Function(NamedTuple):
+class Function(NamedTuple):
     parameters: list[str]
     body: str
 
@@ -84,7 +84,8 @@ class Scripts:
 
     def __init__(self, codes: list[str]) -> None:
         self._codes, self._steps, self._navigations = codes, 0, 0
-        self._functions: dict[str, _Function | None] = {}
+        self._functions: dict[str, Function | None] = {}
+        self._idle: set[str] = set()
         self._constants: dict[str, list[str]] = {}
 
     def destinations(self, code: str, node: Element | None = None) -> list[Destination]:
@@ -124,13 +125,13 @@ class Scripts:
             later = next(arguments)
             for code in later if isinstance(later, list) else ():
                 yield from self._run(code, {}, calls - 1, acts)
-        elif function := self._function(name):
+        elif name not in self._idle and (function := self.function(name)):
             names = dict(zip(function.parameters, arguments, strict=False))
             acts = Acts.YES if vocabulary().verb_in(name) else acts
             navigations = self._navigations
             yield from self._run(function.body, names, calls - 1, acts)
             if self._navigations == navigations and calls == _MOST_CALLS:
-                self._functions[name] = None  # It leads nowhere, whatever it is given.
+                self._idle.add(name)  # It leads nowhere, whatever it is given.
 
     @staticmethod
     def _assign(name: str, adds: bool, value: Values, names: dict[str, Values]) -> None:
@@ -183,7 +184,7 @@ class Scripts:
         found = value.attr(key) if isinstance(value, Element) else None
         return [found] if found else [], term.end()
 
-    def _function(self, name: str) -> _Function | None:
+    def function(self, name: str) -> Function | None:
         if name not in self._functions and len(self._functions) < _MOST_LOOK_UPS:
             heads = (_DEFINED.match(self._code, end) for end in self._mentions(name))
             head = next(filter(None, heads), None)
@@ -216,16 +217,16 @@ def _steps(code: str) -> list[re.Match[str]]:
     return [step for step in _STEP.finditer(code) if step.lastgroup]
 
 
-def _function_after(head: re.Match[str]) -> _Function | None:
+def _function_after(head: re.Match[str]) -> Function | None:
     code = COMMENT.sub("", head.string[head.end() : head.end() + MAX_CODE])
     parameters = [name.strip() for name in (head[1] or head[2] or "").split(",") if name.strip()]
     if head[3]:  # An arrow function without braces.
-        return _Function(parameters, re.split(r"[;\n]", code.lstrip(), maxsplit=1)[0])
+        return Function(parameters, re.split(r"[;\n]", code.lstrip(), maxsplit=1)[0])
     depth = 1
     for sign in _BRACE.finditer(code):
         depth += (sign[0] == "{") - (sign[0] == "}")
         if not depth:
-            return _Function(parameters, code[: sign.start()])
+            return Function(parameters, code[: sign.start()])
     return None
 
 

@@ -242,11 +242,6 @@ class PageLinks:
 
     def _add_scripted(self) -> None:
         codes = self.markup.codes
-        pages, count = scripts.pager_pages("\n".join(codes))
-        for page in pages:
-            self.add(page, kind=LinkKind.PAGER)
-        if count > scripts.MAX_PAGER_PAGES:
-            self.draft.report(f"pager of {count:,} pages cut at {scripts.MAX_PAGER_PAGES}")
         for code in codes:
             for href in dict.fromkeys([*scripts.navigations(code), *scripts.named_addresses(code)]):
                 acts = controls.is_in_acting_function(code, href)

@@ -14,6 +14,7 @@ from mrcrawl.parse.html.links import PageLinks, asset_addresses
 from mrcrawl.parse.html.main_text import split_main_text
 from mrcrawl.parse.html.markup_links import Markup
 from mrcrawl.parse.html.tree import tree_of
+from mrcrawl.parse.lists.judging import ListReader
 
 MAX_HTML_BYTES: Final = 10 * 2**20
 MAX_TAGS: Final = 400_000
@@ -39,6 +40,9 @@ def read_html(body: Body, draft: Draft) -> None:
     links.add_others(text, assets)
     draft.write_page(_visible(text), _visible(without_bare_counters(main_text, source)))
     head.finish(text, main_text)
+    whole = tree_of(source).root  # The layout has taken the inline elements out of the first.
+    assert whole is not None
+    ListReader(whole, links, main_text).read()
 
 
 def _visible(text: str) -> str:

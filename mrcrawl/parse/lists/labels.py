@@ -1,0 +1,55 @@
+"""What the label of a link or button says about turning a page."""
+
+import re
+import tomllib
+from enum import IntEnum
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Final
+
+from mrcrawl.urls.vocabulary import fold
+
+LONGEST: Final = 32
+"""Characters in the label of a pager's control."""
+
+_NUMBER: Final = re.compile(r"[^\d/#]*(\d{1,3})(?:\s?/\s?\d+)?[^\d%]*")
+_ARROWS: Final = {
+    **dict.fromkeys(">›→▶►▸❯⟩〉＞", True),
+    **dict.fromkeys([">>", "»", "》", "≫", "...", "…"], False),
+}
+"""Whether each can only mean one page on. The others also lead to the last page."""
+
+
+class Onward(IntEnum):
+    """How surely a control leads to the next page."""
+
+    NO = 0
+    FAINTLY = 1
+    PERHAPS = 2
+    SURELY = 3
+
+
+@cache
+def _words(name: str) -> frozenset[str]:
+    languages = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
+    return frozenset(fold(word) for words in languages.values() for word in words[name])
+
+
+@lru_cache(maxsize=8192)
+def meaning(label: str) -> tuple[int, Onward]:
+    """The page number that a label gives, or 0, and whether it says "next"."""
+    label = " ".join(label.split())
+    if label in _ARROWS:
+        return 0, Onward.PERHAPS if _ARROWS[label] else Onward.FAINTLY
+    words = fold(re.sub(r"\d", "", label))
+    if words in _words("next_page"):
+        return 0, Onward.SURELY
+    if words in _words("next"):
+        return 0, Onward.PERHAPS
+    number = (not words or words in _words("page")) and _NUMBER.fullmatch(label)
+    return int(number[1]) if number else 0, Onward.NO
+
+
+def says_empty(text: str) -> bool:
+    folded = fold(text)
+    return any(words in folded for words in _words("empty"))

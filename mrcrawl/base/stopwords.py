@@ -38,3 +38,29 @@ COMMON_WORDS: Final = FUNCTION_WORDS | frozenset(
     """.split()
 )
 """Left out of the topic of example documents."""
+
+COMMON_WORDS_OF: Final = {
+    "de": "der die das und ist von mit den für nicht ein eine zu im auf dem des wir sich werden in",
+    "fr": "le la les des et est de du un une pour dans que qui sur au pas par nous avec en à sont",
+    "es": "el la los las de del y en que por para con una un es se al su como más no a",
+    "pt": "o a os as de do da dos das e em que para com uma um não no na é ao por se são",
+    "it": "il la le di del della e è che per con una un non in sono dei gli nel alla si a",
+    "nl": "de het een en van is dat op te voor met niet zijn in aan ook worden wordt bij",
+    "ca": "el la els les de del i en que per amb una un és als més no a",
+    "ro": "și şi de la în cu este pentru din pe că care un o nu sunt să al a",
+    "sv": "och att det som är av för på med en ett till den inte har i om från",
+    "da": "og at det som er af for på med en et til den ikke har i fra blev efter",
+    "no": "og å det som er av for på med en et til den ikke har i fra ble etter",
+    "fi": "ja on ei että se oli ovat myös kun tai mutta sekä joka mukaan kanssa",
+    "pl": "i w z na się nie do jest że oraz dla przez od po są jak o",
+    "cs": "a v se na je že s z do pro jsou jako nebo který které ve o k také",
+    "sk": "a v sa na je že s z do pre sú ako alebo ktorý ktoré vo o k aj",
+    "hr": "i u je se na za su da od s koji ili kao će nije što",
+    "hu": "a az és hogy nem egy is van meg vagy volt csak már szerint",
+    "tr": "ve bir bu için ile da de olarak olan en çok daha gibi veya",
+    "id": "dan yang di untuk dengan dari ini pada dalam tidak adalah akan ke itu",
+    "vi": "và của là có các trong được cho không với những một này để",
+    "ru": "и в не на что с по для это как из к от о или при был также",
+    "bg": "и в не на че с за от да се е са това като или ще",
+}
+"""The same for other languages."""

@@ -4,13 +4,12 @@ import re
 from dataclasses import replace
 from typing import Final
 
-from mrcrawl.parse.directives import NO_SEARCH, directives, opt_out_of
+from mrcrawl.parse.directives import HEADERS, NO_SEARCH, directives, opt_out_of
 from mrcrawl.parse.document import Document
 from mrcrawl.parse.html.refresh import refresh_link
 from mrcrawl.urls.normalize import resolve
 from mrcrawl.warc.reading import Stored
 
-_ASKING: Final = ("x-robots-tag", "tdm-reservation", "content-signal", "content-usage")
 _LINK: Final = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*+)')
 _RELATION: Final = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
 
@@ -23,7 +22,7 @@ def with_headers(url: str, document: Document, stored: Stored) -> Document:
     if "link" in headers and not document.canonical:
         canonical = _canonical(url, headers["link"].decode(errors="replace"))
         document = replace(document, canonical=canonical)
-    for name in _ASKING:
+    for name in HEADERS:
         if name in headers:
             asked |= directives(name, headers[name].decode("latin-1"))
     if not asked:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from mrcrawl.parse.dates import parse_date
 from mrcrawl.parse.document import Document
 from mrcrawl.parse.markdown import paragraphs
-from mrcrawl.parse.published import parse_date
 from mrcrawl.rules.hooks import HookError, Hooks, ParsedPage
 from mrcrawl.urls.links import Link
 from mrcrawl.urls.normalize import resolve

@@ -8,6 +8,9 @@ TOKEN: Final = "mrcrawl"
 """The name by which robots.txt, a header or a meta element addresses this crawler."""
 NO_SEARCH: Final = frozenset({"noindex", "search=no", "search=n"})
 """Each of these asks that a page be kept out of search indexes."""
+HEADERS: Final = ("x-robots-tag", "tdm-reservation", "content-signal", "content-usage")
+NAMES: Final = frozenset({"robots", TOKEN, *HEADERS})
+"""Those of meta elements."""
 
 _OBEYED: Final = frozenset({"noindex", "nofollow", "noai", "noimageai"})
 _ROBOT_NAME: Final = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)")

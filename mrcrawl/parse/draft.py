@@ -8,7 +8,8 @@ from mrcrawl.parse.directives import NO_SEARCH, opt_out_of
 from mrcrawl.parse.document import Document, ParseOptions
 from mrcrawl.parse.language import language_of
 from mrcrawl.parse.markdown import paragraphs
-from mrcrawl.parse.published import stated_date
+from mrcrawl.parse.published import document_date
+from mrcrawl.parse.titles import document_title
 from mrcrawl.urls.links import Link, LinkKind
 from mrcrawl.urls.normalize import resolve
 
@@ -20,9 +21,6 @@ MAX_PROBLEMS: Final = 5
 
 _UNPRINTABLE: Final = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]+")
 _BLANK_LINES: Final = re.compile(r"\n\s*\n")
-_STOCK_TITLE: Final = re.compile(
-    r"(?i)PowerPoint (?:Presentation|演示文稿)|(?:Slide|幻灯片|スライド) 1|untitled|无标题"
-)
 _KIND_RANKS: Final[dict[str, int]] = {
     LinkKind.SCRIPTED: -3, LinkKind.ASSET: -2, LinkKind.LINK: -1, LinkKind.ACTION: 1
 }  # fmt: skip
@@ -54,6 +52,8 @@ class Draft:
         self.title = ""
         """As the file states it."""
         self.headline: str | None = None
+        """A web page's reader sets this, and with it `language` and `published`."""
+        self.language: str | None = None
         self.author = self.description = ""
         self.canonical: str | None = None
         self.directives: set[str] = set()
@@ -111,18 +111,23 @@ class Draft:
     def finish(self, format: str) -> Document:
         text, main_text = self._page or (_tidy("\n".join(self._pieces)),) * 2
         title = one_line(self.title, MAX_TITLE_CHARACTERS)
+        if self.headline is None:
+            self.headline = document_title(title, text, format)
+            self.language = language_of(text, self.declared_language)
+            if not self.published and format != "feed":
+                self.published = document_date(text, self.headline, self.language)
         if self.options.markdown and self.markdown is None:
             self.markdown = paragraphs(main_text)
         return Document(
             format,
-            "" if _STOCK_TITLE.fullmatch(title) and format != "html" else title,
+            one_line(self.headline, MAX_TITLE_CHARACTERS),
             text,
             main_text,
             list(self.links.values()),
             "nofollow" in self.directives,
             self.charset,
-            language_of(main_text, self.declared_language),
-            self.published or (None if format == "feed" else stated_date(main_text)),
+            self.language,
+            self.published,
             self.scanned,
             "; ".join(one_line(problem, 300) for problem in self.problems) or None,
             listing=self.listing,

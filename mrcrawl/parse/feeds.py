@@ -9,9 +9,9 @@ from typing import Any, Final
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
+from mrcrawl.parse.dates import parse_moment
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, Draft, one_line
-from mrcrawl.parse.published import parse_moment
 from mrcrawl.urls.links import Link, LinkKind
 from mrcrawl.urls.normalize import resolve
 

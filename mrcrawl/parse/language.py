@@ -1,59 +1,50 @@
-"""The language of a text, from its script and its commonest words.
-
-Statistical detectors cost as much as all the rest of a page's parsing, or need a compiler.
-"""
+"""The language of a text, by turbohtml's detector, with the declared language as a prior."""
 
 import re
-import unicodedata
-from collections import Counter
-from functools import lru_cache
+from functools import cache
 from typing import Final
 
-COMMON_WORDS_OF: Final = {
-    "en": "the and of to is in that for with are this be by on as it or not from can will at which",
-    "de": "der die das und ist von mit den für nicht ein eine zu im auf dem des wir sich werden in",
-    "fr": "le la les des et est de du un une pour dans que qui sur au pas par nous avec en à sont",
-    "es": "el la los las de del y en que por para con una un es se al su como más no a",
-    "pt": "o a os as de do da dos das e em que para com uma um não no na é ao por se são",
-    "it": "il la le di del della e è che per con una un non in sono dei gli nel alla si a",
-    "nl": "de het een en van is dat op te voor met niet zijn in aan ook worden wordt bij",
-    "ca": "el la els les de del i en que per amb una un és als més no a",
-    "ro": "și şi de la în cu este pentru din pe că care un o nu sunt să al a",
-    "sv": "och att det som är av för på med en ett till den inte har i om från",
-    "da": "og at det som er af for på med en et til den ikke har i fra blev efter",
-    "no": "og å det som er av for på med en et til den ikke har i fra ble etter",
-    "fi": "ja on ei että se oli ovat myös kun tai mutta sekä joka mukaan kanssa",
-    "pl": "i w z na się nie do jest że oraz dla przez od po są jak o",
-    "cs": "a v se na je že s z do pro jsou jako nebo který které ve o k také",
-    "sk": "a v sa na je že s z do pre sú ako alebo ktorý ktoré vo o k aj",
-    "hr": "i u je se na za su da od s koji ili kao će nije što",
-    "hu": "a az és hogy nem egy is van meg vagy volt csak már szerint",
-    "tr": "ve bir bu için ile da de olarak olan en çok daha gibi veya",
-    "id": "dan yang di untuk dengan dari ini pada dalam tidak adalah akan ke itu",
-    "vi": "và của là có các trong được cho không với những một này để",
-    "ru": "и в не на что с по для это как из к от о или при был также",
-    "bg": "и в не на че с за от да се е са това като или ще",
-}
-_LANGUAGES_OF: Final[dict[str, list[str]]] = {}
-for _language, _words in COMMON_WORDS_OF.items():
-    for _word in _words.split():
-        _LANGUAGES_OF.setdefault(_word, []).append(_language)
-_KNOWN_WORDS: Final = frozenset(_LANGUAGES_OF)
+from turbohtml.detect import LanguageDetection, detect_language
 
-_LANGUAGE_OF_SCRIPT: Final = {
-    "CJK": "zh", "HIRAGANA": "ja", "KATAKANA": "ja", "HANGUL": "ko", "THAI": "th", "GREEK": "el",
-    "HEBREW": "he", "ARABIC": "ar", "DEVANAGARI": "hi", "BENGALI": "bn", "TAMIL": "ta",
-    "TELUGU": "te", "GEORGIAN": "ka", "ARMENIAN": "hy", "KHMER": "km", "LAO": "lo",
-    "MYANMAR": "my", "TIBETAN": "bo", "MONGOLIAN": "mn", "ETHIOPIC": "am", "CYRILLIC": "ru",
-}  # fmt: skip
-_KNOWN_LANGUAGES: Final = {*COMMON_WORDS_OF, *_LANGUAGE_OF_SCRIPT.values()}
-# Letters that only one of a script's main languages uses.
-_TELLING_LETTERS: Final = {
-    "ar": (("ug", "ۇۆۈۋې"), ("ur", "ٹڈڑںے"), ("fa", "پچژگکی")),
-    "ru": (("kk", "әғқңұ"), ("uk", "їєґі"), ("sr", "ђћџљњј")),
+from mrcrawl.base.stopwords import COMMON_WORDS_OF
+
+_CODES: Final = dict(
+    pair.split(":")
+    for pair in """
+    afr:af aka:ak amh:am ara:ar aze:az bel:be ben:bn bul:bg cat:ca ces:cs cmn:zh cym:cy dan:da
+    deu:de ell:el eng:en epo:eo est:et fin:fi fra:fr guj:gu heb:he hin:hi hrv:hr hun:hu hye:hy
+    ind:id ita:it jav:jv jpn:ja kan:kn kat:ka khm:km kor:ko lat:la lav:lv lit:lt mal:ml mar:mr
+    mkd:mk mya:my nep:ne nld:nl nob:no ori:or pan:pa pes:fa pol:pl por:pt ron:ro rus:ru sin:si
+    slk:sk slv:sl sna:sn spa:es srp:sr swe:sv tam:ta tel:te tgl:tl tha:th tuk:tk tur:tr ukr:uk
+    urd:ur uzb:uz vie:vi yid:yi zul:zu
+    """.split()
+)
+"""The detector's languages, from ISO 639-3 to ISO 639-1."""
+_COMMONEST: Final = frozenset("en de fr es pt it nl ru ar".split())
+_ENGLISH: Final = frozenset("the and with that this you your from which have".split())
+"""The detector takes English that is rich in long words for French."""
+_SYNONYMS: Final = {"nb": "no", "fil": "tl", "iw": "he", "in": "id"}
+_BY_LETTERS: Final = {
+    "ja": (re.compile("[\u3041-\u30fa]"), 12),
+    "ko": (re.compile("[\uac00-\ud7a3]"), 5),
+    "zh": (re.compile("[\u4e00-\u9fff]"), 5),
+    "lo": (re.compile("[\u0e81-\u0edf]"), 3),
+    "bo": (re.compile("[\u0f40-\u0fbc]"), 3),
+    "mn": (re.compile("[\u1820-\u18aa]"), 3),
+    "ug": (re.compile("[ۇۆۈۋ]"), 50),
+    "kk": (re.compile("[әғқұ]"), 50),
 }
+"""Letters that settle it if one in so many is of them. The detector lacks some of these languages,
+and takes Chinese with a few English terms for English.
+"""
+_TELLING: Final = re.compile("|".join(pattern.pattern for pattern, _ in _BY_LETTERS.values()))
+_LETTERS: Final = re.compile(r"[^\W\d_]{2,}")
 _TAG: Final = re.compile(r"\s*(?!und)([a-z]{2,3})(?![a-z])")
-_STRETCH: Final = 150
+_STRETCH: Final = 80
+_FEW_WORDS: Final = 4
+_ENOUGH_CHARACTERS: Final = 120
+_SURE: Final = 0.9
+_LIKELY: Final = 0.2
 
 
 def language_of(text: str, declared: str | None = None) -> str | None:
@@ -61,16 +52,33 @@ def language_of(text: str, declared: str | None = None) -> str | None:
     if not text:
         return None
     hint = match[1] if declared and (match := _TAG.match(declared.lower())) else None
+    hint = _SYNONYMS.get(hint or "", hint)
     sample = _sample(text, _STRETCH)
-    by_script = _by_script(sample)
-    if by_script and by_script != "ru":
-        return by_script
-    language = _by_words(sample, hint)
-    if language is None and len(text) > len(sample):
-        language = _by_words(_sample(text, 6 * _STRETCH), hint)
-    if by_script:
-        return "bg" if language == "bg" and "ы" not in sample else by_script
-    return language or hint
+    if not sample.isascii() and (told := _by_letters(sample)):
+        return told
+    words = sample.lower().split()
+    if hint in (None, "en") and sum(map(_ENGLISH.__contains__, words)) * 12 > max(len(words), 12):
+        return "en"
+    found = detect_language(sample)
+    is_sure = found.confidence >= _SURE and hint in (None, _CODES.get(found.language or ""))
+    if not is_sure and len(text) > len(sample):
+        found = detect_language(sample := _sample(text, 4 * _STRETCH))
+    language = _CODES.get(found.language or "")
+    if language == hint or language is None:
+        return hint
+    if len(_LETTERS.findall(sample)) < _FEW_WORDS and found.script == "Latin":
+        return hint
+    if hint and hint not in _CODES.values():
+        # The detector would name some neighbour of the declared language.
+        return language if language == "en" and found.confidence >= _SURE else hint
+    is_borne_out = len({*words} & {*COMMON_WORDS_OF.get(language, "").split()}) > 2
+    if is_borne_out or (len(sample) >= _ENOUGH_CHARACTERS and found.confidence >= _SURE):
+        return language
+    # On little evidence a rare language wins by chance, so only the likely ones are compared.
+    are_common = _has_common_letters(sample)
+    likely = detect_language(sample, _candidates(hint, are_common))
+    is_doubtful = are_common and found.script == "Latin" and likely.confidence < _LIKELY
+    return hint if is_doubtful else _CODES.get(likely.language or "", language)
 
 
 def _sample(text: str, stretch: int) -> str:
@@ -78,42 +86,30 @@ def _sample(text: str, stretch: int) -> str:
     step = len(text) // 3
     if step <= stretch:
         return text
-    return f"{text[:stretch]} {text[step : step + stretch]} {text[2 * step : 2 * step + stretch]}"
+    return " ".join(text[start : start + stretch] for start in (0, step, 2 * step))
 
 
-def _by_script(sample: str) -> str | None:
-    if len(sample.encode("ascii", "ignore")) * 10 > len(sample) * 9:
+def _by_letters(sample: str) -> str | None:
+    if not _TELLING.search(sample):
         return None
-    counts = Counter(map(_script_language, sample))
-    latin = counts.pop("latin", 0)
-    del counts[None]
-    if counts["ja"] * 8 > counts["zh"]:
-        counts["ja"] += counts.pop("zh", 0)
-    for language, count in counts.most_common(1):
-        # One Chinese character says about as much as four letters.
-        if language and count * (4 if language in ("zh", "ja", "ko") else 1) > latin:
-            for other, letters in _TELLING_LETTERS.get(language, ()):
-                if sum(map(sample.count, letters)) * 50 > count:
-                    return other
+    count = sum(map(len, _LETTERS.findall(sample)))
+    for language, (letters, one_in) in _BY_LETTERS.items():
+        if len(letters.findall(sample)) * one_in > count:
             return language
     return None
 
 
-@lru_cache(maxsize=32768)
-def _script_language(character: str) -> str | None:
-    script = unicodedata.name(character, "").partition(" ")[0] if character.isalpha() else ""
-    return "latin" if script == "LATIN" else _LANGUAGE_OF_SCRIPT.get(script)
+@cache
+def _candidates(hint: str | None, are_common: bool) -> LanguageDetection:
+    """The declared language, with either the commonest or all the others."""
+    codes = (
+        c for c, short in _CODES.items() if (short in _COMMONEST) == are_common or short == hint
+    )
+    return LanguageDetection(allowed=frozenset(codes))
 
 
-def _by_words(sample: str, hint: str | None) -> str | None:
-    """The language with the most common words in the sample, if it leads or is the declared one."""
-    scores: dict[str, int] = {}
-    for word in _KNOWN_WORDS.intersection(sample.lower().split()):
-        for language in _LANGUAGES_OF[word]:
-            scores[language] = scores.get(language, 0) + (2 if word[1:] else 1)
-    second, best = sorted([0, 0, *scores.values()])[-2:]
-    if best > 2 and scores.get(hint or "") == best:
-        return hint
-    # A declared language gives way only to evidence; to more if it is not one known here.
-    needed = 3 if not hint else 6 if hint in _KNOWN_LANGUAGES else 10
-    return max(scores, key=scores.__getitem__) if best >= needed and best > second else None
+def _has_common_letters(sample: str) -> bool:
+    """Whether the letters are those of Western Europe, of Russian or of Arabic."""
+    letters = "".join(_LETTERS.findall(sample))
+    encodings = ("cp1252", "koi8-r", "iso8859-6")
+    return any(b"?" not in letters.encode(encoding, "replace") for encoding in encodings)

@@ -1,117 +1,145 @@
-"""Dates as documents write them, and the one that a text gives as its publication date."""
+"""Which of the dates in a text is its publication date."""
 
 import re
-import unicodedata
-from datetime import UTC, date, datetime
-from typing import Final
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import cache
+from typing import Final, NamedTuple
 
-_MONTHS: Final = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_MONTH: Final = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
-_DAY: Final = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_YEAR: Final = r"(?P<year>(?:19|20)\d\d)"
-_SPELLINGS: Final = [
-    re.compile(r"[\s\[【(]*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?" + spelling)
-    for spelling in (
-        rf"{_YEAR} ?[-/.年] ?(?P<month>\d\d?) ?[-/.月] ?(?P<day>\d\d?)",
-        rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:\d{{6}})?(?!\d)",
-        rf"{_DAY}[ -](?:of )?{_MONTH},?[ -]{_YEAR}",
-        rf"{_MONTH} {_DAY},? {_YEAR}",
-        rf"(?P<day>\d\d?)(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark){_YEAR}",
-    )
-]
-_NUMERALS: Final = re.compile("[〇○零一二三四五六七八九十]+")
-_DIGITS: Final = str.maketrans("〇○零一二三四五六七八九", "000123456789")
+from mrcrawl.parse.dates import date_words, dates_in, plain
 
-# Searching for a plain word is many times faster than a regular expression over the whole text.
-_CJK_CUES: Final = ("时间", "日期", "发布", "发表", "時間", "發布", "公開日", "掲載日")
-_LATIN_CUES: Final = ("ubli", "osted", "Date", "ssued", "ffentlicht")
-_LABELS: Final = [
-    re.compile(rf"(?:{label})[\s:：\]】]*")
-    for label in (
-        r"(?:发布|发表|發[布佈表]|公告|公示|信息|刊登) ?(?:时间|日期|時間)|发[布表]于|公開日|掲載日"
-        r"|\b(?:[Pp]ublished|[Pp]osted)(?: on| at| date)?|[Pp]ubli(?:cation|sh) [Dd]ate"
-        r"|Date of [Pp]ublication|Veröffentlicht(?: am)?",
-        # A bare label counts only when it stands alone: 开标时间 and Closing Date are other dates.
-        r"(?:发文|发稿|添加|录入|上传)(?:时间|日期)|Issued(?: on)?"
-        r"|(?:(?<![^\n\t|【\[])|(?<=[^a-zA-Z] ))(?:时间|日期|時間|Date)(?=\s*[:：\t])",
-    )
-]
-_EVENT_BEFORE: Final = re.compile(r"(?:开标|开启|截止|获取|提交|递交|报名)(?![^\n]*公[告示])")
-_EVENT_AFTER: Final = re.compile(r"[^\n]{0,30}[至到前]|[^\n]{0,60}\n?地点")
+_MAY_HAVE_DATE: Final = re.compile(r"[12][09]\d\d|\.\d\d\.\d\d|[年０]")
+_FILLER: Final = r"(?:[\s:\]】)|,·•-]|on|at|am|le|el|em|il|op|den|date|\d\d?:\d\d|[^\W\d]+,)*+"
+"""What may stand between a label and its date. A word before a comma is a day of the week."""
+_LABEL_END: Final = re.compile(r"[^\W\d][\s\]】]*[:\t]\s*(?:[^\W\d]+,? )?$")
+_IN_A_SENTENCE: Final = re.compile(r"[^\W\d]{2}[.。]$|[。;]|^[.。]$|^[^\n]{0,12}前")
+_RANGE: Final = re.compile(r"[\d: 时分]{0,8}(?:[-–—~起到]|to)+ ?(?:\d{4}|\d\d?[./月 ]|[a-z]+ \d)")
+_RANGE_START: Final = re.compile(r"(?:^ ?|\d[.日]|(?<![:\d])\d\d?) ?(?:[-–—~到]|to) ?$")
+_OF_ANOTHER: Final = re.compile(
+    r"(?:首次|原)(?:招标|采购)?(?:公告)?$|[、.](?:招标|采购)(?:公告)?$|(?:计划|意向|文件)$"
+)
+"""A correction or an award gives the date of the first notice."""
+_QUALIFIER: Final = re.compile(r"[^\W\d]$|[a-z] $")
+_VENUE: Final = re.compile(r"地点|地點|\b(?:venue|location|where|ort)\s*:", re.IGNORECASE)
+_NOTICE: Final = re.compile("公[告示]")
 _REACH: Final = 2000
 _TAIL: Final = 500
-_HEAD: Final = 400
+_TOP_LINES: Final = 8
+_SHORT_LINE: Final = 160
+_LABEL_REACH: Final = 45
+_MOST_LINES: Final = 30
 
 
-def parse_date(text: str) -> str | None:
-    """The ISO date that `text` starts with. None if there is none, or if it reads two ways."""
-    text = unicodedata.normalize("NFKC", text[:60]).lower()
-    text = _NUMERALS.sub(_in_digits, text)
-    for spelling in _SPELLINGS:
-        if not (match := spelling.match(text)):
-            continue
-        day, name = int(match["day"]), match["month"]
-        month = int(name) if name.isdigit() else _MONTHS.index(name) + 1
-        if match.groupdict().get("mark") in ("/", "-"):
-            if day != month and max(day, month) <= 12:
-                return None
-            month, day = sorted((day, month))
-        try:
-            return date(int(match["year"]), month, day).isoformat()
-        except ValueError:
-            return None
-    return None
+class Label(Enum):
+    PUBLISHED = auto()
+    UPDATED = auto()
+    BARE = auto()
+    """It says only "date"."""
+    NONE = auto()
+    """The date stands in a short line, as under a headline."""
+    OTHER = auto()
+    """A deadline, an event, or any date in a sentence."""
 
 
-def parse_moment(text: str) -> float | None:
-    """Seconds since the epoch for a sitemap's or feed's time. Without a zone it is UTC."""
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        from email.utils import parsedate_to_datetime
-
-        try:
-            moment = parsedate_to_datetime(text)
-        except (ValueError, OverflowError):
-            if not (day := parse_date(text)):
-                return None
-            moment = datetime.fromisoformat(day)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+class Mention(NamedTuple):
+    day: str | None
+    label: Label
+    line: int
 
 
-def stated_date(text: str) -> str | None:
+def stated_date(text: str, language: str | None = None) -> str | None:
     """The date after a label such as 发布时间 or Published. A list of many such dates has none."""
     if len(text) > _REACH + _TAIL:
         text = f"{text[:_REACH]}\n{text[-_TAIL:]}"
-    if not any(map(text.__contains__, ("20", "19", "２", "年"))):
+    found = list(mentions(text.split("\n"), language))
+    labelled = [m.day for m in found if m.label is Label.PUBLISHED]
+    days = labelled or [m.day for m in found if m.label is Label.BARE and m.line < _TOP_LINES]
+    return days[0] if 0 < len(set(days)) < 3 else None
+
+
+def document_date(text: str, title: str, language: str | None) -> str | None:
+    """A labelled date, or else one in the line under the title, or under the signature."""
+    if day := stated_date(text, language) or signed_date(text, language):
+        return day
+    lines = [line for line in text[:_TAIL].split("\n") if line][:_TOP_LINES]
+    found = [m for m in mentions(lines, language) if m.label is Label.NONE]
+    # A table's row has more than the date.
+    alone = len(found) == 1 and found[0].line < 4 and "\t" not in lines[found[0].line]
+    return found[0].day if title and alone and len(lines[found[0].line]) < 40 else None
+
+
+def signed_date(text: str, language: str | None = None) -> str | None:
+    """The date that stands alone under a notice's closing signature."""
+    lines = text[-_TAIL:].split("\n")[-_TOP_LINES:]
+    found = [m for m in mentions(lines, language) if m.label is not Label.OTHER]
+    if len(found) != 1 or not found[0].line:
         return None
-    places = [p for cue in _CJK_CUES + _LATIN_CUES if cue in text for p in _all(text, cue)]
-    for label in _LABELS:
-        found = {
-            match.end(): day
-            for place in places
-            if label is _LABELS[0] or (place < _HEAD and not _is_of_an_event(text, place))
-            if (match := label.search(text, max(place - 10, 0), place + 40))
-            if (day := parse_date(text[match.end() : match.end() + 60]))
-        }
-        if found:
-            return found[min(found)] if len(set(found.values())) < 3 else None
-    return None
+    line = "".join(lines[found[0].line].split())
+    return found[0].day if len(line) <= 12 and line.endswith("日") else None
 
 
-def _is_of_an_event(text: str, place: int) -> bool:
+def mentions(lines: Sequence[str], language: str | None) -> Iterator[Mention]:
+    """The dates in some lines, each with what the words around it make of it."""
+    dated = [number for number, line in enumerate(lines) if _MAY_HAVE_DATE.search(line)]
+    for number in dated[:_MOST_LINES]:
+        line = lines[number]
+        if is_long := len(line) > _SHORT_LINE:
+            line = line[:_SHORT_LINE]
+        line, done = plain(line), 0
+        for start, end, day in dates_in(line, language):
+            before, after = line[max(done, start - _LABEL_REACH) : start], line[end:]
+            label = _label(before)
+            above = plain(lines[number - 1][-_SHORT_LINE:]) if number else ""
+            if not start and _is_only_a_label(above):
+                label = _label(above)
+            if label in (Label.BARE, Label.NONE):
+                below = lines[number + 1][:8] if number + 1 < len(lines) else ""
+                is_prose = is_long or _IN_A_SENTENCE.search(after)
+                is_event = _is_event(before, after, above) or _VENUE.search(f"{after}\n{below}")
+                if is_event or (is_prose and label is Label.NONE):
+                    label = Label.OTHER
+            yield Mention(day, label, number)
+            done = end
+
+
+def _is_only_a_label(line: str) -> bool:
+    return len(line) < 30 and not any(map(str.isdecimal, line)) and not _NOTICE.search(line[-2:])
+
+
+def _label(before: str) -> Label:
+    """What the words before a date call it. A label that is not known is some other date's."""
+    if not before.strip():
+        return Label.NONE
+    for label in (Label.PUBLISHED, Label.UPDATED, Label.BARE):
+        if match := _words(label.name.lower(), rf"(?:时间|日期)?{_FILLER}$").search(before):
+            # 开标时间 and Closing Date only end in a bare label.
+            qualifier = _QUALIFIER if label is Label.BARE else _OF_ANOTHER
+            return Label.OTHER if qualifier.search(before, 0, match.start()) else label
+    return Label.OTHER if _LABEL_END.search(before) else Label.NONE
+
+
+def _is_event(before: str, after: str, above: str) -> bool:
+    other = _words("other")
+    is_heading = _is_only_a_label(above) and not _NOTICE.search(above)
     return bool(
-        _EVENT_BEFORE.search(text, max(place - 30, 0), place) or _EVENT_AFTER.match(text, place)
+        other.search(before[-25:])
+        or other.search(after[:12])
+        or _RANGE.match(after)
+        or _RANGE_START.search(before)
+        or (is_heading and len(above.split()) < 4 and other.search(above))
     )
 
 
-def _all(text: str, cue: str) -> list[int]:
-    places = [text.find(cue)]
-    while len(places) < 30 and (place := text.find(cue, places[-1] + 1)) > 0:
-        places.append(place)
-    return places
+@cache
+def _words(kind: str, then: str = "") -> re.Pattern[str]:
+    """A pattern for one kind of words, in all languages."""
+    spaced, others = set[str](), set[str]()
+    for lists in date_words().values():
+        for word in filter(None, lists.get(kind, "").split(", ")):
+            pattern = re.escape(word.lstrip("*")).replace(r"\*", r"\w*")
+            (others if word[0] == "*" or word[0] > "\u2e80" else spaced).add(pattern)
 
+    def any_of(patterns: set[str]) -> str:
+        return "|".join(sorted(patterns, key=lambda pattern: (-len(pattern), pattern)))
 
-def _in_digits(match: re.Match[str]) -> str:
-    tens, ten, units = match[0].translate(_DIGITS).partition("十")
-    return (tens or "1") + (units or "0") if ten else tens
+    return re.compile(rf"(?:\b(?:{any_of(spaced)})\b|{any_of(others)}){then}")

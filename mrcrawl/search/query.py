@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 from mrcrawl.base.errors import UsageError
 from mrcrawl.base.stopwords import FUNCTION_WORDS
 from mrcrawl.base.words import words
-from mrcrawl.parse.published import parse_date
+from mrcrawl.parse.dates import parse_date
 from mrcrawl.search.tokens import phrase_tokens, pieces
 from mrcrawl.urls.normalize import normalize
 

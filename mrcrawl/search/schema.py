@@ -10,7 +10,7 @@ from typing import Any, Final
 
 from tantivy import Document, Schema, SchemaBuilder
 
-from mrcrawl.parse.published import parse_date
+from mrcrawl.parse.dates import parse_date
 from mrcrawl.search.tokens import signs, tokens
 from mrcrawl.urls.normalize import host_of, target_of, unescaped
 

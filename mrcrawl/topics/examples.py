@@ -12,10 +12,9 @@ from typing import Final
 from urllib.parse import quote
 
 from mrcrawl.base.errors import UsageError
-from mrcrawl.base.stopwords import COMMON_WORDS
+from mrcrawl.base.stopwords import COMMON_WORDS, COMMON_WORDS_OF
 from mrcrawl.base.words import CHINESE, words
 from mrcrawl.parse.document import Body, Document, ParseOptions
-from mrcrawl.parse.language import COMMON_WORDS_OF
 from mrcrawl.parse.process.supervisor import parse_all
 from mrcrawl.topics.terms import Text, inflections
 from mrcrawl.topics.vector import Vector, enough_mentions, heading_of

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import moment
 from mrcrawl.base.errors import UsageError
-from mrcrawl.parse.published import parse_date
+from mrcrawl.parse.dates import parse_date
 from mrcrawl.settings.values import seconds
 
 Since = int | str | date | timedelta | None

@@ -23,8 +23,10 @@ def test_each_format_is_told_from_its_bytes_and_keeps_cells_apart(format):
 
 
 @pytest.mark.parametrize("format", ["pdf", "docx", "rtf"])
-def test_title_comes_from_the_properties(format):
-    assert read(BUILDERS[format]()).title == "Road works"
+def test_stale_title_property_gives_way_to_the_first_line(format):
+    document = read(BUILDERS[format]())
+
+    assert (document.title, document.raw_title) == (HEADING, "Road works")
 
 
 @pytest.mark.parametrize("format", ["pdf", "docx", "doc", "rtf"])

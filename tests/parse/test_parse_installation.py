@@ -95,4 +95,4 @@ def test_crawl_goes_on_once_the_library_is_mended(shadow, site, store):
         crawl(store, site.url())
     shadow("pypdfium2", None)
     found = crawl(store, site.url()).page(site.url())
-    assert (found.title, found.parse_error) == ("Road works", None)
+    assert (found.raw_title, found.parse_error) == ("Road works", None)

@@ -206,6 +206,8 @@ def test_publication_date(markup, day):
         ("Nous servons le goûter à côté du marché avec des amis.", None, "fr"),
         ("La tienda abre a las siete y cierra por la tarde.", None, "es"),
         ("Duka linafunguliwa saa moja asubuhi.", "sw-KE", "sw"),
+        ("Butiken öppnar klockan sju och det är inte långt att gå till den.", "en", "sv"),
+        ("مغازه ساعت هفت صبح باز می‌شود و چای می‌فروشد", None, "fa"),
         ("w12 w99 2026", None, None),
     ],
 )

@@ -19,7 +19,7 @@ def document(html, url="http://a.test/n/1.html", kind="text/html; charset=utf-8"
 def version(html, fetched_at=NOW, **columns):
     read = document(html)
     values = dict.fromkeys(HTMLPage._fields) | {
-        name: getattr(read, name) for name in ("title", "text", "main_text", "format")
+        name: getattr(read, name) for name in ("title", "raw_title", "text", "main_text", "format")
     }
     values |= {"url": "http://a.test/n/1.html", "digest": str(hash(html)), "size": len(html)}
     return HTMLPage(**values | {"fetched_at": fetched_at} | columns)

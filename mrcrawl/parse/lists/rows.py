@@ -10,7 +10,7 @@ from typing import Final
 
 from turbohtml import Element, Text
 
-from mrcrawl.parse.published import parse_date
+from mrcrawl.parse.dates import parse_date
 
 DATE: Final = re.compile(
     r"\d(?:\d\d\d ?[-/.年년] ?\d\d? ?[-/.月월] ?\d\d?|\d?[-/.]\d\d?[-/.](?:19|20)?\d\d\b"

@@ -42,7 +42,11 @@ class Cause(StrEnum):
     LOOP = "redirect loop"
     TOO_DEEP = "too deep"
     LOGIN_FORM = "login form"
-    """The page has been one from the first, so it is no sign of a lost session."""
+    """A login form where there was no page. It may be just the site's login page."""
+    LOGIN_WALL = "login wall"
+    """One where there was a page."""
+    CODE_PAGE = "code page"
+    """A form or captcha in place of a file."""
     SAYS_MISSING = "says missing"
     """This and the next two are what a page with status 200 says in words."""
     SAYS_DOWN = "says down"
@@ -57,6 +61,8 @@ FAILURES: Final = (
     Cause.CHALLENGE,
     Cause.EMPTY,
     Cause.LOGGED_OUT,
+    Cause.LOGIN_WALL,
+    Cause.CODE_PAGE,
 )
 """The causes of a try that brought no final answer."""
 
@@ -380,6 +386,27 @@ class Change(NamedTuple):
     """The version after the change, in the pages table."""
     previous_id: str | None
     """The version before it."""
+
+
+class Trouble(NamedTuple):
+    """What was wrong with a site when a pass ended. A row with no URL says that nothing was."""
+
+    pass_key: str
+    """The pass's number, as a key."""
+    url: str | None = None
+    """The least of the URLs that showed it. It may be on another host, as an attachment is."""
+    host: str = ""
+    health: str = ""
+    cause: str = ""
+    reason: str | None = None
+    """That of the URL."""
+    target: str | None = None
+    """The link on that URL's page that was not followed."""
+    urls: int = 0
+    out_of: int = 0
+    """The host's seeds or pages among which those URLs were, if that matters."""
+    seeded: bool = False
+    """It is the trouble of this seed alone."""
 
 
 class Rank(NamedTuple):

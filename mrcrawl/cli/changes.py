@@ -3,8 +3,11 @@
 import argparse
 import sys
 
+from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_store
 from mrcrawl.cli.output import add_output, write_output
+from mrcrawl.cli.sites import sites_to_look_at
+from mrcrawl.reports.health import Sites
 from mrcrawl.reports.reader import Store
 
 
@@ -33,7 +36,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
     rows = store.changes(arguments.since, arguments.match, arguments.lists)
-    write_output(rows, store, arguments)
+    sites = Sites(store)
+    write_output(
+        rows, store, arguments, {"Sites to check": sheet} if (sheet := sites.table()) else {}
+    )
+    if lines := list(sites_to_look_at(sites)):
+        print(printable("\n".join(["These rows may not be all.", *lines])), file=sys.stderr)
     passes = store.commit.passes
     if passes and passes[-1].finished_at is None:
         print(f"Pass {len(passes)} is unfinished, so more may come.", file=sys.stderr)

@@ -9,6 +9,7 @@ from mrcrawl.cli.flags import add_settings, given_settings
 from mrcrawl.cli.status import summary
 from mrcrawl.crawler import Crawler
 from mrcrawl.driver.progress import Ending
+from mrcrawl.reports.health import Sites
 from mrcrawl.reports.reader import Store
 
 
@@ -42,7 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Interrupted. To go on: {again}", file=sys.stderr)
         raise
     store = Store(arguments.output)
-    print(printable("\n".join(["", *summary(store, arguments.output)])), file=sys.stderr)
+    print(
+        printable("\n".join(["", *summary(store, Sites(store), arguments.output)])), file=sys.stderr
+    )
     if not store.commit.pages:
         print("mrcrawl: the store has no page.", file=sys.stderr)
     failed = progress.ending == Ending.DISK_FULL or progress.unanswered

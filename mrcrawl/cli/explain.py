@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_store
+from mrcrawl.cli.sites import site_lines
 from mrcrawl.reports.explain import Explanation, explain
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.status import iso
@@ -30,6 +31,8 @@ def _lines(about: Explanation) -> Iterator[str]:
             yield f"Revisit   in a pass that starts after {iso(about.info.next_fetch_at)}"
     for number, url in enumerate(about.path):
         yield f"       -> {url}" if number else f"Path      {url}"
+    if about.site:
+        yield from site_lines(about.site, "Site      ", f"{about.site.host} is {about.site.health}")
     for known in about.learnt:
         yield f'Rule      "{known.name}", learnt {iso(known.learnt_at)}: {known.evidence}'
     if about.info and not about.attempts:

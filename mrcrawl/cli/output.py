@@ -3,6 +3,7 @@
 import argparse
 import sys
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
 import pyarrow as pa
@@ -41,8 +42,12 @@ def output_path(typed: str, store: Snapshot) -> Path:
 
 
 def write_output(
-    rows: pa.RecordBatchReader, store: Snapshot, arguments: argparse.Namespace
+    rows: pa.RecordBatchReader,
+    store: Snapshot,
+    arguments: argparse.Namespace,
+    notes: Mapping[str, pa.Table] | None = None,
 ) -> None:
+    """A workbook gets a further sheet for each of the `notes`."""
     path = None if arguments.output in (None, "-") else output_path(arguments.output, store)
     ending = path.suffix[1:].lower() if path else ""
     if not arguments.format and ending in ("xls", "tsv", "ods"):
@@ -53,10 +58,10 @@ def write_output(
     if path is None:
         if format in ("xlsx", "parquet") and sys.stdout.isatty():
             raise UsageError(f"{format} is not text. Name a file with -o.")
-        write_table(rows, format, sys.stdout.buffer)
+        write_table(rows, format, sys.stdout.buffer, notes)
     elif path.exists() and not real_path(path).is_file():
         with path.open("wb") as stream:
-            write_table(rows, format, stream)
+            write_table(rows, format, stream, notes)
     else:
         # An export that fails must not take the place of the last good one.
         target = real_path(path)
@@ -64,7 +69,7 @@ def write_output(
         draft = target.with_name(f".mrcrawl-{uuid.uuid4().hex[:8]}")
         try:
             with draft.open("wb") as stream:
-                count = write_table(rows, format, stream)
+                count = write_table(rows, format, stream, notes)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

@@ -4,35 +4,48 @@ import argparse
 import json
 import shlex
 from collections.abc import Iterator, Mapping
-from itertools import groupby
-from typing import Final
 
 from pydantic import ByteSize
 
 from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_store
+from mrcrawl.cli.sites import sites_to_look_at
+from mrcrawl.reports.health import Sites
 from mrcrawl.reports.reader import Store
-from mrcrawl.reports.status import figures, problems, unwell_sites
-
-_SITES_OF_A_KIND: Final = 5
+from mrcrawl.reports.status import figures, problems
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_store(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="exit with 1 if any site is not ok, or the last run left its pass unfinished",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
+    sites = Sites(store)
     if arguments.json:
-        trouble = {"health": unwell_sites(store), "problems": problems(store)}
+        health = [
+            site._asdict() | {"others": [other._asdict() for other in site.others]}
+            for site in sites.unwell()
+        ]
+        trouble = {"health": health, "unchecked": sites.unchecked, "problems": problems(store)}
         print(json.dumps(figures(store) | trouble))
     else:
-        print(printable("\n".join(summary(store, arguments.store))))
-    return 0
+        print(printable("\n".join(summary(store, sites, arguments.store))))
+    return int(arguments.check and bool(sites.unwell() or _was_stopped(store)))
 
 
-def summary(store: Store, location: str) -> Iterator[str]:
+def _was_stopped(store: Store) -> bool:
+    passes = store.commit.passes
+    return not (passes and passes[-1].finished_at) and not store.storage.is_leased()
+
+
+def summary(store: Store, sites: Sites, location: str) -> Iterator[str]:
     facts, place = figures(store), shlex.quote(location)
     state = "running" if facts["running"] else "finished" if facts["finished"] else "unfinished"
     state = "incomplete" if facts["dropped_sites"] else state
@@ -45,8 +58,9 @@ def summary(store: Store, location: str) -> Iterator[str]:
     if dropped := facts["dropped_sites"]:
         names = ", ".join(facts["dropped_examples"])
         yield f"\nSites that stopped answering in this pass: {dropped:,}, such as {names}"
-    unwell, found = unwell_sites(store), problems(store)
-    yield from _sites(unwell)
+    unwell, found = sites.unwell(), problems(store)
+    if lines := list(sites_to_look_at(sites)):
+        yield "\n".join(["", *lines])
     if found:
         yield "\nNot fetched, or not read:"
     for problem in found:
@@ -74,17 +88,6 @@ def summary(store: Store, location: str) -> Iterator[str]:
     if steps:
         yield "\nNext:"
     yield from (f"  mrcrawl {command}   # {purpose}" for command, purpose in steps)
-
-
-def _sites(unwell: list[dict[str, str]]) -> Iterator[str]:
-    if unwell:
-        yield "\nSites that need a look:"
-    for health, group in groupby(unwell, lambda site: site["health"]):
-        sites = list(group)
-        for site in sites[:_SITES_OF_A_KIND]:
-            yield f"  {health:<7} {site['host']}: {site['reason']}"
-        if len(sites) > _SITES_OF_A_KIND:
-            yield f"  {health:<7} and {len(sites) - _SITES_OF_A_KIND:,} more"
 
 
 def _listed(counts: Mapping[str, int]) -> str:

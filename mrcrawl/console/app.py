@@ -117,7 +117,10 @@ class Console:
         shown = [part for kind, part in (kinds or {}).items() if _given("kind") in ("", kind)]
         rows, pager = _paged([row for part in shown for row in part.rows])
         cut = any(part.total > len(part.rows) for part in shown)
-        return self._page("changes", kinds=kinds, rows=rows, pager=pager, error=error, cut=cut)
+        doubts = self._read(readings.doubts)
+        return self._page(
+            "changes", kinds=kinds, rows=rows, pager=pager, error=error, cut=cut, doubts=doubts
+        )
 
     def url(self) -> str:
         return self._page("url", detail=self._read(readings.detail, _given("u"), _given("v")))

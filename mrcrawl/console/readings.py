@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from mrcrawl.base.arrow import TIME, matching, with_columns
 from mrcrawl.records import HTMLPage, State
 from mrcrawl.reports.explain import Explanation, explain
+from mrcrawl.reports.health import Sites
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.urls import held_hosts
 from mrcrawl.store.tables import PAGES, URLS
@@ -19,6 +20,7 @@ MOST_ROWS: Final = 1000
 MOST_CHARACTERS: Final = 100_000
 _STEPS: Final = 120
 _LATEST: Final = 6
+_EXAMPLES: Final = 3
 _LISTED: Final = "url host state reason cause parse_error format fetched_at due_at".split()
 _UNREADABLE: Final = pc.field("parse_error").is_valid()
 KINDS: Final = {
@@ -49,6 +51,20 @@ class Detail(NamedTuple):
     """Oldest first, and without their texts."""
     page: HTMLPage | None
     characters: int
+
+
+class Doubts(NamedTuple):
+    """Why the changes of the latest pass may not be all."""
+
+    sites: int
+    examples: list[str]
+    unchecked: int
+
+
+def doubts(store: Store) -> Doubts:
+    sites = Sites(store)
+    unwell = [site.host for site in sites.unwell()]
+    return Doubts(len(unwell), unwell[:_EXAMPLES], sites.unchecked)
 
 
 def growth(store: Store) -> Growth:

@@ -9,6 +9,7 @@ from mrcrawl.download.requester import Requester
 from mrcrawl.download.sessions import with_session
 from mrcrawl.download.shaping import after_response, request_for
 from mrcrawl.download.subresources import Subresources
+from mrcrawl.download.walls import with_walls
 from mrcrawl.net.client import FetchError, Response
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import Verdict, is_transient, judge
@@ -92,8 +93,9 @@ class PageFetcher:
         verdict = challenge(info, response) or emptied(info, response)
         if verdict:
             return verdict
-        verdict = judge(info, response)
-        if (named := self._settings.hosts.get(info.host)) and named.has_credentials:
+        logged_in = bool((named := self._settings.hosts.get(info.host)) and named.has_credentials)
+        verdict = with_walls(info, response, judge(info, response), logged_in)
+        if logged_in:
             verdict, host = with_session(info, response, verdict, self._requester.hosts[info.host])
             self._requester.update(host)
         return verdict

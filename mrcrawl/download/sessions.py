@@ -11,9 +11,6 @@ from collections import Counter
 from typing import Final
 from urllib.parse import parse_qsl, unquote
 
-from lxml import etree
-
-from mrcrawl.download.markup import own_text, read_markup, short_html
 from mrcrawl.net.client import Response
 from mrcrawl.net.outcomes import Verdict
 from mrcrawl.records import Cause, Host, Outcome, URLInfo
@@ -24,13 +21,7 @@ _PROVEN: Final = "proven"
 _NOT_FOUND: Final = "not found"
 _MANY: Final = 3
 _MOST_PLACES: Final = 16
-_MOST_BYTES: Final = 512 * 2**10
-_MOST_CHARACTERS: Final = 500
 _ERROR_PAGE: Final = re.compile(r"404|error|not[_-]?found", re.I)
-_PASSWORDS: Final = etree.XPath(
-    "//input[translate(@type, 'PASWORD', 'pasword') = 'password']"
-    "[not(ancestor::*[self::aside or self::nav or self::header or self::footer or self::dialog])]"
-)
 
 
 def with_session(
@@ -43,10 +34,10 @@ def with_session(
         place = _PROVEN
     elif response.status == 403 and (info.format or counts[_PROVEN]):
         return _logged_out(sign), host
-    elif verdict.outcome == Outcome.OK and _is_login_form(response):
-        stands_in = info.cause != Cause.LOGIN_FORM if info.format else counts[_PROVEN]
-        if is_login(info.url) or not stands_in:
-            return verdict._replace(cause=Cause.LOGIN_FORM), host
+    elif verdict.cause in (Cause.LOGIN_FORM, Cause.LOGIN_WALL):
+        is_login_page = is_login(info.url) or info.cause == Cause.LOGIN_FORM
+        if verdict.cause == Cause.LOGIN_FORM and (is_login_page or not counts[_PROVEN]):
+            return verdict, host
         place, sign = _PROVEN, "a login form came in place of the page"
     elif verdict.outcome == Outcome.NOT_FOUND and info.format:
         place = _NOT_FOUND
@@ -103,11 +94,3 @@ def _leads_back(url: str, location: str) -> bool:
 
 def _path_of(url: str) -> str:
     return target_of(url).partition("?")[0]
-
-
-def _is_login_form(response: Response) -> bool:
-    """Whether a page asks for one password, and says little else."""
-    data = short_html(response, _MOST_BYTES)
-    if b"password" not in data.lower() or (root := read_markup(data, response)) is None:
-        return False
-    return len(_PASSWORDS(root)) == 1 and len(own_text(root)) <= _MOST_CHARACTERS

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
+from typing import Final
 
 from mrcrawl.driver import passes, updates
 from mrcrawl.driver.interrupts import StopRequest
@@ -11,11 +12,15 @@ from mrcrawl.driver.pipeline import Pipeline
 from mrcrawl.driver.progress import Ending, Progress
 from mrcrawl.driver.round import Budget
 from mrcrawl.driver.session import Session
+from mrcrawl.driver.surveying import survey
 from mrcrawl.politeness.pauses import LONGEST_WAIT
 from mrcrawl.rules.hooks import HookError, Hooks
 from mrcrawl.store.snapshot import Snapshot
 
 log = logging.getLogger("mrcrawl")
+
+_AT_ONCE: Final = (Ending.INTERRUPTED, Ending.PAUSED, Ending.DISK_FULL)
+"""After these no further job is run. Reports then work out the sites' health themselves."""
 
 
 class Run:
@@ -39,6 +44,8 @@ class Run:
             if ending == Ending.FINISHED:
                 ending = self._finish()
             self._session.writer.commit()
+            if ending not in _AT_ONCE:
+                survey(self._session)
         self._progress.ending = ending
         log.info("%s", ending.value)
         self._report("")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from itertools import chain, islice
 from typing import Any, BinaryIO, Final
 
@@ -25,26 +26,36 @@ _LINE_BREAK: Final = re.compile("\r\n?|[\x0b\x0c]")
 _LIKE_AN_ESCAPE: Final = re.compile(r"_(?=x[0-9a-fA-F]{4}_)")
 
 
-def write_workbook(reader: pa.RecordBatchReader, output: BinaryIO) -> int:
+def write_workbook(
+    reader: pa.RecordBatchReader, output: BinaryIO, notes: Mapping[str, pa.Table]
+) -> int:
+    """Return the number of the reader's rows. Each of the `notes` follows them in a sheet."""
+    book = Workbook(write_only=True)
+    count = _write_sheets(book, reader, None)
+    for title, table in notes.items():
+        _write_sheets(book, table.to_reader(), title)
+    book.save(output)
+    return count
+
+
+def _write_sheets(book: Any, reader: pa.RecordBatchReader, title: str | None) -> int:
     """Rows that one sheet cannot hold go on in the next, under the same header."""
     names = reader.schema.names
     rows = chain.from_iterable(row_batches(reader))
     first_rows = list(islice(rows, _ROWS_FOR_WIDTHS))
     widths = [_width(column) for column in zip(names, *first_rows, strict=True)]
-    book = Workbook(write_only=True)
-    sheet = _add_sheet(book, names, widths)
+    sheet = _add_sheet(book, title, names, widths)
     count = 0
     for row in chain(first_rows, rows):
         if count and count % (SHEET_ROWS - 1) == 0:
-            sheet = _add_sheet(book, names, widths)
+            sheet = _add_sheet(book, title, names, widths)
         sheet.append([_cell(sheet, as_cell(value)) for value in row])
         count += 1
-    book.save(output)
     return count
 
 
-def _add_sheet(book: Any, names: list[str], widths: list[int]) -> Any:
-    sheet = book.create_sheet(f"Sheet{len(book.worksheets) + 1}")
+def _add_sheet(book: Any, title: str | None, names: list[str], widths: list[int]) -> Any:
+    sheet = book.create_sheet(title or f"Sheet{len(book.worksheets) + 1}")
     sheet.freeze_panes = "A2"
     for column, width in enumerate(widths, 1):
         sheet.column_dimensions[get_column_letter(column)].width = width

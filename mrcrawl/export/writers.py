@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, BinaryIO, Final
 
 import pyarrow as pa
@@ -19,11 +20,20 @@ _FORMULA: Final = re.compile(r"[\t\r\n]|[\s\ufeff\u200b]*[=+\-@＝＋－＠]")
 _NUMBER: Final = re.compile(r"[+-]\d+(?:\.\d+)?", re.ASCII)
 
 
-def write_table(reader: pa.RecordBatchReader, format: str, output: BinaryIO) -> int:
-    """Write every row, and return their number. `output` may be a pipe, and stays open."""
+def write_table(
+    reader: pa.RecordBatchReader,
+    format: str,
+    output: BinaryIO,
+    notes: Mapping[str, pa.Table] | None = None,
+) -> int:
+    """Write every row, and return their number. `output` may be a pipe, and stays open.
+
+    Only a workbook has room for `notes`, which become further sheets under their names.
+    """
     if format not in FORMATS:
         raise UsageError(f"Unknown format {format!r}. The formats are {', '.join(FORMATS)}.")
-    count = FORMATS[format](reader, output)
+    write = partial(_write_xlsx, notes=notes) if format == "xlsx" else FORMATS[format]
+    count = write(reader, output)
     output.flush()
     return count
 
@@ -72,10 +82,12 @@ def _csv_cell(value: Any) -> Any:
     return cell
 
 
-def _write_xlsx(reader: pa.RecordBatchReader, output: BinaryIO) -> int:
+def _write_xlsx(
+    reader: pa.RecordBatchReader, output: BinaryIO, notes: Mapping[str, pa.Table] | None = None
+) -> int:
     from mrcrawl.export.workbook import write_workbook
 
-    return write_workbook(reader, output)
+    return write_workbook(reader, output, notes or {})
 
 
 def _write_parquet(reader: pa.RecordBatchReader, output: BinaryIO) -> int:

@@ -15,7 +15,7 @@ from mrcrawl.store.tables import ANSWERS, URLS
 
 FINAL: Final = (Outcome.OK, Outcome.REDIRECT, Outcome.NOT_FOUND)
 """The outcomes that replace a URL's page and links."""
-_OF_THE_URL: Final = "depth parent anchor attachment seeded paged listing text_digest".split()
+_OF_THE_URL: Final = "depth parent anchor attachment seeded paged listing gap text_digest".split()
 
 
 class Answer(NamedTuple):
@@ -24,6 +24,7 @@ class Answer(NamedTuple):
     url: str
     host: str
     outcome: str
+    cause: str | None
     fetched_at: Time
     location: str | None
     private: bool
@@ -39,6 +40,7 @@ class Answer(NamedTuple):
     seeded: bool
     paged: bool
     listing: bool
+    gap: str | None
     """Whether an earlier version was a list."""
     text_digest: str | None
     """Of the version that this one replaces."""

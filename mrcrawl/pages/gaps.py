@@ -1,6 +1,7 @@
 """Which gaps of a page count, given its place in the crawl."""
 
 from mrcrawl.pages.answers import Answer
+from mrcrawl.pages.copies import text_digest
 from mrcrawl.parse.document import Document
 from mrcrawl.parse.lists.labels import says_empty
 from mrcrawl.records import Gap
@@ -17,7 +18,9 @@ def gap_of(document: Document, answer: Answer, listing: bool) -> str | None:
     if answer.paged:
         return None if gap in (Gap.SHELL, Gap.PAGER) else gap
     if gap in (None, Gap.MAYBE_MORE) and answer.listing and _has_no_entries(document):
-        return Gap.NO_ENTRIES
+        # With the text that it had before, it is a list whose entries look like a menu.
+        same = answer.text_digest == text_digest(document.main_text)
+        return gap if same and answer.gap != Gap.NO_ENTRIES else Gap.NO_ENTRIES
     return gap
 
 

@@ -20,7 +20,7 @@ from mrcrawl.parse.document import Body, Document
 from mrcrawl.parse.filenames import file_name
 from mrcrawl.parse.options import parse_options
 from mrcrawl.parse.process.supervisor import parse_all
-from mrcrawl.records import Change, HTMLPage, Outcome, Parsed
+from mrcrawl.records import Cause, Change, HTMLPage, Outcome, Parsed
 from mrcrawl.rules.hooks import Hooks
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
@@ -106,7 +106,7 @@ class Reading:
     def _add_document(self, answer: Answer, stored: Stored, size: int, document: Document) -> None:
         url, format = answer.url, document.format
         document = with_headers(url, document, stored)
-        found, reason = document.links, self._why_no_page(document)
+        found, reason = document.links, self._why_no_page(answer, document)
         if document.form is not None:
             found = [
                 link._replace(target=posted.following(url, link.target))
@@ -197,7 +197,9 @@ class Reading:
             self._batch.hook_fields |= document.fields.keys() - TAKEN
         return json.dumps(document.fields, ensure_ascii=False)
 
-    def _why_no_page(self, document: Document) -> str | None:
+    def _why_no_page(self, answer: Answer, document: Document) -> str | None:
+        if answer.cause == Cause.LOGIN_FORM:
+            return "a login form, which is read for its links only"
         if document.format == "sitemap":
             return "a sitemap, which is read for its links only"
         if document.format in _ASSETS and not self.settings.assets:

@@ -52,7 +52,7 @@ def _dead(store: Snapshot) -> pa.Table:
     """What is gone or has never answered, and what redirects to that."""
     state, cause = pc.field("state"), pc.field("cause")
     is_dead = state.isin([State.GONE, State.FAILED]) | cause.isin([Cause.SAYS_MISSING, Cause.LOOP])
-    is_dead &= ~cause.isin(BARRIERS)
+    is_dead &= ~cause.isin([*BARRIERS, Cause.CODE_PAGE])
     columns = ["url", "state", "reason", "cause", "http_status", "fetched_at", "redirect_to"]
     pieces = whole(store, URLS, columns)
     rows = pa.concat_tables(p.filter((state == State.REDIRECTED) | is_dead) for p in pieces)

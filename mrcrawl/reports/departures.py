@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, with_columns
-from mrcrawl.records import Outcome, State
+from mrcrawl.records import Cause, Outcome, State
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import CHANGES, FETCHES
 from mrcrawl.urls.normalize import target_of
@@ -37,7 +37,9 @@ def departures(
     suspects = _mass_departures(store, bucket, known.filter(known["listing"])["url"])
     down = suspects.join(pa.concat_tables(alive), _PASS, join_type="left anti")
     outages = {(row["host"], row["pass_number"]) for row in down.to_pylist()}
-    faulty = (pc.field("state") == State.FAILED) | pc.field("cause").isin(FAULTS)
+    faulty = (pc.field("state") == State.FAILED) | pc.field("cause").isin(
+        [*FAULTS, Cause.LOGIN_FORM]
+    )
     faults = set(known.filter(faulty)["url"].to_pylist())
     return {
         (fetch["url"], fetch["pass_number"]): fetch["reason"]

@@ -10,11 +10,14 @@ from mrcrawl.base.errors import UsageError
 from mrcrawl.frontier.attachments import rank_of
 from mrcrawl.frontier.roots import StoredScope
 from mrcrawl.records import Attachment, Fetch, PageLink, State, URLInfo
+from mrcrawl.reports.health import SiteHealth, Sites
 from mrcrawl.reports.reader import Store
+from mrcrawl.reports.remedies import MISSING
 from mrcrawl.reports.urls import held_hosts
 from mrcrawl.rules.learnt import LearntRule
 from mrcrawl.store.tables import FETCHES, LINKS
 from mrcrawl.urls.normalize import has_session_id, host_of, normalize
+from mrcrawl.watch.health import Health
 
 
 class Explanation(NamedTuple):
@@ -29,12 +32,18 @@ class Explanation(NamedTuple):
     info: URLInfo | None
     learnt: Sequence[LearntRule] = ()
     """The learnt rules that bear on it, or on the page that leads to it."""
+    site: SiteHealth | None = None
+    """The health of its site, if that is not ok."""
 
 
 def explain(store: Store, typed: str) -> Explanation:
     about = _explain(store, typed)
     site = store.rules[host_of(about.url)]
-    return about._replace(learnt=site.learnt_of(about.url, *about.path[-2:]))
+    learnt = site.learnt_of(about.url, *about.path[-2:])
+    # An attachment on another host belongs to the site that links to it.
+    sites, hosts = Sites(store), map(host_of, [about.url, *about.path[-2:-1]])
+    unwell = (health for health in map(sites.of_host, hosts) if health.health != Health.OK)
+    return about._replace(learnt=learnt, site=next(unwell, None))
 
 
 def _explain(store: Store, typed: str) -> Explanation:
@@ -82,6 +91,8 @@ def _reason(store: Store, info: URLInfo) -> str:
         notes.append(f"a copy of {info.duplicate_of}")
     if info.parse_error:
         notes.append(f"not fully read: {info.parse_error}")
+    if info.gap in MISSING:
+        notes.append(f"one of the {MISSING[info.gap]}")
     return "; ".join(notes)
 
 

@@ -1,130 +1,165 @@
-"""The health of a bucket's hosts and seeds."""
+"""The health of each site: as a run has left it in the store, or else worked out now."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from typing import Any, Final
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from itertools import groupby
+from typing import Final, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import moment
-from mrcrawl.records import FAILURES, Cause, State
+from mrcrawl.base.arrow import strings, to_table
+from mrcrawl.base.errors import UsageError
+from mrcrawl.records import Trouble
 from mrcrawl.reports.reader import Store
-from mrcrawl.reports.urls import holds
-from mrcrawl.store.tables import CHANGES, URLS
-from mrcrawl.urls.normalize import host_of
-from mrcrawl.watch import health
-from mrcrawl.watch.health import Health, Verdict
-from mrcrawl.watch.revisit import FAILED_AGAIN
-from mrcrawl.watch.soft_errors import FAULTS
+from mrcrawl.reports.remedies import MISSING, remedy
+from mrcrawl.store.tables import TROUBLES, URLS
+from mrcrawl.watch.findings import pass_key
+from mrcrawl.watch.health import Health, Sign, span_of
+from mrcrawl.watch.survey import sources_of, survey
 
-_COLUMNS: Final = (
-    "url host state reason cause seeded redirect_to changes fetched_at found_at due_at".split()
-)
-_FEWEST_FAILURES: Final = 3
-_WORST_FIRST: Final = [Health.BLOCKED, Health.FAILING, Health.MOVED]
+_WORST_FIRST: Final = {health.value: rank for rank, health in enumerate(Health)}
+_ORDER: Final = {cause: rank for rank, cause in enumerate(MISSING)}
 
 
-class BucketHealth:
-    """Only what is not well is kept, so memory goes by the trouble and not by the URLs."""
+class Finding(NamedTuple):
+    """One thing that is wrong with a site."""
 
-    def __init__(self, store: Store, bucket: int) -> None:
-        self._store, self._bucket = store, bucket
-        self._seeds: dict[str, Verdict] = {}
-        self._redirects: dict[str, dict[str, Any]] = {}
-        self._failures: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
-        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
-        held = holds(store, bucket) if store.commit.queued[bucket] else {}
-        self._held = {host: hold for host, hold in held.items() if hold.cause}
-        for piece in store.scan(URLS, bucket, _COLUMNS) if store.commit.passes else ():
-            self._read(piece)
-        self.hosts: dict[str, Verdict] = dict(self._quiet()) | dict(self._troubled())
-        """The hosts that are not well."""
+    health: str = Health.OK.value
+    cause: str | None = None
+    reason: str | None = None
+    count: int | None = None  # type: ignore[assignment]
+    """How many URLs it concerns."""
+    example: str | None = None
+    remedy: str | None = None
 
-    def of_seed(self, url: str, host: str) -> Verdict:
-        """A seed's own trouble, or else its site's, unless that is only another seed's."""
-        for _ in range(10):
-            if url in self._seeds or url not in self._redirects:
-                break
-            if self._redirects[url]["changes"]:
-                target = self._redirects[url]["redirect_to"]
-                return self._seeds.get(target, Verdict(Health.MOVED, f"now redirects to {target}"))
-            url = self._redirects[url]["redirect_to"]
-        shared = Verdict() if self._counts["bad seeds"][host] else self.hosts.get(host, Verdict())
-        return self._seeds.get(url, shared)
 
-    def _read(self, piece: pa.Table) -> None:
-        state, cause, seeded = (pc.field(name) for name in ("state", "cause", "seeded"))
-        started_at = moment(self._store.commit.passes[-1].started_at)
-        failed_again = FAILED_AGAIN | cause.isin(FAULTS)
-        held = pc.field("due_at").is_valid() & pc.field("host").isin(
-            pa.array(self._held, pa.string())
+class SiteHealth(NamedTuple):
+    """A site with its worst finding, whose fields mean what they do in Finding."""
+
+    host: str
+    health: str = Health.OK.value
+    cause: str | None = None
+    reason: str | None = None
+    count: int | None = None  # type: ignore[assignment]
+    example: str | None = None
+    remedy: str | None = None
+    unchecked: int = 0
+    """Pages that were due in the pass, and failed, were refused or were left."""
+    others: tuple[Finding, ...] = ()
+
+
+class Sites:
+    """The sites that are not well, or have pages that went unchecked."""
+
+    def __init__(self, store: Store, pass_number: int | None = None) -> None:
+        self._remedy = cache(partial(remedy, settings=store.settings))
+        self._troubles: dict[str, list[Trouble]] = defaultdict(list)
+        self._seeds: dict[str | None, Trouble] = {}
+        for trouble in _troubles(store, pass_number):
+            self._troubles[trouble.host].append(trouble)
+            if trouble.seeded:
+                self._seeds[trouble.url] = trouble
+
+    @property
+    def unchecked(self) -> int:
+        return sum(map(self._unchecked, self._troubles))
+
+    def all(self) -> list[SiteHealth]:
+        """The worst first."""
+        sites = map(self.of_host, self._troubles)
+        return sorted(sites, key=lambda site: (_WORST_FIRST[site.health], site.host))
+
+    def unwell(self) -> list[SiteHealth]:
+        return [site for site in self.all() if site.health != Health.OK]
+
+    def table(self) -> pa.Table:
+        """A row for each finding, and for each site that only has unchecked pages."""
+        rows = [
+            (site.host, finding, site.unchecked)
+            for site in self.all()
+            for finding in self._findings(self._troubles[site.host]) or [Finding()]
+        ]
+        findings = to_table(Finding, (finding for _, finding, _ in rows))
+        unchecked = pa.array([count for _, _, count in rows], pa.int64())
+        hosts = strings(host for host, _, _ in rows)
+        return findings.add_column(0, "host", hosts).append_column("unchecked", unchecked)
+
+    def of_host(self, host: str) -> SiteHealth:
+        first, *others = self._findings(self._troubles.get(host, [])) or [Finding()]
+        return SiteHealth(host, *first, self._unchecked(host), tuple(others))
+
+    def of_seed(self, url: str) -> Finding | None:
+        """A seed's own trouble."""
+        trouble = self._seeds.get(url)
+        return trouble and self._finding([trouble._replace(out_of=0)])
+
+    def beside_seeds(self, host: str) -> Finding | None:
+        """A site's worst trouble, apart from those that only some of its seeds have."""
+        troubles = self._troubles.get(host, [])
+        if any(trouble.seeded for trouble in troubles):
+            troubles = [t for t in troubles if t.health == Health.INCOMPLETE]
+        return next(iter(self._findings(troubles)), None)
+
+    def _unchecked(self, host: str) -> int:
+        return sum(t.urls for t in self._troubles.get(host, []) if t.cause == Sign.UNCHECKED)
+
+    def _findings(self, troubles: Iterable[Trouble]) -> list[Finding]:
+        """One for each cause. A seed's trouble comes first, as it explains the others."""
+        ranked = sorted((t for t in troubles if t.cause != Sign.UNCHECKED), key=_rank)
+        found: dict[tuple[str, str], Finding] = {}
+        for _, group in groupby(ranked, lambda trouble: _rank(trouble)[:-1]):
+            same = list(group)
+            found.setdefault((same[0].health, same[0].cause), self._finding(same))
+        return list(found.values())
+
+    def _finding(self, troubles: list[Trouble]) -> Finding:
+        first, count = troubles[0], sum(trouble.urls for trouble in troubles)
+        return Finding(
+            health=first.health,
+            cause=first.cause,
+            reason=_in_words(first, count),
+            count=count or None,
+            example=first.target or first.url,
+            remedy=self._remedy(first.cause),
         )
-        # Links that have always been broken say nothing of how the site is today.
-        telling = (pc.field("found_at") >= started_at) | cause.isin(health.BARRIERS)
-        failed = failed_again | ((state == State.FAILED) & telling)
-        answered = (state == State.DONE) & pc.field("reason").is_null()
-        answered &= pc.field("fetched_at") >= started_at
-        for name, test in {
-            "seeds": seeded & (state != State.REDIRECTED),
-            "answered": answered,
-            "held": held,
-        }.items():
-            for entry in pc.value_counts(piece.filter(test)["host"]).to_pylist():
-                self._counts[name][entry["values"]] += entry["counts"]
-        causes = piece.filter(failed).group_by(["host", "cause", "reason"])
-        for row in causes.aggregate([([], "count_all")]).to_pylist():
-            if row["cause"] != Cause.DISALLOWED:
-                self._failures[row["host"]][row["cause"], row["reason"]] += row["count_all"]
-        unwell = state.isin([State.FAILED, State.BLOCKED, State.GONE, State.REDIRECTED])
-        unwell = unwell | cause.isin([Cause.SAYS_MISSING]) | held
-        for row in piece.filter(seeded & (unwell | failed_again)).to_pylist():
-            if verdict := self._of_row(row):
-                self._seeds[row["url"]] = verdict
-                self._counts["bad seeds"][row["host"]] += 1
 
-    def _of_row(self, row: dict[str, Any]) -> Verdict | None:
-        reason, target = row["reason"] or row["state"], row["redirect_to"]
-        if row["due_at"] and row["host"] in self._held:
-            return health.trouble(*self._held[row["host"]])
-        if not target or row["cause"] in (*FAILURES, Cause.LOOP):
-            return health.trouble(row["cause"], reason)
-        if not health.is_same_site(row["host"], host_of(target)):
-            return Verdict(Health.MOVED, reason)
-        self._redirects[row["url"]] = row
-        return None
 
-    def _troubled(self) -> Iterator[tuple[str, Verdict]]:
-        """A later verdict on a host replaces an earlier one."""
-        counts = self._counts
-        for host in counts["held"]:
-            yield host, health.trouble(*self._held[host])
-        for host, causes in self._failures.items():
-            failed, answered = causes.total(), counts["answered"][host]
-            barriers = [key for key in causes if key[0] in health.BARRIERS]
-            if barriers or failed >= max(_FEWEST_FAILURES, answered) or not answered:
-                verdict = health.trouble(*min(barriers or causes, key=lambda c: (-causes[c], c[1])))
-                about = f"{failed:,} of {failed + answered:,} pages: {verdict.reason}"
-                yield host, verdict._replace(reason=about)
-        ranked = sorted(self._seeds, key=lambda url: _WORST_FIRST.index(self._seeds[url].health))
-        for url in reversed(ranked):
-            host, verdict = host_of(url), self._seeds[url]
-            bad, seeds = counts["bad seeds"][host], counts["seeds"][host]
-            some = f"{bad:,} of {seeds:,} seeds, such as {url}: " if bad < seeds else ""
-            yield host, verdict._replace(reason=f"{some}{verdict.reason}")
+def _rank(trouble: Trouble) -> tuple[bool, int, int, str, bool, str]:
+    health, order = _WORST_FIRST[trouble.health], _ORDER.get(trouble.cause, 0)
+    return not trouble.seeded, health, order, trouble.cause, not trouble.out_of, str(trouble.url)
 
-    def _quiet(self) -> Iterator[tuple[str, Verdict]]:
-        passes = [p for p in self._store.commit.passes if p.finished_at]
-        periods = health.periods([p.started_at for p in passes])[-health.REMEMBERED_PASSES :]
-        new: dict[str, Counter[int]] = defaultdict(Counter)
-        columns = ["host", "pass_number", "change"]
-        for piece in self._store.scan(CHANGES, self._bucket, columns) if len(periods) > 2 else ():
-            wanted = (pc.field("change") == "new") & (pc.field("pass_number") >= periods[0].start)
-            sums = piece.filter(wanted).group_by(columns[:2]).aggregate([([], "count_all")])
-            for row in sums.to_pylist():
-                new[row["host"]][row["pass_number"]] += row["count_all"]
-        for host, counts in new.items():
-            later = [period for period in periods if period.start > min(counts)]
-            verdict = health.quietness([sum(counts[n] for n in period) for period in later])
-            if verdict.reason:
-                yield host, verdict
+
+def _in_words(trouble: Trouble, count: int) -> str:
+    reason = trouble.reason or ""
+    if trouble.health == Health.INCOMPLETE:
+        what = f"{MISSING.get(trouble.cause, trouble.cause)}: {count:,}"
+        return f"{what} ({reason})" if reason else what
+    if trouble.seeded:
+        some = f"{count:,} of {trouble.out_of:,} seeds, such as {trouble.url}: "
+        return some * (count < trouble.out_of) + reason
+    return f"{count:,} of {trouble.out_of:,} pages: {reason}" if trouble.out_of else reason
+
+
+def _troubles(store: Store, number: int | None) -> Iterator[Trouble]:
+    commit, latest = store.commit, len(store.commit.passes)
+    if number not in (None, latest):
+        if not (0 < number < latest and commit.passes[number - 1].surveyed):
+            raise UsageError(f"The store has no record of the sites' health in pass {number}.")
+    elif not latest:
+        return
+    elif commit.passes[-1].surveyed != sources_of(commit):
+        yield from _surveyed_now(store)
+        return
+    for bucket in commit.filled(TROUBLES):
+        yield from store.rows(TROUBLES, bucket, [pass_key(number or latest)])
+
+
+def _surveyed_now(store: Store) -> Iterator[Trouble]:
+    """For a crawl that is running or was stopped, and a store that has changed since its last."""
+    from mrcrawl.frontier.roots import StoredScope
+
+    span = span_of(store.commit.passes, store.storage.is_leased())
+    scope = StoredScope(store, store.settings, store.rules)
+    for bucket in store.commit.filled(URLS):
+        yield from survey(store, bucket, store.settings, span, scope.covers)

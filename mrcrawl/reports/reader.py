@@ -22,6 +22,7 @@ from mrcrawl.urls.normalize import host_of, normalize
 from mrcrawl.watch.period import Since
 
 if TYPE_CHECKING:
+    from mrcrawl.reports.health import SiteHealth
     from mrcrawl.rules.sites import SiteRules
 
 VIEWS: Final = {
@@ -78,6 +79,12 @@ class Store(Snapshot):
         from mrcrawl.reports.changes import changes
 
         return stream(changes(self, since, match, lists))
+
+    def health(self, pass_number: int | None = None) -> "list[SiteHealth]":
+        """The sites that are not ok or have unchecked pages, worst first; by default, now."""
+        from mrcrawl.reports.health import Sites
+
+        return Sites(self, pass_number).all()
 
     def pages(self) -> Iterator[HTMLPage]:
         for batch in self.batches("pages"):

@@ -2,23 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import lru_cache, partial
 from typing import Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import strings, to_table, with_columns
+from mrcrawl.base.arrow import to_table, with_columns
 from mrcrawl.records import Host, State, Time
-from mrcrawl.reports.health import BucketHealth
+from mrcrawl.reports.health import Finding, Sites
 from mrcrawl.reports.plain import whole
 from mrcrawl.reports.ranks import with_siteranks
 from mrcrawl.reports.reader import Store
+from mrcrawl.reports.remedies import remedy
 from mrcrawl.reports.urls import held_hosts, urls
 from mrcrawl.store.tables import HOSTS, URLS
-from mrcrawl.watch.health import Verdict
+from mrcrawl.urls.normalize import host_of
+from mrcrawl.watch.health import Health, Sign
 
 _OF_SEED: Final = "url host state reason http_status redirect_to fetched_at score".split()
+_MOST_REDIRECTS: Final = 10
 
 
 class HostRow(NamedTuple):
@@ -37,10 +39,16 @@ class HostRow(NamedTuple):
     response_seconds: float
     crawl_delay: float
     reason: str | None
+    cause: str | None
+    count: int | None  # type: ignore[assignment]
+    example: str | None
+    remedy: str | None
+    unchecked: int
 
 
 def hosts(store: Store) -> Iterator[pa.Table]:
     yield with_siteranks(store, 0, to_table(HostRow, []))
+    sites = Sites(store)
     for bucket in store.commit.filled(URLS):
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for piece in store.scan(URLS, bucket, ["host", "state", "format"]):
@@ -55,13 +63,27 @@ def hosts(store: Store) -> Iterator[pa.Table]:
             {row.host: row for row in store.rows(HOSTS, bucket)},
             held_hosts(store, bucket),
         )
-        unwell, rows = BucketHealth(store, bucket).hosts, []
+        rows = []
         for name, count in sorted(counts.items()):
-            host = known.get(name, Host(name))
-            numbers = (count[column] for column in ("urls", "pages", *State))
-            health, reason = unwell.get(name, Verdict(reason=held.get(name, host.last_error)))
-            timing = host.answered_at, host.seconds, host.crawl_delay
-            rows.append((name, health, *numbers, *timing, reason))
+            host, site = known.get(name, Host(name)), sites.of_host(name)
+            also = [f"also {other.reason}" for other in site.others]
+            reason = site.reason and "; ".join([site.reason, *also])
+            rows.append(
+                HostRow(
+                    host=name,
+                    health=site.health,
+                    **{column: count[column] for column in ("urls", "pages", *State)},
+                    answered_at=host.answered_at,
+                    response_seconds=host.seconds,
+                    crawl_delay=host.crawl_delay,
+                    reason=reason or held.get(name, host.last_error),
+                    cause=site.cause,
+                    count=site.count,
+                    example=site.example,
+                    remedy=site.remedy,
+                    unchecked=site.unchecked,
+                )
+            )
         yield with_siteranks(store, bucket, to_table(HostRow, rows))
 
 
@@ -70,13 +92,38 @@ def seeds(store: Store) -> Iterator[pa.Table]:
     for piece in whole(store, URLS, ["seed", "format"]):
         counted = pc.value_counts(piece["seed"].filter(pc.is_valid(piece["format"])))
         pages.update({entry["values"]: entry["counts"] for entry in counted.to_pylist()})
-    judge = lru_cache(maxsize=1)(partial(BucketHealth, store))
+    sites, moves = Sites(store), _redirected_seeds(store)
     for piece in urls(store):
         rows = piece.filter(pc.equal(piece["url"], piece["seed"])).select(_OF_SEED)
-        seeds = list(zip(rows["url"].to_pylist(), rows["host"].to_pylist(), strict=True))
-        verdicts = [judge(store.bucket_of(host)).of_seed(url, host) for url, host in seeds]
+        names = rows["url"].to_pylist()
+        found = to_table(Finding, (_of_seed(store, sites, moves, url) for url in names))
         yield with_columns(
-            rows.add_column(2, "health", strings(verdict.health for verdict in verdicts)),
-            reason=pc.coalesce(strings(verdict.reason for verdict in verdicts), rows["reason"]),
-            pages=pa.array([pages[url] for url, _ in seeds], pa.int64()),
+            rows.add_column(2, "health", found["health"]),
+            reason=pc.coalesce(found["reason"], rows["reason"]),
+            pages=pa.array([pages[url] for url in names], pa.int64()),
+            **{name: found[name] for name in ("cause", "count", "example", "remedy")},
         )
+
+
+def _redirected_seeds(store: Store) -> dict[str, tuple[str, int]]:
+    """Where each leads, and how many visits have found it changed."""
+    return {
+        row["url"]: (row["redirect_to"], row["changes"])
+        for piece in whole(store, URLS, ["url", "seeded", "redirect_to", "changes"])
+        for row in piece.filter(
+            pc.and_(piece["seeded"], piece["redirect_to"].is_valid())
+        ).to_pylist()
+    }
+
+
+def _of_seed(store: Store, sites: Sites, moves: dict[str, tuple[str, int]], url: str) -> Finding:
+    """A seed's own trouble, or else its site's, unless that is only another seed's."""
+    for _ in range(_MOST_REDIRECTS):
+        if sites.of_seed(url) or url not in moves:
+            break
+        url, changes = moves[url]
+        if changes:
+            advice = remedy(Sign.MOVED, store.settings)
+            moved = Finding(Health.MOVED, Sign.MOVED, f"now redirects to {url}", 1, url, advice)
+            return sites.of_seed(url) or moved
+    return sites.of_seed(url) or sites.beside_seeds(host_of(url)) or Finding()

@@ -9,12 +9,10 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among
 from mrcrawl.records import FAILURES, State
-from mrcrawl.reports.health import BucketHealth
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.urls import held_hosts
 from mrcrawl.store import inbox
 from mrcrawl.store.tables import URLS
-from mrcrawl.watch.health import Health
 
 _MOST_PROBLEMS: Final = 12
 _TROUBLE: Final = [State.FAILED, State.GONE, State.BLOCKED, State.SKIPPED]
@@ -58,18 +56,6 @@ def figures(store: Store) -> dict[str, Any]:
         "seeds_in_inbox": bool(inbox.waiting_files(store.storage)),
         "settings": store.settings.model_dump(mode="json"),
     }
-
-
-def unwell_sites(store: Store) -> list[dict[str, str]]:
-    """The hosts whose health is not ok, by kind and name."""
-    sites = [
-        {"host": host, "health": verdict.health.value, "reason": verdict.reason or ""}
-        for bucket in store.commit.filled(URLS)
-        for host, verdict in BucketHealth(store, bucket).hosts.items()
-    ]
-    return sorted(
-        sites, key=lambda site: (list(Health).index(Health(site["health"])), site["host"])
-    )
 
 
 def problems(store: Store) -> list[dict[str, Any]]:

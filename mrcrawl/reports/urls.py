@@ -1,6 +1,5 @@
 """Each known URL, with the reason for its state."""
 
-import time
 from collections.abc import Iterator
 from typing import Final
 
@@ -8,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import matching, to_table, with_columns
-from mrcrawl.politeness.pauses import Hold, why_held
+from mrcrawl.politeness.holds import holds
 from mrcrawl.records import State, URLInfo
 from mrcrawl.reports.reader import Store
-from mrcrawl.store.tables import HOSTS, ROBOTS, URLS
+from mrcrawl.store.tables import URLS
 
 COLUMNS: Final = (
     "url host state reason http_status depth parent seed score attempts fetched_at next_fetch_at "
@@ -34,16 +33,5 @@ def urls(store: Store) -> Iterator[pa.Table]:
 
 def held_hosts(store: Store, bucket: int) -> dict[str, str]:
     """Why hosts keep their URLs waiting. It is said once for a host, not written for each URL."""
-    return {host: hold.reason for host, hold in holds(store, bucket).items()}
-
-
-def holds(store: Store, bucket: int) -> dict[str, Hold]:
-    now = time.time()
-    errors = store.read(ROBOTS, bucket, ["host", "cause", "error"]).drop_null().to_pylist()
-    held = {row["host"]: Hold(row["cause"], row["error"]) for row in errors}
-    for host in store.rows(HOSTS, bucket):
-        if host.pass_number != len(store.commit.passes):
-            host = host._replace(pass_pages=0, pass_bytes=0)
-        if why := why_held(host, store.settings, now):
-            held[host.host] = why
-    return held
+    held = holds(store, bucket, store.settings, len(store.commit.passes))
+    return {host: hold.reason for host, hold in held.items()}

@@ -40,6 +40,8 @@ class Pass(BaseModel):
     dropped: int = 0
     """Sites that stopped answering before their URLs were checked."""
     dropped_examples: list[str] = []
+    surveyed: str | None = None
+    """A digest of the files by which its rows in the table of troubles were worked out."""
 
     @property
     def opened_at(self) -> float:

@@ -49,12 +49,14 @@ TEXTS: Final = Table("texts", records.Text, "digest", by="digest", tombstone="ur
 COOKIES: Final = Table("private/cookies", records.Cookies, "host", by="domain")
 CHANGES: Final = Table("changes", records.Change, bulky=True)
 LEARNT: Final = Table("learnt", records.Learnt, "name", tombstone="rule")
+TROUBLES: Final = Table("troubles", records.Trouble, "pass_key", by="url", tombstone="url")
+"""Site health by pass. A site that has no row for a pass was well."""
 RANKS: Final = Table("ranks", records.Rank, "url", by="url")
 SITERANKS: Final = Table("siteranks", records.SiteRank, "host")
 
 LASTING: Final = (
     URLS, OFFSITE, PAGES, LINKS, FETCHES, HOSTS, SERVERS, ROBOTS, ROOTS, TEXTS, COOKIES, CHANGES,
-    LEARNT, RANKS, SITERANKS,
+    LEARNT, TROUBLES, RANKS, SITERANKS,
 )  # fmt: skip
 
 ANSWERS: Final = Table("answers", records.Fetch, bulky=True)

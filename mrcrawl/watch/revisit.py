@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, moment, to_table, with_columns
-from mrcrawl.records import FAILURES, State, URLInfo
+from mrcrawl.records import FAILURES, Cause, State, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Pass
 from mrcrawl.urls import posted
+from mrcrawl.watch.gates import is_gate, is_login
 from mrcrawl.watch.policies import SHARING, adaptive
 from mrcrawl.watch.soft_errors import FAULTS, REASONS
 
@@ -55,7 +56,15 @@ def schedule(
     interval = min(max(interval, shortest), longest)
     # "Not found" is often a slip, or a link that is ahead of its file: the next pass asks again.
     doubted = info.state == State.GONE and earlier.state != State.GONE
+    doubted |= _is_walled(info)
     return info._replace(interval=interval, next_fetch_at=now if doubted else now + interval)
+
+
+def _is_walled(info: URLInfo) -> bool:
+    """Whether a login has come where the address promised none. The next pass may be let in."""
+    if info.redirect_to:
+        return is_gate(info.url, info.redirect_to)
+    return info.cause == Cause.LOGIN_FORM and not is_login(info.url)
 
 
 def tally(rows: pa.Table) -> Counter[str]:

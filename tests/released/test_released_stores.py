@@ -45,6 +45,13 @@ def narrowed(now, then):
     return now
 
 
+def without_incomplete(row):
+    if isinstance(row.get("health"), list):
+        assert [site["cause"] for site in row["health"]] == ["left"]
+        return row | {"health": []}
+    return row | {"health": "ok", "reason": None} if row.get("cause") == "left" else row
+
+
 def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
 
@@ -65,6 +72,9 @@ def test_a_command_answers_as_the_release_did_and_writes_nothing(question, run):
 
     now = json_lines(run(*words).replace(f"{Path.cwd()}/", ""))
 
+    if store == "unfinished":
+        # The release called a site ok whose list had not been turned to its end.
+        now = [without_incomplete(row) for row in now]
     if command == "status":
         # The other settings are defaults, which the store does not hold.
         then = [then[0] | {"settings": {k: then[0]["settings"][k] for k in ("delay", "sites")}}]

@@ -90,7 +90,7 @@ def test_a_crawl_on_hadoop_equals_the_inline_one(hadoop, web, store, tmp_path):
     jobs = hadoop.applications()[earlier:]
     names = [job["name"].split()[1] for job in jobs]
     assert names[:4] == ["inject", "partition", "download", "update"]
-    assert set(names[4:]) == {"partition", "download", "update"}
+    assert set(names[4:]) == {"partition", "download", "update", "survey"}
     assert jobs[2]["name"] == f"mrcrawl download round 1 {crawled.storage.uri}"
     assert calls.read_text().split() == ["jar"] * len(jobs)
     download = hadoop.history(jobs[names.index("download")])

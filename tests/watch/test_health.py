@@ -9,7 +9,7 @@ from sites import LoopbackSite, crawl, page, redirect, rows
 
 from mrcrawl import Store
 from mrcrawl.cli.main import main
-from mrcrawl.watch.health import Health, periods, quietness
+from mrcrawl.watch.health import periods, quietness
 
 EXPECTED = {
     "well": ("ok", None),
@@ -66,6 +66,7 @@ def test_hosts_and_seeds_have_a_health_and_a_reason(watched, name):
     health, reason = EXPECTED[name]
     host = rows(store, "hosts")[site.host]
     assert (host["health"], host["siterank"]) == (health, None)
+    assert bool(host["remedy"] and host["cause"] and host["example"]) == (health != "ok")
     assert reason in host["reason"] if reason else host["reason"] is None
     seeds = {
         url: row["health"] for url, row in rows(store, "seeds").items() if row["host"] == site.host
@@ -130,7 +131,7 @@ def test_a_site_that_stops_publishing_is_quiet(site, store):
     ],
 )
 def test_quietness(new_pages, quiet):
-    assert (quietness(new_pages).health == Health.QUIET) == quiet
+    assert bool(quietness(new_pages)) == quiet
 
 
 def test_a_second_run_on_one_morning_joins_the_first():

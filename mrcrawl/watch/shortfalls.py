@@ -1,0 +1,298 @@
+"""What a site offers and the crawl has not got: its gaps, later pages, entries and attachments.
+
+Seeds and lists are read in every pass, so their gaps count for as long as they last. Anything else
+counts while it is current, that is, for some days after its link was found.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import among, moment, strings
+from mrcrawl.records import FAILURES, Cause, Gap, State, URLInfo
+from mrcrawl.settings.rules import MOST_PAGES
+from mrcrawl.store.tables import LINKS, PAGES
+from mrcrawl.urls.normalize import host_of, target_of
+from mrcrawl.watch import health
+from mrcrawl.watch.findings import Findings, all_of, any_of, is_file, login_at, where
+from mrcrawl.watch.health import Health, Sign, Verdict
+from mrcrawl.watch.revisit import has_failed
+from mrcrawl.watch.soft_errors import FAULTS
+
+_NO_FILES: Final = ("html", "feed", "json", "xml", "css", "javascript")
+_TITLE_BYTES: Final = 16
+_MANY_LOGINS: Final = 3
+_UNCHECKED: Final = Verdict(Health.OK, Sign.UNCHECKED)
+
+
+class _Miss(NamedTuple):
+    """A link that has led to no page."""
+
+    link: URLInfo
+    verdict: Verdict
+
+
+class Shortfalls:
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._span = findings, findings.span
+        self._pagers: list[_Miss] = []
+        self._entries: dict[tuple[str, int], list[_Miss]] = defaultdict(list)
+        """By their list, and the pass that found them."""
+
+    def read(self, piece: pa.Table) -> None:
+        state, cause, paged = piece["state"], piece["cause"], piece["paged"]
+        since, queued = moment(self._span.since), pc.is_valid(piece["due_at"])
+        current, done = pc.greater_equal(piece["found_at"], since), pc.equal(state, State.DONE)
+        revised = all_of(
+            pc.greater(piece["changes"], 0), pc.greater_equal(piece["record_at"], since)
+        )
+        self._read_queued(piece.filter(queued))
+
+        wanted = pc.invert(piece["needed"])
+        for info in where(piece, all_of(wanted, pc.is_valid(piece["gap"]))):
+            self._read_gap(info)
+        if self._findings.settings.attachments == "site":
+            for info in where(
+                piece, all_of(any_of(current, revised), pc.greater(piece["foreign_files"], 0))
+            ):
+                self._read_foreign(info)
+        is_stored = all_of(
+            pc.is_valid(piece["format"]), pc.invert(among(piece["format"], _NO_FILES))
+        )
+        files = all_of(is_stored, any_of(current, revised, piece["seeded"]))
+        unread = all_of(pc.is_valid(piece["parse_error"]), any_of(current, piece["listing"]))
+        self._read_stored(piece.filter(all_of(wanted, any_of(files, unread))))
+
+        waiting = among(state, [State.WAITING, State.SKIPPED])
+        is_odd = any_of(pc.and_not(pc.invert(done), waiting), all_of(done, pc.is_valid(cause)))
+        matters = any_of(current, paged, piece["seeded"], all_of(done, has_failed(piece)))
+        skipped = all_of(paged, current, pc.equal(state, State.SKIPPED))
+        settled = any_of(skipped, all_of(is_odd, matters))
+        links = where(piece, all_of(settled, wanted, pc.invert(queued)))
+        for link, end in zip(links, self._findings.ends(links), strict=True):
+            self._read_link(link, end)
+
+    def finish(self) -> None:
+        """Judge pagers and entries beside the others of their list."""
+        parents = {miss.link.parent for miss in self._pagers} | {url for url, _ in self._entries}
+        known = self._findings.look_up(filter(None, parents))
+        lists = {
+            url: i for url, i in known.items() if i.format and (i.listing or i.seeded or i.paged)
+        }
+        totals, pages = Counter[tuple[str, int]](), defaultdict[str, list[str]](list)
+        for info in self._linked_from(list(lists)):
+            if info.paged:
+                pages[str(info.parent)] += [info.url] * bool(info.format)
+            elif self._findings.is_current(info) and _is_entry(info):
+                totals[self._batch_of(info)] += 1
+        active = {url for url, _ in totals}
+        for link, verdict in self._pagers:
+            is_due = self._findings.is_current(link) or link.parent in active
+            if is_due and not self._is_past_the_end(link, verdict, lists, pages):
+                self._add(link, _of_pager(verdict))
+        for batch, misses in self._entries.items():
+            if page := lists.get(batch[0]):
+                self._judge_entries(page, misses, totals[batch])
+
+    def _read_queued(self, rows: pa.Table) -> None:
+        """Count what the pass has left. There may be millions, so most are counted by host."""
+        if not rows.num_rows:
+            return
+        findings = self._findings
+        lent = [
+            host for host in pc.unique(rows["host"]).to_pylist() if not findings.is_watched(host)
+        ]
+        apart = pc.or_(rows["paged"], among(rows["host"], lent))
+        for info in where(rows, apart):
+            hold = findings.holds.get(info.host)
+            findings.add(findings.site_of(info), _UNCHECKED, info.url)
+            if hold or (info.paged and not self._span.running):
+                sign = Sign.LEFT if info.paged or not (hold and hold.cause) else Sign.FILE_FAILED
+                self._add(info, _incomplete(sign, hold and hold.reason))
+        groups = rows.filter(pc.invert(apart)).group_by("host")
+        for row in groups.aggregate([("url", "min"), ("url", "count")]).to_pylist():
+            host, url, count = row["host"], row["url_min"], row["url_count"]
+            findings.add(host, _UNCHECKED, url, count)
+            if hold := findings.holds.get(host):
+                verdict = (
+                    health.trouble(*hold) if hold.cause else _incomplete(Sign.LEFT, hold.reason)
+                )
+                findings.add(host, verdict, url, count)
+
+    def _read_gap(self, info: URLInfo) -> None:
+        if info.paged:
+            counts = (info.fetched_at or 0.0) >= self._span.since
+        else:
+            counts = info.seeded or info.listing or self._findings.is_current(info)
+        if counts and info.gap != Gap.MAYBE_MORE:
+            self._add(info, _incomplete(str(info.gap)))
+
+    def _read_foreign(self, info: URLInfo) -> None:
+        findings = self._findings
+        if findings.is_watched(info.host) and not findings.is_watched(
+            host_of(str(info.foreign_file))
+        ):
+            verdict = Verdict(Health.INCOMPLETE, Sign.FILE_ELSEWHERE, target=info.foreign_file)
+            findings.add(info.host, verdict, info.url, info.foreign_files)
+
+    def _read_stored(self, rows: pa.Table) -> None:
+        if not rows.num_rows:
+            return
+        reader, ids = self._findings.reader, rows["record_id"]
+        pages = reader.read(
+            PAGES, self._findings.bucket, ["record_id", "scanned", "truncated"], ids
+        )
+        scans, cut = (
+            set(pages["record_id"].filter(pages[name]).to_pylist())
+            for name in ("scanned", "truncated")
+        )
+        for info in where(rows, pc.or_(pc.is_null(rows["text_digest"]), among(ids, scans))):
+            if sign := _why_unread(info, info.record_id in scans, info.record_id in cut):
+                site = self._findings.site_of(info, info.format not in _NO_FILES)
+                self._findings.add(site, _incomplete(sign, info.parse_error), info.url)
+
+    def _read_link(self, link: URLInfo, end: URLInfo) -> None:
+        findings, promised = self._findings, is_file(link)
+        refused = link.state == State.BLOCKED and not (link.seeded or link.paged or promised)
+        walled = link.seeded and not link.redirected_from and login_at(link, end)
+        if walled or (link.cause in (*FAILURES, *FAULTS) and not refused):
+            findings.add(findings.site_of(link, promised), _UNCHECKED, link.url)
+        if link.seeded or (link.redirected_from and not link.paged):
+            return  # A link is judged at the URL that it names.
+        if link.state == State.SKIPPED:
+            if link.turns >= MOST_PAGES:
+                self._add(link, _incomplete(Sign.PAGING_CAPPED))
+        elif not (verdict := _why_missed(link, end)):
+            return
+        elif link.paged:
+            self._pagers.append(_Miss(link, verdict))
+        elif not findings.is_current(link):
+            return
+        elif promised:
+            if not (_had_page(link) or _had_page(end) or (end.format and end.cause in FAILURES)):
+                findings.add(findings.site_of(link, True), _of_file(verdict), link.url)
+        elif not (link.parent and _is_entry(link)):
+            return
+        elif link.format or _had_page(link):
+            # An entry that has been read may go, but a login takes it out of sight.
+            if verdict.cause in health.LOGINS:
+                self._add(link, verdict)
+        elif verdict.cause != Cause.DISALLOWED or _is_title(link.anchor):
+            self._entries[self._batch_of(link)].append(_Miss(link, verdict))
+
+    def _linked_from(self, lists: list[str]) -> Iterator[URLInfo]:
+        parents = strings(lists)
+        for piece in self._findings.pieces() if lists else ():
+            current = pc.greater_equal(piece["found_at"], moment(self._span.since))
+            tried = pc.invert(among(piece["state"], [State.SKIPPED]))
+            test = all_of(among(piece["parent"], parents), tried, any_of(current, piece["paged"]))
+            yield from (info for info in where(piece, test) if not info.redirected_from)
+
+    def _batch_of(self, info: URLInfo) -> tuple[str, int]:
+        return str(info.parent), bisect_right(self._span.starts, info.found_at or 0.0)
+
+    def _is_past_the_end(
+        self,
+        link: URLInfo,
+        verdict: Verdict,
+        lists: dict[str, URLInfo],
+        pages: dict[str, list[str]],
+    ) -> bool:
+        """Whether a pager's page is missing only because the list has ended before it."""
+        if verdict.cause not in (Sign.NOT_FOUND, Cause.SAYS_MISSING):
+            return False
+        parent, place = str(link.parent), (len(link.url), link.url)
+        if any((len(url), url) > place for url in pages[parent]):
+            return False
+        if pages[parent] or (parent in lists and lists[parent].paged):
+            return True
+        # A list that has shrunk to one page no longer names its second.
+        links = self._findings.reader.find(LINKS, pa.table({"source": [parent]}), ["target"])
+        return _had_page(link) and link.url not in links["target"].to_pylist()
+
+    def _judge_entries(self, page: URLInfo, misses: list[_Miss], total: int) -> None:
+        """`misses` are among the `total` entries that one pass found on a list."""
+        anchors = {miss.link.anchor for miss in misses}
+        # On a first reading, a lone link that is broken may be any link of the page.
+        is_news = (page.first_fetched_at or 0.0) < self._start_before(misses[0].link)
+        if len(anchors) < 2 and not (is_news and _is_title(misses[0].link.anchor)):
+            return
+        logins = [miss for miss in misses if miss.verdict.cause in health.LOGINS]
+        if 2 * len(misses) <= total:
+            many = len({miss.link.anchor for miss in logins}) >= _MANY_LOGINS
+            misses = logins if many else []
+        for link, verdict in misses:
+            if verdict.cause == Cause.LOGIN_FORM:
+                self._findings.add(page.host, _UNCHECKED, link.url)
+            if verdict.health != Health.BLOCKED:
+                verdict = _incomplete(Sign.BROKEN_ENTRIES, verdict.reason)
+            self._findings.add(page.host, verdict, link.url)
+
+    def _start_before(self, info: URLInfo) -> float:
+        """The start of the pass that found a URL."""
+        return [self._span.since, *self._span.starts][self._batch_of(info)[1]]
+
+    def _add(self, info: URLInfo, verdict: Verdict) -> None:
+        self._findings.add(self._findings.site_of(info), verdict, info.url)
+
+
+def _incomplete(cause: str, reason: str | None = None) -> Verdict:
+    return Verdict(Health.INCOMPLETE, cause, reason)
+
+
+def _why_missed(link: URLInfo, end: URLInfo) -> Verdict | None:
+    """Why a link has not led to its page. `end` is where its redirects lead."""
+    if login := login_at(link, end):
+        return login
+    if end.state == State.GONE or end.cause in (*FAILURES, *FAULTS, Cause.SAYS_MISSING, Cause.LOOP):
+        return health.trouble(end.cause, end.reason)
+    if end.url != link.url and not link.paged and (end.seeded or end.url == link.parent):
+        return health.trouble(None, f"redirects to {end.url}")
+    return None
+
+
+def _had_page(info: URLInfo) -> bool:
+    return info.changes > 0
+
+
+def _is_entry(info: URLInfo) -> bool:
+    """Unlike a menu's link, an entry has a title or a number."""
+    if info.needed or is_file(info):
+        return False
+    return _is_title(info.anchor) or any(map(str.isdigit, target_of(info.url)))
+
+
+def _is_title(anchor: str | None) -> bool:
+    return len((anchor or "").encode()) >= _TITLE_BYTES
+
+
+def _of_pager(verdict: Verdict) -> Verdict:
+    if verdict.cause in health.LOGINS:
+        return verdict
+    disallowed = verdict.cause == Cause.DISALLOWED
+    return _incomplete(Sign.PAGING_DISALLOWED if disallowed else Sign.PAGING_FAILED, verdict.reason)
+
+
+def _of_file(verdict: Verdict) -> Verdict:
+    if verdict.cause in (Cause.CODE_PAGE, Cause.CHALLENGE):
+        return _incomplete(Sign.FILE_CODE)
+    if verdict.cause in health.LOGINS:
+        return _incomplete(Sign.FILE_LOGIN)
+    return _incomplete(Sign.FILE_FAILED, verdict.reason)
+
+
+def _why_unread(info: URLInfo, scanned: bool, cut: bool) -> Sign | None:
+    if cut:
+        return Sign.CUT
+    if scanned:
+        return Sign.SCAN
+    if info.parse_error:
+        return Sign.ENCRYPTED if "encrypted:" in info.parse_error else Sign.UNREADABLE
+    if info.format in ("binary", "image"):
+        sign = Sign.SCAN if info.format == "image" else Sign.UNKNOWN_FORMAT
+        return sign if is_file(info) else None
+    return None if info.format == "text" else Sign.UNREADABLE

@@ -5,7 +5,7 @@ from typing import Final
 from mrcrawl.base.errors import UsageError
 from mrcrawl.records import Cause, Gap
 from mrcrawl.settings import Settings
-from mrcrawl.settings.rules import MOST_PAGES
+from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.watch.health import Sign
 
 _LOG_IN: Final = "log in with a browser, and give the host its cookies (see named hosts)"

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, moment, strings
 from mrcrawl.records import FAILURES, Cause, Gap, State, URLInfo
-from mrcrawl.settings.rules import MOST_PAGES
 from mrcrawl.store.tables import LINKS, PAGES
+from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.urls.normalize import host_of, target_of
 from mrcrawl.watch import health
 from mrcrawl.watch.findings import Findings, all_of, any_of, is_file, login_at, where

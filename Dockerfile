@@ -4,7 +4,9 @@
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/mrcrawl && /opt/mrcrawl/bin/pip install --no-cache-dir .
+# To read scans: docker build --build-arg EXTRAS=ocr
+ARG EXTRAS=
+RUN python -m venv /opt/mrcrawl && /opt/mrcrawl/bin/pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/mrcrawl /opt/mrcrawl

@@ -84,6 +84,8 @@ class Gap(StrEnum):
     """Paging stopped here, though every entry was new."""
     MISFIT = "misfit"
     """A site rule that reads it no longer fits."""
+    SCAN = "scan"
+    """It has scanned pages, and there was no OCR to read them."""
     MAYBE_MORE = "maybe more"
     """A dated list with scripts and no pager. That is worth a browser's look, and no fault."""
 
@@ -214,6 +216,8 @@ class HTMLPage(NamedTuple):
     noindex: bool = False
     opt_out: str | None = None
     """The uses that the site refuses, such as `noai` or `ai-train=no`, between commas."""
+    ocr: bool = False
+    """Some of its text was read from pictures."""
 
 
 class PageLink(NamedTuple):

@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -11,6 +12,7 @@ from sites import LoopbackSite
 from mrcrawl import Settings, UsageError
 from mrcrawl.net import machine, network
 from mrcrawl.net.browser import find_program
+from mrcrawl.parse.options import has_ocr
 
 __all__ = ["aws", "clock", "command", "faulty_aws", "hadoop", "new_board", "nodes"]
 
@@ -28,6 +30,15 @@ def _without_aws_metadata():
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(autouse=True)
+def _ocr_only_where_marked(request, monkeypatch):
+    """Other tests see no OCR in their own process, whether it is installed or not."""
+    if not request.node.get_closest_marker("ocr"):
+        monkeypatch.setitem(sys.modules, "rapidocr", None)
+    elif not (has_ocr() or os.environ.get("CI")):
+        pytest.skip("needs the extra: scripts/setup.sh ocr")
 
 
 @pytest.fixture

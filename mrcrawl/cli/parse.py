@@ -14,8 +14,9 @@ from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_settings, given_settings
 from mrcrawl.export.writers import json_lines
 from mrcrawl.parse.document import Body, Document
-from mrcrawl.parse.options import PARSE_FLAGS, parse_options
+from mrcrawl.parse.options import NO_OCR, PARSE_FLAGS, parse_options
 from mrcrawl.parse.process import supervisor
+from mrcrawl.records import Gap
 from mrcrawl.reports.trial import Trial
 from mrcrawl.settings.files import Remembered, read_settings
 from mrcrawl.urls.normalize import normalize
@@ -73,7 +74,7 @@ def _read(name: str, url: str | None) -> Body:
     except OSError as error:
         raise UsageError(f"{name}: {error.strerror}.") from error
     address = url or _NO_SITE + quote(Path(name).name, errors="replace")
-    return Body(address, data, mimetypes.types_map.get(Path(name).suffix.lower()))
+    return Body(address, data, mimetypes.types_map.get(Path(name).suffix.lower()), attached=True)
 
 
 def _findings(trial: Trial, body: Body, document: Document) -> Iterator[str]:
@@ -98,8 +99,10 @@ def _record(name: str, document: Document) -> dict[str, Any]:
 
 
 def _remark(document: Document) -> str | None:
-    if document.scanned:
-        return document.parse_error or "a scan: its pages are pictures, with no text to read"
+    if document.gap == Gap.SCAN:
+        return "; ".join(
+            filter(None, [document.parse_error, f"scanned pages were not read: {NO_OCR}"])
+        )
     if document.format == "binary":
         return document.parse_error or "not a format that mrcrawl reads"
     return document.parse_error

@@ -17,6 +17,8 @@ _ASSET: Final = re.compile(
     r"[^?]*\.(?:avif|bmp|gif|ico|jpe?g|png|svg|tiff?|webp|css|m?js|eot|otf|ttf|woff2?)(?:\?|$)",
     re.IGNORECASE,
 )
+_PICTURE: Final = re.compile(r"[^?]*\.(?:bmp|jpe?g|png|tiff?|webp)(?:\?|$)", re.IGNORECASE)
+"""As an attachment, it may be a scan."""
 _MEDIA: Final = re.compile(
     r"[^?]*\.(?:aac|avi|flac|flv|m4[av]|mkv|mov|mp[34]|mpe?g|ogg|swf|wav|webm|wm[av]"
     r"|apk|deb|dmg|exe|iso|msi|rpm)(?:\?|$)",
@@ -119,6 +121,8 @@ class Scope:
                 return "left alone: no list, detail page or attachment by the site's rules"
             if settings.has_topic and detour > settings.tunnel:
                 return f"off topic: behind more than {settings.tunnel} off-topic pages (see tunnel)"
+        if attachment and _PICTURE.match(url):
+            return trap_reason(url, hops, settings)
         if not settings.assets and (_ASSET.match(url) or _MEDIA.match(url)):
             return (
                 "not a page or document: an image, style, script, recording or program (see assets)"

@@ -92,7 +92,8 @@ class Reading:
             pending.append((kept, len(stored.body)))
             plan = self.rules.plan(answer.url, answer.depth, answer.parent, bool(answer.attachment))
             url, content_type = answer.url.partition("#")[0], stored.header("content-type")
-            return Body(url, stored.body, content_type, stored.truncated, plan)
+            attached = answer.attachment > 0 or answer.depth == 0
+            return Body(url, stored.body, content_type, stored.truncated, plan, attached)
 
         responses = read_responses(self.reader.storage, answers, settings.max_bytes)
         documents = parse_all(map(to_body, answers, responses), parse_options(settings))
@@ -150,6 +151,7 @@ class Reading:
             digest=str(answer.digest),
             duplicate_of=None,
             scanned=document.scanned,
+            ocr=document.ocr,
             truncated=stored.truncated,
             parse_error=document.parse_error,
             relevance=judged.relevance if judged else None,
@@ -202,7 +204,9 @@ class Reading:
             return "a login form, which is read for its links only"
         if document.format == "sitemap":
             return "a sitemap, which is read for its links only"
-        if document.format in _ASSETS and not self.settings.assets:
+        if document.format in _ASSETS and not (
+            self.settings.assets or document.scanned or document.parse_error
+        ):
             return f"{_ASSETS[document.format]}, which is kept in the WARC only (see assets)"
         return None
 

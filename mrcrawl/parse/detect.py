@@ -7,14 +7,21 @@ from typing import Final
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft
 
+TAR: Final = re.compile(
+    rb"(?s)[^\0].{99}[ 0-7]{6,7}[ \0].{40}[ 0-7]{6}[\0 0-7][\0 ].{101}(?:ustar|\0{5})"
+)
+
 _HEAD_BYTES: Final = 4096
+_COMPRESSED: Final = re.compile(rb"\x1f\x8b\x08|BZh[1-9]1AY&SY|\xfd7zXZ\0")
 _IMAGE: Final = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0|\0\0\x01\0.\0"
     rb"|....ftyp(?:avif|heic)",
     re.DOTALL,
 )
 # Download scripts often print blank lines, a byte order mark or a warning ahead of the file.
-_PADDED: Final = re.compile(rb"(?:\s|\xef\xbb\xbf){1,1024}(?=PK\x03\x04|\xd0\xcf\x11\xe0|\{\\rtf)")
+_PADDED: Final = re.compile(
+    rb"(?:\s|\xef\xbb\xbf){1,1024}(?=PK\x03\x04|\xd0\xcf\x11\xe0|\{\\rtf|Rar!\x1a|7z\xbc\xaf)"
+)
 _PDF: Final = re.compile(rb"%PDF-\d\.\d[ \t]*[\r\n%]")
 _EARLY_EXCEL: Final = (b"\x09\x00\x04\x00", b"\x09\x02\x06\x00", b"\x09\x04\x06\x00")
 _ROOT: Final = re.compile(
@@ -44,11 +51,13 @@ _MHTML: Final = re.compile(rb"(?im)^content-type:\s*multipart/related")
 
 
 def detect(body: Body, draft: Draft) -> tuple[str, Body]:
-    """The format, and the body with any gzip wrapping or leading padding taken off."""
-    if body.data.startswith(b"\x1f\x8b\x08"):
-        from mrcrawl.parse.unpack import gunzip
+    """The format, and the body with any compression or leading padding taken off."""
+    if _COMPRESSED.match(body.data):
+        from mrcrawl.parse.unpack import unwrapped
 
-        body = replace(body, data=gunzip(body.data, draft), content_type=None)
+        if (data := unwrapped(body.data, draft)) is None:
+            return "tar", body
+        body = replace(body, data=data, content_type=None)
     if padding := _PADDED.match(body.data):
         body = replace(body, data=body.data[padding.end() :])
     format = _by_signature(body) or _kind_of_text(body)
@@ -69,12 +78,21 @@ def _is_download(body: Body) -> bool:
 
 def _by_signature(body: Body) -> str | None:
     data = body.data
-    if data.startswith(b"%PDF-") or (_PDF.search(data, 0, 1024) and b"endobj" in data[:65536]):
-        return None if data[:1] == b"<" and b"</html>" in data[-64:] else "pdf"
+    # These come first, since what they store as it is may look like a PDF after a warning.
+    if data.startswith((b"Rar!\x1a\x07", b"RE~^")):
+        return "rar"
+    if data.startswith(b"7z\xbc\xaf\x27\x1c"):
+        return "7z"
+    if TAR.match(data):
+        return "tar"
+    if data.startswith(b"PK\x07\x08PK"):
+        return "zip"
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         from mrcrawl.parse.unpack import zip_format
 
         return zip_format(data)
+    if data.startswith(b"%PDF-") or (_PDF.search(data, 0, 1024) and b"endobj" in data[:65536]):
+        return None if data[:1] == b"<" and b"</html>" in data[-64:] else "pdf"
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         from mrcrawl.parse.office.ole import ole_format
 

@@ -47,6 +47,8 @@ class Body:
     truncated: bool = False
     """The download was cut at a limit, so this is not the whole file."""
     plan: PagePlan | None = None
+    attached: bool = False
+    """It is wanted as a document. Only such a picture is read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +62,10 @@ class ParseOptions:
     """Also list the images, styles and scripts that a page or style sheet needs."""
     markdown: bool = False
     """Also give the main text as Markdown."""
+    ocr_pages: int = 0
+    """Pages of one body that OCR may read. It is 0 where OCR is not installed."""
+    ocr_timeout: float = 300.0
+    ocr_memory: int = 2**31
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +89,8 @@ class Document:
     """The dates of that list show that its newest entries do not come first."""
     form: str | None = None
     """What its pager posts for the next page, URL-encoded."""
+    ocr: bool = False
+    """Some of the text was read from pictures."""
     gap: str | None = None
     """What it holds that could not be had, as a `records.Gap`."""
     fields: dict[str, str] | None = None

@@ -1,9 +1,13 @@
 """The document that a reader is building, held within the limits on text and links."""
 
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Final
 
+from mrcrawl.parse.blocks import Block, Paragraph, linked, markdown_of, plain, text_of
 from mrcrawl.parse.directives import NO_SEARCH, opt_out_of
 from mrcrawl.parse.document import Document, ParseOptions
 from mrcrawl.parse.language import language_of
@@ -18,6 +22,8 @@ MAX_LINKS: Final = 100_000
 MAX_ANCHOR_CHARACTERS: Final = 300
 MAX_TITLE_CHARACTERS: Final = 1000
 MAX_PROBLEMS: Final = 5
+INSIDE: Final = "http://archive.invalid/"
+"""The address of members, so that links from one to another can be told and left out."""
 
 _UNPRINTABLE: Final = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]+")
 _BLANK_LINES: Final = re.compile(r"\n\s*\n")
@@ -41,10 +47,35 @@ class TextLimitError(ParseError):
         super().__init__(f"text cut at the limit of {MAX_TEXT_CHARACTERS:,} characters")
 
 
+@dataclass(slots=True)
+class Spent:
+    """What one body has used of its limits, with all the files inside it."""
+
+    postpone: Callable[[float], None] = lambda _: None
+    """Moves the end of `parse_timeout` by so many seconds."""
+    unpacked_bytes: int = 0
+    ocr_pages: int = 0
+    ocr_seconds: float = 0.0
+
+    @contextmanager
+    def on_ocr(self, limit: float) -> Iterator[float]:
+        """Yield the seconds that OCR has left. Those that it takes are not counted as parsing."""
+        left, start = float(limit - self.ocr_seconds), time.monotonic()
+        self.postpone(left)
+        try:
+            yield left
+        finally:
+            self.ocr_seconds += (taken := time.monotonic() - start)
+            self.postpone(taken - left)
+
+
 class Draft:
     """What has been read so far. It outlives an error, so a damaged file keeps its first pages."""
 
-    def __init__(self, url: str, options: ParseOptions, depth: int = 0) -> None:
+    def __init__(
+        self, url: str, options: ParseOptions, depth: int = 0, spent: Spent | None = None
+    ) -> None:
+        self.spent = spent or Spent()
         self.url = url
         self.depth = depth
         """How many archives this document is inside."""
@@ -57,7 +88,7 @@ class Draft:
         self.author = self.description = ""
         self.canonical: str | None = None
         self.directives: set[str] = set()
-        self.scanned = False
+        self.scanned = self.ocr = False
         self.charset: str | None = None
         self.published: str | None = None
         self.declared_language: str | None = None
@@ -69,16 +100,24 @@ class Draft:
         self.links: dict[str, Link] = {}
         self.problems: list[str] = []
         self._pieces: list[str] = []
-        self._size = 0
+        self._blocks: list[Block] = []
+        self.size = 0
+        """Characters so far."""
         self._page: tuple[str, str] | None = None
 
     def write(self, text: str) -> None:
         """Add one or more lines. Raises TextLimitError once the document is full."""
-        room = MAX_TEXT_CHARACTERS - self._size
-        text = text.strip()
+        self.add_block(Paragraph(text), text.strip())
+
+    def add_block(self, block: Block, text: str | None = None) -> None:
+        """Add a paragraph, table or page. Raises TextLimitError once the document is full."""
+        room = MAX_TEXT_CHARACTERS - self.size
+        text = text_of(block) if text is None else text
         if text and room > 0:
             self._pieces.append(text[:room])
-            self._size += len(text) + 1
+            self.size += len(text) + 1
+            if self.options.markdown:
+                self._blocks.append(block if len(text) <= room else Paragraph(text[:room]))
         if len(text) > max(room, 0):
             raise TextLimitError
 
@@ -88,10 +127,16 @@ class Draft:
         if len(text) > MAX_TEXT_CHARACTERS:
             self.report(str(TextLimitError()))
 
-    def link(self, href: str, anchor: str = "") -> None:
-        """Add an ordinary link, resolved against the document's address. It is no attachment."""
-        if not href.startswith("#") and (target := resolve(self.url, href)):
-            self.add(Link(target, one_line(anchor, MAX_ANCHOR_CHARACTERS), attachment=False))
+    def link(self, href: str, anchor: str = "") -> str:
+        """Add an ordinary link, resolved against the document's address. It is no attachment.
+
+        Returns the anchor for a block, marked as a link if Markdown is wanted.
+        """
+        if href.startswith("#") or not (target := resolve(self.url, href)):
+            return anchor
+        self.add(Link(target, one_line(plain(anchor), MAX_ANCHOR_CHARACTERS), attachment=False))
+        wanted = self.options.markdown and not target.startswith(INSIDE)
+        return linked(anchor, target) if wanted else anchor
 
     def add(self, link: Link) -> None:
         """Add a resolved link, or merge it with an earlier one to the same target."""
@@ -117,7 +162,9 @@ class Draft:
             if not self.published and format != "feed":
                 self.published = document_date(text, self.headline, self.language)
         if self.options.markdown and self.markdown is None:
-            self.markdown = paragraphs(main_text)
+            self.markdown = (
+                paragraphs(main_text) if self._page else _tidy(markdown_of(self._blocks))
+            )
         return Document(
             format,
             one_line(self.headline, MAX_TITLE_CHARACTERS),
@@ -133,6 +180,7 @@ class Draft:
             listing=self.listing,
             unordered=self.unordered,
             form=self.form,
+            ocr=self.ocr,
             gap=self.gap,
             markdown=self.markdown if self.options.markdown else None,
             raw_title=title,
@@ -168,19 +216,6 @@ def within_tag_limit(markup: bytes, limit: int, draft: Draft) -> bytes:
     return markup[: allowed.end() - 1]
 
 
-def table_row(cells: Iterable[str]) -> str:
-    """A row as one line, a tab between cells. A cell that holds a page's layout keeps its lines."""
-    texts = [cell.strip() for cell in cells]
-    alone = len(texts) - texts.count("") == 1
-    return "\t".join(
-        text if "\n" in text and (alone or _is_prose(text)) else collapse(text) for text in texts
-    ).strip("\t")
-
-
-def _is_prose(cell: str) -> bool:
-    return "\t" in cell or (len(cell) > 120 and cell.count("\n") > 2)
-
-
 def _merged(first: Link, second: Link) -> Link:
     """An anchor in the main text says more than a menu's, and a long one more than a short."""
     first_rank = bool(first.anchor), not first.boilerplate, len(first.anchor)
@@ -199,4 +234,4 @@ def _merged(first: Link, second: Link) -> Link:
 def _tidy(text: str) -> str:
     for line_break in ("\r\n", "\r", "\v", "\f", "\x85", "\u2028", "\u2029"):
         text = text.replace(line_break, "\n")
-    return _BLANK_LINES.sub("\n\n", _UNPRINTABLE.sub("", text)).strip()
+    return _BLANK_LINES.sub("\n\n", _UNPRINTABLE.sub("", text)).lstrip(" \n").rstrip()

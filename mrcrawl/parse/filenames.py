@@ -14,7 +14,7 @@ _PARAMETER: Final = re.compile(
 )
 _EXTENDED: Final = re.compile(rb"([\w-]*)'[\w-]*'(.*)", re.DOTALL)
 _FILE_TYPES: Final = (
-    "pdf|docx?|docm|xlsx?|xls[mb]|pptx?|ppsx?|rtf|od[tsp]|ofd|wps|et|dps|zip|rar|7z|gz|tar|txt|csv"
+    "pdf|docx?|docm|xlsx?|xls[mb]|pptx?|ppsx?|rtf|od[tsp]|ofd|wps|et|dps|zip|rar|7z|gz|tgz|bz2|xz|tar|txt|csv"
     "|xml|json|dwg|jpe?g|png|gif|tiff?|svg|webp|css|js|mp[34]|exe"
 )
 FILE_NAME: Final = re.compile(rf".*\S\.(?:{_FILE_TYPES})(?![a-z\d.])", re.IGNORECASE)

@@ -8,7 +8,7 @@ from typing import Final, cast
 
 from mrcrawl.parse.detect import detect
 from mrcrawl.parse.document import Body, Document, ParseOptions
-from mrcrawl.parse.draft import Draft, ParseError
+from mrcrawl.parse.draft import Draft, ParseError, Spent
 from mrcrawl.parse.installation import raise_if_own
 from mrcrawl.parse.process.wire import CUT_OFF
 
@@ -36,9 +36,12 @@ READERS: Final[dict[str, str | None]] = {
     "ods": "office.opendocument:read_opendocument",
     "odp": "office.opendocument:read_opendocument",
     "ofd": "archive:read_ofd",
-    "zip": "archive:read_zip",
+    "zip": "containers:read_zip",
+    "rar": "containers:read_rar",
+    "7z": "containers:read_7z",
+    "tar": "containers:read_tar",
     "ooxml": "office.ole:read_encrypted_package",
-    "image": None,
+    "image": "ocr.scans:read_picture",
     "javascript": None,
     "binary": None,
 }
@@ -56,10 +59,13 @@ class Format:
 
 
 def parse(
-    body: Body, options: ParseOptions, announce: Callable[[str], None] = lambda _: None
+    body: Body,
+    options: ParseOptions,
+    announce: Callable[[str], None] = lambda _: None,
+    postpone: Callable[[float], None] = lambda _: None,
 ) -> Document:
     """Read one body in this process. `announce` learns the format before the reading starts."""
-    draft = Draft(body.url, options)
+    draft = Draft(body.url, options, spent=Spent(postpone))
     if body.truncated:
         draft.report(CUT_OFF)
     document = draft.finish(read_into(draft, body, announce))
@@ -82,6 +88,8 @@ def read_into(draft: Draft, body: Body, announce: Callable[[str], None] = lambda
         plugin = None if format == "html" else _plugin_for(body, draft)
         format = plugin.name if plugin else format
         announce(format)
+        if format == "image" and not (plugin or body.attached or draft.depth):
+            return format  # It only illustrates a page.
         if read := plugin.read if plugin else _reader(format):
             read(body, draft)
     except ParseError as error:

@@ -7,26 +7,47 @@ import time
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from typing import Any, Final
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from mrcrawl.parse.archive import MAX_MEMBER_BYTES, Member, write_members
+from mrcrawl.parse.blocks import Printed
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, EncryptedError, ParseError
 from mrcrawl.parse.installation import raise_if_own
 from mrcrawl.parse.pdf_fonts import StandInFonts
+from mrcrawl.parse.pdf_text import common_characters, entry_of, page_text, wide_string
 
 _UNMAPPED: Final = re.compile(r"\(cid:\d+\)")
 _SUSPECT: Final = re.compile("[\0\x01\x03-\x08\x0e-\x1f\x7f-\x9f\ue000-\uefff\ufffd\uffff]")
 _SCAN_CHARACTERS: Final = 10
 """A page with fewer, and a picture, is a scan with at most a page number or stamp."""
+_FEW_CHARACTERS: Final = 100
+"""A page with fewer, and mostly picture, may be a scan below a typed heading."""
+_OUTLINES: Final = 200
+"""A page with so many shapes and no text has had its letters turned into outlines."""
 
 StandInFonts().setup()
 
 
+@dataclass(slots=True)
+class _Page:
+    text: str = ""
+    files: list[Member] = field(default_factory=list)
+    has_entries: bool = False
+    """Its text holds the values of a form, which pdfminer would lose."""
+    has_text_objects: bool = False
+    pictured: float = 0.0
+    """How much of it is pictures. This and the last are known only of a page with little text."""
+
+    def is_scan(self) -> bool:
+        return self.pictured > 0.03 and len(self.text.strip()) < _SCAN_CHARACTERS
+
+
 def read_pdf(body: Body, draft: Draft) -> None:
-    deadline = time.monotonic() + 0.7 * draft.options.parse_timeout
     try:
         document = pypdfium2.PdfDocument(body.data)
     except pypdfium2.PdfiumError as error:
@@ -35,67 +56,124 @@ def read_pdf(body: Body, draft: Draft) -> None:
         _salvage(body.data, draft)
         return
     with closing(document):
+        deadline = time.monotonic() + 0.7 * draft.options.parse_timeout
         with suppress(UnicodeError):
             draft.title = document.get_metadata_value("Title")
-        texts, sparse = _read_pages(document, draft)
-    pictured = [n for n, kinds in sparse.items() if pdfium.FPDF_PAGEOBJ_IMAGE in kinds]
+        pages = _read_pages(document, draft)
+        _read_again(body.data, pages, draft, deadline)
+        draft.scanned = 2 * sum(page.is_scan() for page in pages) > len(pages)
+        if b"%%EOF" not in body.data[-(2**16) :] and not body.truncated:
+            draft.report("the PDF has no end marker: the file is cut off or damaged")
+        for number, page in enumerate(pages):
+            draft.add_block(Printed(_with_pictures(document, number, page, draft)))
+        count = pdfium.FPDFDoc_GetAttachmentCount(document)
+        files = (
+            _member(pdfium.FPDFDoc_GetAttachment(document, n), len(body.data)) for n in range(count)
+        )
+        write_members(files, draft)
+        write_members((file for page in pages for file in page.files), draft)
+
+
+def _read_pages(document: Any, draft: Draft) -> list[_Page]:
+    with suppress(pypdfium2.PdfiumError):
+        document.init_forms()
+    pages, size = [], 0
+    for number in range(len(document)):
+        try:
+            with closing(document[number]) as page:
+                pages.append(_read_page(document, page, draft))
+        except pypdfium2.PdfiumError:
+            draft.report(f"page {number + 1} is damaged")
+            pages.append(_Page())
+        if (size := size + len(pages[-1].text)) > 2 * MAX_TEXT_CHARACTERS:
+            break
+    return pages
+
+
+def _read_page(document: Any, page: Any, draft: Draft) -> _Page:
+    found, entries = _Page(), []
+    for number in range(pdfium.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium.FPDFPage_GetAnnot(page, number)
+        if entry := entry_of(annotation, document.formenv):
+            entries.append(entry)
+        elif file := pdfium.FPDFAnnot_GetFileAttachment(annotation):
+            found.files.append(_member(file, MAX_MEMBER_BYTES))
+        pdfium.FPDFPage_CloseAnnot(annotation)
+    with closing(page.get_textpage()) as characters:
+        found.text, found.has_entries = page_text(characters, entries), bool(entries)
+        for href, anchor in _links(document, page, characters):
+            draft.link(href, anchor)
+    if len(found.text.strip()) < _FEW_CHARACTERS:
+        shapes, area = 0, 0.0
+        for item in page.get_objects():
+            found.has_text_objects |= item.type == pdfium.FPDF_PAGEOBJ_TEXT
+            shapes += item.type == pdfium.FPDF_PAGEOBJ_PATH
+            area += _area(item) if item.type == pdfium.FPDF_PAGEOBJ_IMAGE else 0
+        found.pictured = area / max(page.get_width() * page.get_height(), 1)
+        if shapes >= _OUTLINES and not found.text.strip():
+            found.pictured = 1.0
+    return found
+
+
+def _area(item: Any) -> float:
+    """A picture is a square of side 1, stretched by its matrix and those of forms around it."""
+    a, b, c, d, _, _ = item.get_matrix().get()
+    return float(abs(a * d - b * c) * (_area(item.container) if item.container else 1))
+
+
+def _read_again(data: bytes, pages: list[_Page], draft: Draft, deadline: float) -> None:
+    """Let pdfminer read the pages that it may read better."""
     chosen = draft.options.pdf_reader == "pdfminer"
-    if chosen or not (pictured or any(map(str.strip, texts))):
-        doubtful = list(range(len(texts)))
-    else:
-        doubtful = [n for n, text in enumerate(texts) if _is_doubtful(text, sparse.get(n, set()))]
-    for number, text in zip(doubtful, _pdfminer_pages(body.data, doubtful), strict=False):
-        if _worth(text) > (0 if chosen else _worth(texts[number])):
-            texts[number] = text
+    everything = chosen or not any(page.pictured or page.text.strip() for page in pages)
+    doubtful = [
+        number
+        for number, page in enumerate(pages)
+        if not page.has_entries and (everything or _is_doubtful(page))
+    ]
+    for number, text in zip(doubtful, _pdfminer_pages(data, doubtful), strict=False):
+        if _worth(text) > (0 if chosen else _worth(pages[number].text)):
+            pages[number].text = text
         if time.monotonic() > deadline and number != doubtful[-1]:
             draft.report(f"pdfminer ran out of time; from page {number + 2} the text is PDFium's")
             break
-    draft.scanned = 2 * sum(len(texts[n].strip()) < _SCAN_CHARACTERS for n in pictured) > len(texts)
-    if b"%%EOF" not in body.data[-(2**16) :] and not body.truncated:
-        draft.report("the PDF has no end marker: the file is cut off or damaged")
-    for text in texts:
-        draft.write(text)
 
 
-def _read_pages(document: Any, draft: Draft) -> tuple[list[str], dict[int, set[int]]]:
-    """Each page's text, and the kinds of object on each page that has next to none."""
-    texts: list[str] = []
-    sparse = {}
-    size = 0
-    for number in range(len(document)):
-        try:
-            page = document[number]
-        except pypdfium2.PdfiumError:
-            draft.report(f"page {number + 1} is damaged")
-            texts.append("")
-            continue
-        with closing(page), closing(page.get_textpage()) as characters:
-            texts.append(_page_text(characters))
-            for href, anchor in _links(document, page, characters):
-                draft.link(href, anchor)
-            if len(texts[-1].strip()) < _SCAN_CHARACTERS:
-                sparse[number] = {item.type for item in page.get_objects()}
-        if (size := size + len(texts[-1])) > 2 * MAX_TEXT_CHARACTERS:
-            break
-    return texts, sparse
+def _with_pictures(document: Any, number: int, page: _Page, draft: Draft) -> str:
+    """A page's text, with what OCR finds on it if it is a scan or its text is garbled."""
+    garbled = draft.options.ocr_pages and len(_SUSPECT.findall(page.text)) * 4 > len(page.text)
+    if not (
+        garbled or page.is_scan() or (page.pictured > 0.5 and len(page.text) < _FEW_CHARACTERS)
+    ):
+        return page.text
+    from mrcrawl.parse.ocr.scans import PAGE_PIXELS, scanned_text
+
+    def render() -> Any:
+        with closing(document[number]) as drawn:
+            width, height = drawn.get_size()
+            # A long page is cut up later, so each part of it gets the pixels of a whole one.
+            area = width * min(height, max(2 * width, height / 12))
+            return drawn.render((PAGE_PIXELS / max(area, 1)) ** 0.5).to_pil()
+
+    text = scanned_text(render, draft)
+    if garbled:
+        return text or page.text
+    seen = "".join(text.split())
+    own = [line for line in page.text.split("\n") if "".join(line.split()) not in seen]
+    return "\n".join([*own, text])
 
 
-def _page_text(characters: Any) -> str:
-    """PDFium joins a row's cells with a space; a gap wider than the letters are high is a tab."""
-    text: str = characters.get_text_range(errors="replace")
-    if len(text) == characters.count_chars():
-        left, right = pdfium.FS_RECTF(), pdfium.FS_RECTF()
-        handle, box = characters.raw, pdfium.FPDFText_GetLooseCharBox
-        pieces, start = [], 0
-        for gap in re.finditer(r"(?<=\S) +(?=\S)", text):
-            if box(handle, gap.start() - 1, left) and box(handle, gap.end(), right):
-                height = max(left.top - left.bottom, right.top - right.bottom)
-                if right.left - left.right > 0.9 * height > 0:
-                    pieces.append(text[start : gap.start()])
-                    start = gap.end()
-        text = "\t".join([*pieces, text[start:]])
-    # PDFium's two marks for a word hyphenated at the end of a line.
-    return re.sub("(?<=[^\\W\\d])[\x02\ufffe]", "", text.replace("\r\n", "\n"))
+def _member(file: Any, packed: int) -> Member:
+    """An embedded file. PDFium unpacks it even to tell its size."""
+
+    def read() -> bytes:
+        buffer = ctypes.create_string_buffer(size.value)
+        pdfium.FPDFAttachment_GetFile(file, buffer, size.value, size)
+        return buffer.raw
+
+    size = ctypes.c_ulong()
+    pdfium.FPDFAttachment_GetFile(file, None, 0, size)
+    name = wide_string(pdfium.FPDFAttachment_GetName, file)
+    return Member(name, size.value, packed, read, solid=True)
 
 
 def _links(document: Any, page: Any, characters: Any) -> Iterator[tuple[str, str]]:
@@ -110,10 +188,10 @@ def _links(document: Any, page: Any, characters: Any) -> Iterator[tuple[str, str
             yield f"http://{href}" if href.startswith("www.") else href, anchor
 
 
-def _is_doubtful(text: str, objects: set[int]) -> bool:
-    if not text.strip():
-        return pdfium.FPDF_PAGEOBJ_TEXT in objects
-    return len(_SUSPECT.findall(text)) * 50 > len(text)
+def _is_doubtful(page: _Page) -> bool:
+    if not page.text.strip():
+        return page.has_text_objects
+    return len(_SUSPECT.findall(page.text)) * 50 > len(page.text)
 
 
 def _worth(text: str) -> int:
@@ -134,7 +212,8 @@ def _pdfminer_pages(data: bytes, numbers: list[int] | None) -> Iterator[str]:
             page_numbers=wanted,
             laparams=LAParams(all_texts=True, detect_vertical=True, boxes_flow=None),
         ):
-            yield unicodedata.normalize("NFC", _UNMAPPED.sub("", _layout_text(page)))
+            text = _UNMAPPED.sub("", _layout_text(page))
+            yield common_characters(unicodedata.normalize("NFC", text))
     except Exception as error:  # PDFium's reading stands, or the caller finds that there is none.
         raise_if_own(error)
 
@@ -170,13 +249,13 @@ def _salvage(data: bytes, draft: Draft) -> None:
         mended = b"%s\nendstream\nendobj\n%s\n%%%%EOF\n" % (data, ending)
         with suppress(pypdfium2.PdfiumError), closing(pypdfium2.PdfDocument(mended)) as document:
             draft.report("the PDF has lost its index: the file is cut off or damaged")
-            for text in _read_pages(document, draft)[0]:
-                if not _is_doubtful(text, set()):  # Its fonts may be in the part that is lost.
-                    draft.write(text)
+            for page in _read_pages(document, draft):
+                if not _is_doubtful(page):  # Its fonts may be in the part that is lost.
+                    draft.add_block(Printed(page.text))
             return
     texts = list(_pdfminer_pages(data, None)) if b"trailer" in data[-4096:] else []
     for text in texts:
-        draft.write(text)
+        draft.add_block(Printed(text))
     if not texts:
         raise ParseError("not a readable PDF: the file is cut off or damaged")
 

@@ -8,8 +8,9 @@ from typing import Final
 
 from w3lib.encoding import html_to_unicode
 
+from mrcrawl.parse.blocks import Paragraph, Table
 from mrcrawl.parse.document import Body
-from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, TextLimitError, table_row
+from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, TextLimitError
 from mrcrawl.parse.html.embedded import add_embedded_links
 from mrcrawl.urls.links import Link, LinkKind
 from mrcrawl.urls.normalize import normalize, resolve
@@ -29,8 +30,9 @@ def read_text(body: Body, draft: Draft) -> None:
             if target := normalize(line[0]):
                 draft.add(Link(target, kind=LinkKind.LISTED.value))
     if body.url.lower().endswith(".csv") or "/csv" in (body.content_type or ""):
-        text = _tabbed(text)
-    draft.write(text)
+        draft.add_block(_csv_table(text))
+    else:
+        draft.write(text)
 
 
 def read_json(body: Body, draft: Draft) -> None:
@@ -65,7 +67,7 @@ def _decode(body: Body, draft: Draft) -> str:
     return text
 
 
-def _tabbed(text: str) -> str:
+def _csv_table(text: str) -> Table | Paragraph:
     """A CSV file's cells, kept apart as every other table's are."""
     import csv
     import io
@@ -73,6 +75,6 @@ def _tabbed(text: str) -> str:
     delimiter = max(",;\t", key=text[:4096].count)
     try:
         rows = csv.reader(io.StringIO(text[: MAX_TEXT_CHARACTERS + 1], ""), delimiter=delimiter)
-        return "\n".join(map(table_row, rows)) if len(text) <= MAX_TEXT_CHARACTERS else text
+        return Table(list(rows)) if len(text) <= MAX_TEXT_CHARACTERS else Paragraph(text)
     except csv.Error:
-        return text
+        return Paragraph(text)

@@ -1,13 +1,16 @@
-"""Opens gzip and zip data within limits on what it may expand to."""
+"""Opens compressed data and zip files within limits on what it may expand to."""
 
+import bz2
 import gzip
 import io
+import lzma
 import struct
 import zipfile
 import zlib
 from contextlib import suppress
 from typing import Final
 
+from mrcrawl.parse.detect import TAR
 from mrcrawl.parse.draft import Draft, EncryptedError, ParseError
 from mrcrawl.parse.filenames import decode_name
 
@@ -22,19 +25,32 @@ _OPENDOCUMENT: Final = {b"text": "odt", b"spreadsheet": "ods", b"presentation": 
 _OFFICE_FOLDERS: Final = {"word": "docx", "xl": "xlsx", "ppt": "pptx"}
 
 
-def gunzip(data: bytes, draft: Draft) -> bytes:
-    """As much as can be unpacked; the draft is told what is missing."""
-    unpacked = io.BytesIO()
+def decompressed(data: bytes) -> io.BufferedIOBase | None:
+    """A stream of the content of gzip, bzip2 or xz data."""
+    if data.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=io.BytesIO(data))
+    if data.startswith(b"BZh"):
+        return bz2.BZ2File(io.BytesIO(data))
+    return lzma.LZMAFile(io.BytesIO(data)) if data.startswith(b"\xfd7zXZ") else None
+
+
+def unwrapped(data: bytes, draft: Draft) -> bytes | None:
+    """As much as can be decompressed; the draft is told what is missing. None for a tar archive."""
+    unpacked, stream = io.BytesIO(), decompressed(data)
+    assert stream
+    kind = {b"B": "bzip2", b"\xfd": "xz"}.get(data[:1], "gzip")
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
-            while chunk := stream.read1(2**16):
-                if unpacked.tell() >= MAX_GUNZIP_BYTES:
-                    draft.report(f"gzip data cut at the limit of {MAX_GUNZIP_BYTES >> 20} MiB")
-                    break
-                unpacked.write(chunk)
-    except (EOFError, OSError, zlib.error) as error:
+        while chunk := stream.read1(2**16):
+            if unpacked.tell() >= MAX_GUNZIP_BYTES:
+                draft.report(f"{kind} data cut at the limit of {MAX_GUNZIP_BYTES >> 20} MiB")
+                break
+            starting = unpacked.tell() < 512
+            unpacked.write(chunk)
+            if starting and TAR.match(unpacked.getvalue()):
+                return None
+    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
         if "Not a gzipped file" not in str(error):  # Stray bytes after the end do no harm.
-            draft.report(f"damaged gzip data ({error})")
+            draft.report(f"damaged {kind} data ({error})")
     return unpacked.getvalue()
 
 
@@ -81,26 +97,27 @@ def open_package(data: bytes, draft: Draft) -> zipfile.ZipFile:
     """A zip that is one document, and so is refused as a whole."""
     archive = open_zip(data, draft)
     for member in archive.infolist():
+        if member.flag_bits & 1:
+            raise EncryptedError
         if not member.filename.lower().endswith((".bmp", ".emf", ".wmf", ".tif", ".tiff")):
-            check_member(member)
+            check_ratio(member.file_size, member.compress_size)
     if sum(member.file_size for member in archive.infolist()) > MAX_UNZIP_BYTES:
         raise ParseError(f"unpacks to more than the limit of {MAX_UNZIP_BYTES >> 20} MiB")
     return archive
 
 
-def check_member(member: zipfile.ZipInfo) -> None:
-    if member.flag_bits & 1:
-        raise EncryptedError
-    if member.file_size > max(_RATIO_FLOOR_BYTES, member.compress_size * MAX_RATIO):
+def check_ratio(size: int, packed: int) -> None:
+    if size > max(_RATIO_FLOOR_BYTES, packed * MAX_RATIO):
         raise ParseError(
-            f"unpacks from {member.compress_size:,} to {member.file_size:,} bytes, "
-            f"beyond the limit of {MAX_RATIO} to 1"
+            f"unpacks from {packed:,} to {size:,} bytes, beyond the limit of {MAX_RATIO} to 1"
         )
 
 
 def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo | str) -> bytes:
     """No more than the member's stated size is unpacked, even if that size is a lie."""
     info = archive.getinfo(member) if isinstance(member, str) else member
+    if info.flag_bits & 1:
+        raise EncryptedError
     with archive.open(info) as stream:
         return stream.read(info.file_size + 1)
 

@@ -28,7 +28,7 @@ def with_markdown(storage: Storage, settings: Settings, rows: pa.Table) -> pa.Ta
 
 def markdown_of(storage: Storage, settings: Settings, pages: Sequence[HTMLPage]) -> list[str]:
     """Each page's Markdown. Where its body cannot give that, it is the main text in paragraphs."""
-    wanted = (page for page in pages if page.main_text and not page.scanned)
+    wanted = (page for page in pages if page.main_text and not (page.scanned or page.ocr))
     read: deque[HTMLPage] = deque()
 
     def bodies() -> Iterator[Body]:

@@ -32,7 +32,9 @@ class Trial:
             Crawler(folder, Settings(**given)).run(url)
             store = Store(folder)
             if page := next(store.pages(), None):
-                return Body(page.url, store.body(page), page.content_type, page.truncated)
+                return Body(
+                    page.url, store.body(page), page.content_type, page.truncated, attached=True
+                )
             reasons = store.table("urls")["reason"].drop_null().to_pylist()
             raise CrawlError(f"{url} gave no page: {'; '.join(reasons)}.")
 

@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Final, Generic, Self, TypeVar
 from mrjob.conf import load_opts_from_mrjob_confs
 
 from mrcrawl.base.errors import CrawlError, JobError, UsageError, WorkerLostError
+from mrcrawl.parse.options import OCR_PACKAGES, parse_options
 from mrcrawl.runners import environment
 from mrcrawl.runners.attempts import Attempts
 from mrcrawl.runners.failures import diagnose, was_stopped
@@ -130,6 +131,7 @@ class ClusterRunner(Runner):
                 "Choose another name for the store."
             )
         self._packages = [*settings.node_package, *(["playwright"] if settings.renders else [])]
+        self._packages += OCR_PACKAGES if parse_options(settings).ocr_pages else ()
         self._archives = Once(self._upload_archives)
         self._closed = threading.Event()
         self.conf_paths = _conf_paths(settings.mrjob_conf)

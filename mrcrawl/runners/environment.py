@@ -37,8 +37,8 @@ MACHINE: Final = f"{platform.system()} {platform.machine()}"
 NO_PYTHON, WRONG_PYTHON, WRONG_MACHINE, BROKEN_LIBRARIES, OLD_GLIBC = 91, 92, 93, 94, 95
 """The launcher's exit codes: all that Hadoop tells a driver of a task that cannot start."""
 
-_UNSENT_EXTRAS: Final = frozenset({"bench", "browser", "dev", "lint", "test"})
-"""What only developers need; and Playwright, which is large, and named when a crawl renders."""
+_UNSENT_EXTRAS: Final = frozenset({"bench", "browser", "dev", "lint", "ocr", "test"})
+"""What only developers need; and Playwright and OCR, which are large, and named when in use."""
 
 # A node spends time on each file that it unpacks, so these keep their number down.
 _FOR_COMPILERS: Final = frozenset({".c", ".cc", ".h", ".pxd", ".pxi", ".pyi", ".pyx", ".typed"})

@@ -171,6 +171,12 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     """Memory allowed for parsing one file."""
     pdf_reader: Annotated[Literal["pdfium", "pdfminer"], Folded] = "pdfium"
     """The first reader of PDF files. With pdfium, pdfminer still reads what comes out garbled."""
+    ocr_pages: int = Field(default=100, ge=0)
+    """Most scanned pages of one file that OCR reads, if the extra `ocr` is installed. 0 is off."""
+    ocr_timeout: Duration = Field(default=300.0, gt=0)
+    """Time allowed for the OCR of one file, on top of `parse_timeout`."""
+    ocr_memory: ByteSize = Field(default=ByteSize(2**31), ge=128 * 2**20)
+    """Memory allowed for the OCR process."""
 
     runner: Annotated[Literal["local", "inline", "hadoop", "emr"], Folded] = "local"
     """Where jobs run: on all cores, in this process, on Hadoop or on EMR."""

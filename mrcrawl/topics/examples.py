@@ -116,4 +116,5 @@ def _body(file: Path, most_bytes: int) -> Body:
         advice = "An example is a file or folder on this machine."
         raise UsageError(f"topic_example: {file}: {error.strerror}. {advice}") from None
     url = f"http://file.invalid/{quote(file.name, errors='replace')}"
-    return Body(url, data, mimetypes.types_map.get(file.suffix.lower()), len(data) == most_bytes)
+    label = mimetypes.types_map.get(file.suffix.lower())
+    return Body(url, data, label, len(data) == most_bytes, attached=True)

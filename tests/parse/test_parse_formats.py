@@ -81,13 +81,13 @@ def test_a_scan_is_flagged_and_is_no_error():
 
 
 def test_pdfminer_reads_when_chosen_and_keeps_cells_apart(monkeypatch):
-    monkeypatch.setattr("mrcrawl.parse.pdf._page_text", lambda _: "from PDFium")
+    monkeypatch.setattr("mrcrawl.parse.pdf.page_text", lambda *_: "from PDFium")
     assert read(documents.pdf(), pdf_reader="pdfminer").text == f"{HEADING}\n{TABLE}"
 
 
 @pytest.mark.parametrize("first_reading", ["", "\ue001\x03\ufffd\x04a"])
 def test_pdfminer_reads_a_page_that_pdfium_leaves_empty_or_garbles(monkeypatch, first_reading):
-    monkeypatch.setattr("mrcrawl.parse.pdf._page_text", lambda _: first_reading)
+    monkeypatch.setattr("mrcrawl.parse.pdf.page_text", lambda *_: first_reading)
     assert read(documents.pdf()).text == f"{HEADING}\n{TABLE}"
 
 

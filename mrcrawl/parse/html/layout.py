@@ -11,7 +11,8 @@ from typing import Final
 
 from turbohtml import Element, Node, Text
 
-from mrcrawl.parse.draft import collapse, table_row
+from mrcrawl.parse.blocks import table_row
+from mrcrawl.parse.draft import collapse
 from mrcrawl.parse.html.regions import region_kind
 from mrcrawl.parse.html.tree import INLINE
 

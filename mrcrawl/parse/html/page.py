@@ -13,6 +13,7 @@ from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.links import PageLinks, asset_addresses
 from mrcrawl.parse.html.main_text import split_main_text
 from mrcrawl.parse.html.markup_links import Markup
+from mrcrawl.parse.html.pictures import add_pictures
 from mrcrawl.parse.html.tree import tree_of
 from mrcrawl.parse.lists.judging import ListReader
 
@@ -43,6 +44,7 @@ def read_html(body: Body, draft: Draft) -> None:
     whole = tree_of(source).root  # The layout has taken the inline elements out of the first.
     assert whole is not None
     ListReader(whole, links, main_text).read()
+    add_pictures(source, main_text, links)
 
 
 def _visible(text: str) -> str:

@@ -2,44 +2,75 @@
 
 import re
 import struct
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Final
+from functools import partial
+from itertools import groupby
+from typing import Final, NamedTuple
 
+from mrcrawl.parse.blocks import LOWERED, RAISED, Paragraph, flattened, lines_of, shifted
 from mrcrawl.parse.document import Body
-from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, EncryptedError, ParseError, table_row
+from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, EncryptedError, ParseError
+from mrcrawl.parse.office.doc_properties import (
+    CELL_EDGES,
+    FONT,
+    STORED_APART,
+    Formatting,
+    Properties,
+    number,
+    part,
+)
+from mrcrawl.parse.office.grid import PlacedRow, table_by_edges
 from mrcrawl.parse.office.ole import open_container, read_stream, summary
-from mrcrawl.parse.office.windows import code_page_of_charset, codec_of, field_address
+from mrcrawl.parse.office.windows import code_page_of_charset, codec_of, field_address, field_sign
+from mrcrawl.parse.symbols import TICKED, UNTICKED, in_font, signs_of
 
 _COMPLEX: Final = 0x0004
 _ENCRYPTED: Final = 0x0100
 _SECOND_TABLE: Final = 0x0200
 _WORD_97: Final = 0xC0
 # Places of (offset, size) pairs in the File Information Block.
-_CHARACTER_PAGES: Final = 0xFA
-_PARAGRAPH_PAGES: Final = 0x102
 _PIECES: Final = 0x1A2
 _OLD_FONTS: Final = 0xD0
 _OLD_PIECES: Final = 0x160
 # Property codes.
 _DELETED: Final = 0x0800
+_IS_FORM_FIELD: Final = 0x0806
+_STRUCK: Final = (0x0837, 0x2A53)
+_SHIFTED: Final = 0x2A48
+_DATA: Final = 0x6A03
+_SYMBOL: Final = 0x6A09
 _IN_TABLE: Final = 0x2416
 _ENDS_ROW: Final = 0x2417
 _ENDS_INNER_CELL: Final = 0x244B
 _ENDS_INNER_ROW: Final = 0x244C
-_STORED_APART: Final = 0x6646
-_OPERAND_SIZES: Final = (1, 1, 2, 4, 2, 2, 0, 3)
 
 _CELL: Final = "\x07"
 # Word tells these from other marks only by their properties; they get characters of their own.
 _ROW: Final = "\x10"
 _LINE_IN_CELL: Final = "\x11"
+_INNER_CELL: Final = "\x12"
+_PROPERTIES: Final = "\x16"
+"""Stands before a paragraph's end mark, with the place of its properties in a list."""
+_PARAGRAPH: Final = re.compile(
+    "([^\r\x07\x10-\x12\x16]*+)(?:\x16([0-9]{1,9}))?([\r\x07\x10-\x12]?)"
+)
 _OLD_CELL: Final = re.compile(f"(?<={_CELL})[^{_CELL}{_ROW}]++(?={_CELL})")
+_TEXT: Final = re.compile("[^\0-\x08\x0a-\x1d]+")
 _SPECIAL: Final = str.maketrans(
     {"\x0b": "\n", "\x0c": "\n", "\x0e": "\n", "\x1e": "-", "\x1f": None, "\0": None}
     | dict.fromkeys("\x01\x02\x03\x04\x05\x08", " ")
 )
+
+
+class _Edit(NamedTuple):
+    """What its formatting does to the characters in a stretch of the stream."""
+
+    start: int
+    end: int
+    change: Callable[[str], str]
 
 
 def read_doc(body: Body, draft: Draft) -> None:
@@ -48,26 +79,29 @@ def read_doc(body: Body, draft: Draft) -> None:
     except ParseError:
         _salvage(body.data[512:], draft)
         raise
-    stream = bytearray(read_stream(container, "WordDocument", draft))
+    stream = read_stream(container, "WordDocument", draft)
     version, flags = struct.unpack_from("<2xH6xH", stream)
     if flags & _ENCRYPTED:
         raise EncryptedError
     draft.title, code_page = summary(container)
     if version >= _WORD_97:
         table = read_stream(container, "1Table" if flags & _SECOND_TABLE else "0Table", draft)
-        pieces = _pieces(_part(stream, _PIECES, table))
-        _apply_properties(stream, table)
-        text = _joined(stream, pieces, draft, None)
+        pieces = _pieces(part(stream, _PIECES, table))
+        data = container.openstream("Data").read() if container.exists("Data") else b""
+        formatting = Formatting(stream, table, data)
+        paragraphs = sorted(formatting.runs(paragraphs=True), key=lambda run: run[1])
+        text = _joined(stream, pieces, draft, None, _edits(stream, formatting, paragraphs))
+        _write(text, draft, formatting, [properties for _, _, properties in paragraphs])
     else:
         start, end = struct.unpack_from("<II", stream, 0x18)
         pieces = [(start, end - start)]
         if flags & _COMPLEX:
-            pieces = _pieces(_part(stream, _OLD_PIECES, stream))
-        text = _joined(stream, pieces, draft, _old_codec(stream, code_page))
+            pieces = _pieces(part(stream, _OLD_PIECES, stream))
+        text = _joined(stream, pieces, draft, _old_codec(stream, code_page), [])
         # Without their properties: two cell marks end a row, and one must lead to another.
         text = text.replace(_CELL * 2, _CELL + _ROW)
         text = _OLD_CELL.sub(lambda cell: cell[0].replace("\r", _LINE_IN_CELL), text)
-    _write(_without_field_codes(text, draft).translate(_SPECIAL), draft)
+        _write(text, draft)
 
 
 def _salvage(stream: bytes, draft: Draft) -> None:
@@ -76,12 +110,7 @@ def _salvage(stream: bytes, draft: Draft) -> None:
     if version >= _WORD_97 and not flags & (_COMPLEX | _ENCRYPTED):
         codec = "utf-16-le" if end - start >= 2 * count else "cp1252"
         text = stream[start:end].decode(codec, "ignore").replace(_CELL * 2, _CELL + _ROW)
-        _write(_without_field_codes(text, draft).translate(_SPECIAL), draft)
-
-
-def _part(stream: bytearray, place: int, table: bytes | bytearray) -> bytes:
-    start, size = struct.unpack_from("<II", stream, place)
-    return bytes(table[start : start + size])
+        _write(text, draft)
 
 
 def _pieces(data: bytes) -> list[tuple[int, int]]:
@@ -99,7 +128,11 @@ def _pieces(data: bytes) -> list[tuple[int, int]]:
 
 
 def _joined(
-    stream: bytearray, pieces: list[tuple[int, int]], draft: Draft, old_codec: str | None
+    stream: bytes,
+    pieces: list[tuple[int, int]],
+    draft: Draft,
+    old_codec: str | None,
+    edits: list[_Edit],
 ) -> str:
     texts = []
     room = 2 * MAX_TEXT_CHARACTERS
@@ -111,16 +144,25 @@ def _joined(
             codec, size = "utf-16-le", 2 * size
         if size < 0 or start + size > len(stream):
             draft.report("part of the text is missing: the file is cut off or damaged")
-        texts.append(stream[start : start + max(size, 0)].decode(codec, "ignore"))
-        if (room := room - len(texts[-1])) < 0:
+        end = min(start + max(size, 0), len(stream))
+        first = bisect_right(edits, start, key=lambda edit: edit.end)
+        room -= (end - start) // (2 if codec == "utf-16-le" else 1)
+        for index in range(first, bisect_right(edits, end - 1, key=lambda edit: edit.start)):
+            edit = edits[index]
+            left, right = max(edit.start, start), min(edit.end, end)
+            texts.append(stream[start:left].decode(codec, "ignore"))
+            texts.append(edit.change(stream[left:right].decode(codec, "ignore")))
+            start = right
+        texts.append(stream[start:end].decode(codec, "ignore"))
+        if room < 0:
             draft.report("the rest of the text is beyond the limit on its length")
             break
     return "".join(texts)
 
 
-def _old_codec(stream: bytearray, code_page: int | None) -> str:
+def _old_codec(stream: bytes, code_page: int | None) -> str:
     """Word 6 and 95 store bytes in the character set of their fonts."""
-    fonts = _part(stream, _OLD_FONTS, stream)
+    fonts = part(stream, _OLD_FONTS, stream)
     pages: Counter[int] = Counter()
     place = 2
     while place + 4 < len(fonts):
@@ -133,54 +175,66 @@ def _old_codec(stream: bytearray, code_page: int | None) -> str:
     return codec_of(None if code_page in (1200, 65001) else code_page)
 
 
-def _apply_properties(stream: bytearray, table: bytes) -> None:
-    """Blank the deleted text, and give the marks of tables their own characters."""
-    paragraphs = list(_runs(stream, _part(stream, _PARAGRAPH_PAGES, table), paragraphs=True))
-    characters = list(_runs(stream, _part(stream, _CHARACTER_PAGES, table), paragraphs=False))
-    for _, end, properties in paragraphs:
+def _edits(
+    stream: bytes, formatting: Formatting, paragraphs: list[tuple[int, int, Properties]]
+) -> list[_Edit]:
+    """In order and apart. A paragraph's end mark goes before the formatting of its characters."""
+    marks = {}
+    for index, (_, end, properties) in enumerate(paragraphs):
         place = end - 1 if stream[end - 1] else end - 2
-        if stream[place] == ord(_CELL):
-            if properties & {_ENDS_ROW, _STORED_APART}:
-                stream[place] = ord(_ROW)
-        elif stream[place] == ord("\r") and _IN_TABLE in properties:
-            inner_cell = _ENDS_INNER_CELL in properties and _ENDS_INNER_ROW not in properties
-            stream[place] = ord("\t" if inner_cell else _LINE_IN_CELL)
-    blanked = 0
-    for start, end, _ in sorted(run for run in characters if _DELETED in run[2]):
-        if end > (start := max(start, blanked)):
-            stream[start:end] = bytes(end - start)
-            blanked = end
+        if (mark := chr(stream[place])) in ("\r", _CELL):
+            text = f"{_PROPERTIES}{index}{_end_mark(mark, properties)}"
+            marks[place] = _Edit(place, end, partial(_instead, text))
+    places, edits, done = sorted(marks), list(marks.values()), 0
+    for start, end, properties in sorted(formatting.runs(paragraphs=False), key=lambda run: run[0]):
+        if (start := max(start, done)) < end and (change := _change(properties, formatting)):
+            for place in places[bisect_right(places, start - 1) : bisect_right(places, end - 1)]:
+                edits.append(_Edit(start, place, change))
+                start = marks[place].end
+            edits.append(_Edit(start, done := end, change))
+    return sorted((edit for edit in edits if edit.start < edit.end), key=lambda edit: edit.start)
 
 
-def _runs(stream: bytearray, index: bytes, paragraphs: bool) -> Iterator[tuple[int, int, set[int]]]:
-    """Each stretch of the stream, with the codes of the properties that are switched on for it."""
-    count = (len(index) - 4) // 8
-    for number in set(struct.unpack_from(f"<{max(count, 0)}I", index[4 * count + 4 :])):
-        page = stream[512 * number : 512 * number + 512]
-        with suppress(IndexError, struct.error):  # Damaged formatting costs no text.
-            bounds = struct.unpack_from(f"<{page[511] + 1}I", page)
-            for run in range(page[511]):
-                place = 2 * page[4 * len(bounds) + run * (13 if paragraphs else 1)]
-                size = page[place]
-                if not paragraphs:
-                    data = page[place + 1 : place + 1 + size]
-                elif size:
-                    data = page[place + 3 : place + 2 * size]
-                else:
-                    data = page[place + 4 : place + 2 + 2 * page[place + 1]]
-                if place and bounds[run] < bounds[run + 1] <= len(stream):
-                    yield bounds[run], bounds[run + 1], _switched_on(data)
+def _instead(new: str, _: str) -> str:
+    return new
 
 
-def _switched_on(data: bytearray) -> set[int]:
-    codes = set()
-    place = 0
-    while place + 2 < len(data):
-        code = data[place] | data[place + 1] << 8
-        if data[place + 2] & 1 or code == _STORED_APART:
-            codes.add(code)
-        place += 2 + (_OPERAND_SIZES[code >> 13] or data[place + 2] + 1)
-    return codes
+def _end_mark(mark: str, properties: Properties) -> str:
+    if mark == _CELL:
+        return _ROW if number(properties, _ENDS_ROW) or STORED_APART in properties else _CELL
+    if not number(properties, _IN_TABLE):
+        return mark
+    is_cell = number(properties, _ENDS_INNER_CELL) and not number(properties, _ENDS_INNER_ROW)
+    return _INNER_CELL if is_cell else _LINE_IN_CELL
+
+
+def _change(properties: Properties, formatting: Formatting) -> Callable[[str], str] | None:
+    if number(properties, _DELETED) & 1:
+        return partial(_instead, "")
+    if any(number(properties, code) & 1 for code in _STRUCK):
+        return partial(_TEXT.sub, "")
+    if _SYMBOL in properties:
+        code, font = divmod(number(properties, _SYMBOL), 2**16)
+        return lambda text: in_font(chr(code), formatting.font(font)) * len(text)
+    if number(properties, _IS_FORM_FIELD) & 1:
+        return partial(_instead, _tick_box(formatting.data, number(properties, _DATA)))
+    name = formatting.font(number(properties, FONT, 2**16))
+    way = {1: RAISED, 2: LOWERED}.get(number(properties, _SHIFTED), "")
+    if way or signs_of(name):
+        return partial(_TEXT.sub, lambda text: shifted(in_font(text[0], name), way))
+    return None
+
+
+def _tick_box(data: bytes, place: int) -> str:
+    """The state of the form field whose FFData follows a header of 68 bytes here."""
+    with suppress(struct.error):
+        bits, name_size = struct.unpack_from("<H4xH", data, place + 72)
+        if bits & 3 == 1:
+            state = bits >> 2 & 31
+            if state == 25:
+                (state,) = struct.unpack_from("<H", data, place + 82 + 2 * name_size)
+            return TICKED if state else UNTICKED
+    return ""
 
 
 def _without_field_codes(text: str, draft: Draft) -> str:
@@ -197,13 +251,64 @@ def _without_field_codes(text: str, draft: Draft) -> str:
             shown.append(piece)
         elif fields:
             start, result = [*fields.pop(), len(shown)][:2]
-            if href := field_address("".join(shown[start:result])):
-                draft.link(href, "".join(shown[result : result + 20]))
-            del shown[start:result]
+            instruction = "".join(shown[start:result])
+            if (href := field_address(instruction)) and len(shown) - result < 20:
+                shown[result:] = [draft.link(href, "".join(shown[result:]))]
+            elif href:
+                draft.link(href)
+            boxes = [
+                box for box in (TICKED, UNTICKED) if box in instruction and "FORM" in instruction
+            ]
+            shown[start:result] = boxes or [field_sign(instruction)]
     return "".join(shown)
 
 
-def _write(text: str, draft: Draft) -> None:
-    for paragraph in re.finditer(f"[^\r{_ROW}]+", text):
-        line = paragraph[0].replace(_LINE_IN_CELL, "\n")
-        draft.write(table_row(line.split(_CELL)) if _CELL in line else line)
+def _write(
+    text: str,
+    draft: Draft,
+    formatting: Formatting | None = None,
+    properties: list[Properties] | None = None,
+) -> None:
+    text = _without_field_codes(text, draft).translate(_SPECIAL)
+    for is_row, items in groupby(_items(text, formatting, properties or []), _is_row):
+        if is_row:
+            rows = [item for item in items if not isinstance(item, Paragraph)]
+            draft.add_block(table_by_edges(rows, slack=60))
+        else:
+            for item in items:
+                assert isinstance(item, Paragraph)
+                draft.add_block(item)
+
+
+def _is_row(item: Paragraph | PlacedRow) -> bool:
+    return not isinstance(item, Paragraph)
+
+
+def _items(
+    text: str, formatting: Formatting | None, properties: list[Properties]
+) -> Iterator[Paragraph | PlacedRow]:
+    cells: list[str] = []
+    lines: list[str] = []
+    for content, index, mark in map(re.Match.groups, _PARAGRAPH.finditer(text)):
+        own = properties[int(index)] if index and int(index) < len(properties) else {}
+        paragraph = formatting.paragraph(content, own) if formatting else Paragraph(content)
+        if mark == _ROW or (cells and mark in ("\r", "")):
+            yield list(zip(_edges(own, len(cells)), cells, strict=False))
+            cells = []
+        if mark in ("\r", ""):
+            yield Paragraph("".join(lines))
+            yield paragraph if content.strip() else Paragraph("")
+            lines = []
+        elif mark != _ROW:
+            line = flattened([paragraph]) if content.strip() else ""
+            lines.append(line + ("\t" if mark == _INNER_CELL else "\n"))
+            if mark == _CELL:
+                cells.append(lines_of("".join(lines)))
+                lines = []
+
+
+def _edges(row: Properties, count: int) -> list[int]:
+    """Where a row's cells start, in twentieths of a point. If it does not say, evenly apart."""
+    with suppress(struct.error):
+        return list(struct.unpack_from(f"<{count}h", row.get(CELL_EDGES, b""), 3))
+    return list(range(0, 1000 * count, 1000))

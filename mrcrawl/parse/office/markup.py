@@ -1,28 +1,49 @@
 """Text from the XML of Office documents, and from other XML."""
 
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
 from typing import Any, Final
 
 from lxml import etree
 
+from mrcrawl.parse.blocks import (
+    BULLET,
+    LOWERED,
+    RAISED,
+    Block,
+    Included,
+    Paragraph,
+    Table,
+    flattened,
+    shifted,
+)
 from mrcrawl.parse.document import Body
-from mrcrawl.parse.draft import Draft, table_row, within_tag_limit
+from mrcrawl.parse.draft import Draft, within_tag_limit
 from mrcrawl.parse.feeds import tolerant_xml
 from mrcrawl.parse.html.embedded import add_embedded_links
-from mrcrawl.parse.office.windows import field_address
+from mrcrawl.parse.office.elements import attribute, integer, local_name
+from mrcrawl.parse.office.grid import PlacedRow, table_by_edges
+from mrcrawl.parse.office.numbering import Counters, Level
+from mrcrawl.parse.office.windows import field_address, field_sign
+from mrcrawl.parse.office.word_styles import Properties, WordStyles, is_on
+from mrcrawl.parse.symbols import TICKED, UNTICKED, in_font
 from mrcrawl.parse.unpack import read_member
 
 MAX_TAGS: Final = 1_000_000
 
 _CHARACTERS: Final = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _UNSEEN: Final = frozenset(
-    ("del", "moveFrom", "pPr", "rPr", "tblPr", "tcPr", "spPr", "rt", "rPh", "binData", "styles")
+    "del moveFrom pPr rPr tblPr trPr tcPr spPr sdtPr lstStyle rt rPh binData styles lists"
+    " numbering".split()
 )
-_ROWS: Final = ("tr", "Row")
-_CELLS: Final = ("tc", "Cell")
+_BLOCKS: Final = ("p", "tbl", "Table", "altChunk", "txbxContent", "txBody")
 _LINKS: Final = ("hyperlink", "hlink", "hlinkClick")
+_WAYS: Final = {"superscript": RAISED, "subscript": LOWERED, "sup": RAISED, "sub": LOWERED}
+_NOTES: Final = {"footnote": "", "endnote": "e"}
+_SLIDE_NUMBERS: Final = {
+    "alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I", "circleN": "①", "ea1": "一"
+}  # fmt: skip
 
 
 def parse_xml(data: bytes) -> Any:
@@ -39,81 +60,195 @@ def parse_part(archive: zipfile.ZipFile, name: str, draft: Draft) -> Any:
     return etree.Element("empty") if root is None else root
 
 
-@lru_cache(maxsize=4096)
-def local_name(tag: Any) -> str:
-    """Without the namespace, in which Transitional, Strict and Office 2003 files differ."""
-    return tag.rpartition("}")[2] if isinstance(tag, str) else ""
-
-
-def attribute(element: Any, name: str) -> str:
-    return next((value for key, value in element.items() if local_name(key) == name), "")
-
-
 class OfficeText:
     """Walks WordprocessingML and DrawingML, which name text, paragraphs and tables alike."""
 
-    def __init__(
-        self,
-        draft: Draft,
-        addresses: Mapping[str, str] | None = None,
-        include: Callable[[str], str] = lambda _: "",
-    ) -> None:
+    def __init__(self, draft: Draft, styles: WordStyles | None = None) -> None:
         self.draft = draft
-        self.addresses = addresses or {}
-        """The part's links by relationship id."""
-        self.include = include
-        """Gives the text of a file that the part includes, by relationship id."""
+        self.styles = styles or WordStyles()
+        self.addresses: Mapping[str, str] = {}
+        self.include: Callable[[str], Included] | None = None
         self.instruction = ""
+        self.notes: dict[str, dict[str, int]] = {kind: {} for kind in _NOTES}
+        """The number of each note, by its kind and id."""
+        self.counters = Counters()
+        self.inherited: Properties = {}
+        """What the open paragraph says of its runs."""
 
-    def write(self, root: Any) -> None:
-        for child in root:
-            if local_name(child.tag) in ("body", "sect", "tbl", "Worksheet", "Table"):
-                self.write(child)
-            else:
-                lines = self.text(child).split("\n")
-                self.draft.write("\n".join(filter(None, map(str.strip, lines))))
+    def write(
+        self,
+        root: Any,
+        addresses: Mapping[str, str] | None = None,
+        include: Callable[[str], Included] | None = None,
+    ) -> None:
+        """Write one part. Its links, and the files that it includes, go by relationship id."""
+        self.addresses, self.include = addresses or {}, include
+        for block in self.blocks(root):
+            self.draft.add_block(block)
+
+    def blocks(self, parent: Any) -> Iterator[Block]:
+        for element in parent:
+            name = local_name(element.tag)
+            if name == "p":
+                yield self._paragraph(element)
+            elif name in ("tbl", "Table"):
+                yield self._table(element)
+            elif name == "altChunk" and self.include:
+                yield self.include(attribute(element, "id"))
+            elif name == "AlternateContent":
+                yield from next(filter(flattened, map(list, map(self.blocks, element))), ())
+            elif name == "sp" and _placeholder(element) in ("title", "ctrTitle"):
+                yield Paragraph(flattened(self.blocks(element)), heading=2)
+            elif name in ("text", "r", "hlinkClick"):  # A sheet's comment, or a shape's link.
+                yield Paragraph(self.text(element))
+            elif name not in _UNSEEN:
+                yield from self.blocks(element)
 
     def text(self, element: Any) -> str:
+        """What an element adds to its paragraph."""
         name = local_name(element.tag)
         if name == "t" and not len(element):
             return element.text or ""
-        if name in _CHARACTERS:
-            return _CHARACTERS[name]
         if name in _UNSEEN:
             return ""
-        if name in _ROWS:
-            return f"\n{table_row(map(self._cell, _cells(element)))}\n"
+        if name == "r":
+            return self._run(element)
+        if name in _CHARACTERS:
+            return _CHARACTERS[name]
+        if name in _BLOCKS:
+            return f"\n{flattened(self.blocks([element]))}\n"
         if name == "AlternateContent":  # The same content twice, for new readers and old.
             return next(filter(str.strip, map(self.text, element)), "")
-        if name == "altChunk":
-            return f"\n{self.include(attribute(element, 'id'))}\n"
-        if name == "textpath":
-            return f"\n{element.get('string', '')}\n"
+        if (sign := self._sign(name, element)) is not None:
+            return sign
         if name == "instrText":
             self.instruction += element.text or ""
         text = "".join(map(self.text, element)) if len(element) else ""
         if name in ("fldChar", "fldSimple"):
-            if href := field_address(attribute(element, "instr") or self.instruction):
-                self.draft.link(href, text)
-            self.instruction = ""
-        elif name in _LINKS or (name == "r" and element.find("{*}rPr/{*}hlinkClick") is not None):
-            link = element.find("{*}rPr/{*}hlinkClick") if name == "r" else element
-            if href := self.addresses.get(attribute(link, "id")) or attribute(link, "dest"):
-                self.draft.link(href, text)
-        return f"\n{text}\n" if name == "p" else text
+            instruction, self.instruction = attribute(element, "instr") or self.instruction, ""
+            href = field_address(instruction)
+            return self.draft.link(href, text) if href else text or field_sign(instruction)
+        if name in _LINKS:
+            return self._link(element, text)
+        if name in ("num", "den"):  # Of a fraction in a formula.
+            text = text if text.isalnum() else f"({text})"
+            return f" {text}/" if name == "num" else text
+        return shifted(text, _WAYS.get(name, ""))
 
-    def _cell(self, cell: Any) -> str:
-        data = cell.find("{*}Data")
-        text = self.text(cell) if data is None else "".join(data.itertext())
-        return "\n".join(filter(None, map(str.strip, text.split("\n"))))
+    def _sign(self, name: str, element: Any) -> str | None:
+        """What stands for an element that has no text of its own."""
+        if name == "sym":
+            code = re.fullmatch("[0-9A-Fa-f]{2,4}", attribute(element, "char"))
+            return in_font(chr(int(code[0], 16)), attribute(element, "font")) if code else ""
+        if name == "textpath":
+            return f"\n{element.get('string', '')}\n"
+        if name in ("checkBox", "ddList"):
+            values = {local_name(child.tag): attribute(child, "val") for child in element}
+            if name == "checkBox":
+                return (
+                    TICKED
+                    if is_on(values, "checked" if "checked" in values else "default")
+                    else UNTICKED
+                )
+            chosen = integer(values.get("result", values.get("default", "")), 0)
+            entries = element.findall("{*}listEntry")[chosen : chosen + 1]
+            return "".join(attribute(entry, "val") for entry in entries)
+        kind, reference, _ = name.partition("Ref")
+        if reference and kind in _NOTES:
+            if attribute(element, "customMarkFollows") in ("1", "true"):
+                return " "
+            note = next(element.iterancestors(f"{{*}}{kind}"), element)
+            numbers = self.notes[kind]
+            return f"[{_NOTES[kind]}{numbers.setdefault(attribute(note, 'id'), len(numbers) + 1)}]"
+        return None
+
+    def _run(self, run: Any) -> str:
+        text = "".join(map(self.text, run))
+        if not text:
+            return ""
+        own = run[0] if local_name(run[0].tag) == "rPr" else None
+        look = self.styles.of_run(own, self.inherited)
+        way = _WAYS.get(look.get("vertAlign", ""), "")
+        if own is not None and "drawingml" in own.tag:
+            look = {"strike": own.get("strike", "0"), "font": look.get("latin", "")} | look
+            height = integer(own.get("baseline", "").rstrip("%"), 0)
+            way = RAISED if height > 0 else LOWERED if height else ""
+            if "\uf020" <= text[0] <= "\uf0ff" and "sym" in look:
+                look["font"] = look["sym"]
+            if (link := own.find("{*}hlinkClick")) is not None:
+                text = self._link(link, text)
+        if not look or "\n" in text.strip():  # A text box has looks of its own.
+            return text
+        if is_on(look, "strike") or is_on(look, "dstrike") or is_on(look, "vanish"):
+            return ""
+        return shifted(in_font(text, look.get("font", "")), way)
+
+    def _link(self, element: Any, text: str) -> str:
+        href = self.addresses.get(attribute(element, "id")) or attribute(element, "dest")
+        return self.draft.link(href, text) if href else text
+
+    def _paragraph(self, element: Any) -> Paragraph:
+        own = element[0] if len(element) and local_name(element[0].tag) == "pPr" else None
+        outer, self.inherited = self.inherited, self.styles.of_paragraph(own)
+        text = "".join(map(self.text, element))
+        properties, self.inherited = self.inherited, outer
+        if "drawingml" in element.tag:
+            return self._slide_paragraph(element, own, text) if text.strip() else Paragraph("")
+        if own is not None and not text and own.find("{*}rPr/{*}del") is not None:
+            return Paragraph("")
+        paragraph = self.styles.paragraph(text, properties)
+        return paragraph if text.strip() else Paragraph("")
+
+    def _slide_paragraph(self, element: Any, own: Any, text: str) -> Paragraph:
+        """A content placeholder has bullets unless it says otherwise."""
+        box = element.getparent()
+        marks = {} if own is None else {local_name(child.tag): child for child in own}
+        depth = 0 if own is None else integer(own.get("lvl", ""), 0)
+        if (numbers := marks.get("buAutoNum")) is not None:
+            kind = numbers.get("type", "")
+            style = next((v for k, v in _SLIDE_NUMBERS.items() if kind.startswith(k)), "1")
+            ends = {"ParenBoth": "({})", "ParenR": "{})", "Period": "{}."}
+            form = next((form for end, form in ends.items() if kind.endswith(end)), "{}")
+            level = Level(
+                form.format(f"%{depth + 1}"), style, integer(numbers.get("startAt", ""), 1)
+            )
+            levels = dict.fromkeys(range(depth, 9), level)
+            return Paragraph(text, 0, self.counters.label(box, levels, depth), depth)
+        for deeper in range(depth, 9):
+            self.counters.forget(box, deeper)
+        usual = _placeholder(box.getparent()) in ("", "obj") and "buNone" not in marks
+        return Paragraph(text, 0, BULLET if usual or "buChar" in marks else "", depth)
+
+    def _table(self, table: Any) -> Table:
+        return table_by_edges([self._row(row) for row in _within(table, ("tr", "Row"))])
+
+    def _row(self, row: Any) -> PlacedRow:
+        before = row.find("{*}trPr/{*}gridBefore")
+        cells, column = [], 0 if before is None else integer(attribute(before, "val"), 0)
+        for cell in _within(row, ("tc", "Cell")):
+            column = integer(attribute(cell, "Index"), column + 1) - 1
+            if (data := cell.find("{*}Data")) is not None:
+                cells.append((column, "".join(data.itertext())))
+            elif cell.get("hMerge") not in ("1", "true"):
+                cells.append((column, flattened(self.blocks(cell))))
+            span = cell.find("{*}tcPr/{*}gridSpan")
+            column += integer(attribute(cell, "MergeAcross"), 0)
+            column += 1 if span is None else integer(attribute(span, "val"), 1)
+        return [] if row.find("{*}trPr/{*}del") is not None else cells
 
 
-def _cells(row: Any) -> Iterator[Any]:
-    for child in row:
-        if local_name(child.tag) not in _CELLS:
-            yield from _cells(child)  # Content controls may wrap cells.
-        elif child.get("hMerge") not in ("1", "true"):
+def _within(parent: Any, names: tuple[str, str]) -> Iterator[Any]:
+    for child in parent:
+        if local_name(child.tag) in names:
             yield child
+        else:
+            yield from _within(child, names)  # Content controls may wrap rows and cells.
+
+
+def _placeholder(shape: Any) -> str | None:
+    """The kind of placeholder that a slide's shape is, if it is one."""
+    found = None if shape is None else shape.find("{*}nvSpPr/{*}nvPr/{*}ph")
+    return None if found is None else str(found.get("type", ""))
 
 
 def read_xml(body: Body, draft: Draft) -> None:
@@ -123,7 +258,8 @@ def read_xml(body: Body, draft: Draft) -> None:
     root = etree.fromstring(data, parser)
     if "schemas-microsoft-com:office" in root.tag or "schemas.microsoft.com/office" in root.tag:
         draft.title = root.findtext("{*}DocumentProperties/{*}Title") or ""
-        OfficeText(draft).write(root)
+        styles = WordStyles(root.iter("{*}styles", "{*}numbering"))
+        OfficeText(draft, styles).write(root)
     elif "opendocument" in root.tag:
         from mrcrawl.parse.office.opendocument import write_content
 

@@ -7,10 +7,14 @@ from collections.abc import Callable, Iterable
 from typing import Any, Final
 
 from mrcrawl.parse.archive import read_inner
+from mrcrawl.parse.blocks import Included
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft
 from mrcrawl.parse.installation import raise_if_own
-from mrcrawl.parse.office.markup import OfficeText, attribute, parse_part, parse_xml
+from mrcrawl.parse.ocr.scans import write_pasted_scans
+from mrcrawl.parse.office.elements import attribute
+from mrcrawl.parse.office.markup import OfficeText, parse_part, parse_xml
+from mrcrawl.parse.office.word_styles import WordStyles
 from mrcrawl.parse.unpack import open_package, read_member
 
 # The parts that hold text, in reading order. Masters and layouts hold only prompts.
@@ -47,10 +51,10 @@ def package_title(archive: zipfile.ZipFile) -> str:
         return ""
 
 
-def write_members(archive: zipfile.ZipFile, patterns: Iterable[str], draft: Draft) -> None:
+def write_members(archive: zipfile.ZipFile, patterns: Iterable[str], reader: OfficeText) -> None:
     """Read the parts with these names, without the help of the package's own index."""
     for name in _in_order(archive.namelist(), patterns):
-        OfficeText(draft, member_links(archive, name)).write(parse_part(archive, name, draft))
+        reader.write(parse_part(archive, name, reader.draft), member_links(archive, name))
 
 
 def member_links(archive: zipfile.ZipFile, name: str) -> dict[str, str]:
@@ -77,10 +81,13 @@ def _read(
     except Exception as error:  # One dangling reference stops the libraries, but not Office.
         raise_if_own(error)
         parts = []
+    names = _in_order(archive.namelist(), (r"word/styles\d*", r"word/numbering\d*"))
+    reader = OfficeText(draft, WordStyles(parse_part(archive, name, draft) for name in names))
     if not parts:
-        write_members(archive, patterns, draft)
+        write_members(archive, patterns, reader)
     for part, root in parts:
-        _write_part(part, root, draft)
+        _write_part(part, root, reader)
+    write_pasted_scans(archive, "/media/", draft)
 
 
 def _word_parts(file: io.BytesIO) -> list[Any]:
@@ -111,16 +118,16 @@ def _root(part: Any) -> Any:
     return parse_xml(part.blob) if loaded is None else loaded
 
 
-def _write_part(part: Any, root: Any, draft: Draft) -> None:
-    def include(key: str) -> str:
+def _write_part(part: Any, root: Any, reader: OfficeText) -> None:
+    def include(key: str) -> Included:
         data = part.rels[key].target_part.blob if key in part.rels else b""
-        return read_inner(Body(draft.url, data), draft, "an included part")
+        return read_inner(Body(reader.draft.url, data), reader.draft, "an included part")
 
     links = {key: r.target_ref for key, r in part.rels.items() if r.reltype.endswith("/hyperlink")}
     for field in list(root.iter("{*}fld")):
         if attribute(field, "type") == "slidenum":
             field.clear()
-    OfficeText(draft, links, include).write(root)
+    reader.write(root, links, include)
 
 
 def _in_order(names: Iterable[str], patterns: Iterable[str]) -> list[str]:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Final, NamedTuple
 
+from mrcrawl.parse.blocks import text_of
 from mrcrawl.parse.document import Body
-from mrcrawl.parse.draft import Draft, EncryptedError, ParseError, table_row
+from mrcrawl.parse.draft import Draft, EncryptedError, ParseError
+from mrcrawl.parse.office.grid import table_by_edges
 from mrcrawl.parse.office.ole import open_container, read_stream, summary
 
 _SLIDE_ENTRY: Final = 1011
@@ -123,8 +125,8 @@ def _rows(table: _Record, depth: int) -> Iterator[str]:
                 if right > left and bottom > top and depth < _MAX_DEPTH:
                     cells.append((top, left, "\n".join(_texts(shape, depth + 1))))
                 break
-    for _, row in groupby(sorted(cells), key=lambda cell: cell[0]):
-        yield table_row(text for _, _, text in row)
+    rows = groupby(sorted(cells), key=lambda cell: cell[0])
+    yield text_of(table_by_edges([[cell[1:] for cell in row] for _, row in rows], slack=2))
 
 
 def _properties(record: _Record) -> dict[int, memoryview]:

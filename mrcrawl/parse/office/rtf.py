@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass, replace
 from typing import Final
 
+from mrcrawl.parse.blocks import BULLET, LOWERED, RAISED, Block, Paragraph, lines_of, shifted
 from mrcrawl.parse.document import Body
-from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, ParseError, table_row
-from mrcrawl.parse.office.windows import code_page_of_charset, codec_of, field_address
+from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, ParseError
+from mrcrawl.parse.office.grid import PlacedRow, table_by_edges
+from mrcrawl.parse.office.windows import code_page_of_charset, codec_of, field_address, field_sign
+from mrcrawl.parse.symbols import TICKED, UNTICKED, in_font, signs_of
 
 MAX_NESTING: Final = 1000
 
@@ -31,7 +34,12 @@ _ASIDES: Final = frozenset(
     b"footnote shptxt dptxbxtext header headerl headerr headerf footer"
     b" footerl footerr footerf".split()
 )
-_READ_THOUGH_OPTIONAL: Final = _ASIDES | {b"fldinst", b"shpinst", b"do", b"nesttableprops", b"ud"}
+_READ_THOUGH_OPTIONAL: Final = _ASIDES | frozenset(
+    b"fldinst shpinst do nesttableprops ud formfield".split()
+)
+_LABELS: Final = (b"listtext", b"pntext")
+_WAYS: Final = {b"super": RAISED, b"sub": LOWERED, b"nosupersub": ""}
+_REMOVING: Final = (b"deleted", b"strike", b"striked", b"v")
 _CODE_PAGES: Final = {b"mac": 10000, b"pc": 437, b"pca": 850}
 
 
@@ -46,7 +54,11 @@ class _Group:
     font: int | None = None
     fallback_size: int = 1
     in_table: bool = False
-    deleted: bool = False
+    removed: frozenset[bytes] = frozenset()
+    """Each reason why its text is not shown, or does not count."""
+    way: str = ""
+    heading: int = 0
+    depth: int = 0
 
 
 def read_rtf(body: Body, draft: Draft) -> None:
@@ -55,8 +67,9 @@ def read_rtf(body: Body, draft: Draft) -> None:
         reader.read()
     finally:
         reader.end_paragraph(reader.groups[0])
+        reader.end_table()
         for aside in reader.asides:
-            draft.write(aside)
+            draft.add_block(aside)
 
 
 class _Reader:
@@ -73,7 +86,14 @@ class _Reader:
         """Characters that follow a \\u escape for readers that do not know it."""
         self.optional = False
         self.href: str | None = None
-        self.asides: list[str] = []
+        self.asides: list[Block] = []
+        self.font_names: dict[int | None, str] = {}
+        self.label = ""
+        self.form: dict[bytes, int | None] = {}
+        """The settings of the last form field."""
+        self.edges = [0]
+        """Where the cells of the open row start."""
+        self.rows: list[PlacedRow] = []
 
     def read(self) -> None:
         while match := _TOKEN.search(self.data, self.place):
@@ -100,27 +120,47 @@ class _Reader:
             self.draft.report("the RTF ends early: the file is cut off or damaged")
 
     def end_paragraph(self, group: _Group) -> None:
-        text = _joined(group.text)
-        self._emit(group, table_row([*group.cells, text]) if group.cells else text)
-
-    def _emit(self, group: _Group, line: str) -> None:
+        text, label, self.label = _joined(group.text), self.label, ""
+        cells = [*group.cells, text] if text.strip() else list(group.cells)
+        is_row, is_body = bool(group.cells), group.text is self.groups[0].text
         group.text.clear()
         group.cells.clear()
-        if group.text is self.groups[0].text:
-            self.draft.write(line)
-        elif line.strip():
-            self.asides.append(line)
+        edges = self.edges if len(self.edges) > len(cells) else range(0, 1000 * len(cells), 1000)
+        row = list(zip(edges, map(lines_of, cells), strict=False))
+        if is_row and is_body:
+            self.rows.append(row)
+        elif is_row:
+            self.asides.append(table_by_edges([row]))
+        elif is_body:
+            self.end_table()
+            self.draft.add_block(Paragraph(text, group.heading, text and label, group.depth))
+        elif cells:
+            self.asides.append(Paragraph(text, label=label))
+
+    def end_table(self) -> None:
+        if self.rows:
+            rows, self.rows = self.rows, []
+            self.draft.add_block(table_by_edges(rows, slack=60))
 
     def _decode(self) -> None:
         if self.pending:
-            font = self.groups[-1].font
-            page = self.font_pages.get(self.default_font if font is None else font)
-            self._add(self.pending.decode(codec_of(page or self.code_page), "replace"))
+            group = self.groups[-1]
+            font = self.default_font if group.font is None else group.font
+            codec = codec_of(self.font_pages.get(font) or self.code_page)
+            if any(outer.destination == b"fonttbl" for outer in self.groups[1:3]):
+                self.font_names.setdefault(font, self.pending.decode("latin-1").strip("; "))
+            elif signs_of(self.font_names.get(font, "")):
+                self._add(self.pending.decode("latin-1"))
+            else:
+                self._add(self.pending.decode(codec, "replace"))
             self.pending.clear()
 
     def _add(self, text: str) -> None:
-        if not self.groups[-1].deleted:
-            self.groups[-1].text.append(text)
+        group = self.groups[-1]
+        if not group.removed:
+            is_code = any(outer.destination == b"fldinst" for outer in self.groups[-3:])
+            text = text if is_code else in_font(text, self.font_names.get(group.font, ""))
+            group.text.append(text if is_code or text == "\n" else shifted(text, group.way))
 
     def _control(self, word: bytes, number: int | None) -> None:
         group = self.groups[-1]
@@ -141,6 +181,8 @@ class _Reader:
             group.text.clear()
         elif word in _ASIDES or word in (b"fonttbl", b"title", b"fldinst", b"info", b"upr"):
             group.destination, group.text, group.cells, group.in_table = word, [], [], False
+        elif word in _LABELS:
+            group.destination, group.text = word, []
         elif word == b"fldrslt":
             group.destination = word
             group.text.append("")
@@ -153,11 +195,23 @@ class _Reader:
         if word == b"f":
             group.font = number
         elif word == b"plain":
-            group.font, group.deleted = None, False
+            group.font, group.removed, group.way = None, frozenset(), ""
+        elif word in _WAYS:
+            group.way = _WAYS[word] if number != 0 else ""
+        elif word == b"outlinelevel":
+            group.heading = number + 1 if number is not None and 0 <= number < 9 else 0
+        elif word == b"ilvl":
+            group.depth = number or 0
+        elif word in (b"trowd", b"trleft"):
+            self.edges = [number or 0]
+        elif word == b"cellx":
+            self.edges.append(number or 0)
+        elif word in (b"ffres", b"ffdefres"):
+            self.form[word] = number
         elif word in (b"intbl", b"pard"):
-            group.in_table = word == b"intbl"
-        elif word == b"deleted":
-            group.deleted = number != 0
+            group.in_table, group.heading, group.depth = word == b"intbl", 0, 0
+        elif word in _REMOVING:
+            group.removed = group.removed - {word} if number == 0 else group.removed | {word}
         elif word == b"uc":
             group.fallback_size = max(number or 0, 0)
         elif word == b"fcharset":
@@ -178,12 +232,26 @@ class _Reader:
         elif group.destination == b"title":
             self.draft.title = _joined(group.text)
         elif group.destination == b"fldinst":
-            self.href = field_address(_joined(group.text))
+            instruction, form, self.form = _joined(group.text), self.form, {}
+            self.href, sign = field_address(instruction), field_sign(instruction)
+            if "FORMCHECKBOX" in instruction:
+                state = form.get(b"ffdefres" if form.get(b"ffres", 25) == 25 else b"ffres")
+                sign = TICKED if state else UNTICKED
+            if sign and not self.groups[-1].removed:
+                self.groups[-1].text.append(sign)
+        elif group.destination in _LABELS:
+            label = _joined(group.text).strip()
+            has_sense = any(map(str.isalnum, label.strip("o"))) or label in (TICKED, UNTICKED)
+            if not self.groups[-1].in_table:
+                self.label = label if has_sense else label and BULLET
+            elif has_sense:
+                self.groups[-1].text.append(f"{label} ")
         elif group.destination == b"fldrslt" and self.href:
             # The result began with an empty string, which no other text leaves.
             recent = group.text[:-100:-1]
             result = recent[: recent.index("")] if "" in recent else recent
-            self.draft.link(self.href, _joined(result[::-1]))
+            anchor = self.draft.link(self.href, _joined(result[::-1]))
+            group.text[len(group.text) - len(result) :] = [anchor]
             self.href = None
         if len(self.groups) == 1 and b"\\" not in self.data[self.place : self.place + 256]:
             self.place = len(self.data)  # What a download script prints after the end is not text.

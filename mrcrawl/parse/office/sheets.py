@@ -3,13 +3,24 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, time
-from typing import Any, Final
+from itertools import pairwise
+from typing import Any, Final, NamedTuple
 
+from mrcrawl.parse.blocks import LOWERED, RAISED, Paragraph, Table, shifted, table_row
 from mrcrawl.parse.document import Body
-from mrcrawl.parse.draft import Draft, EncryptedError, ParseError, table_row
+from mrcrawl.parse.draft import (
+    MAX_TEXT_CHARACTERS,
+    Draft,
+    EncryptedError,
+    ParseError,
+    TextLimitError,
+)
+from mrcrawl.parse.office.elements import integer
+from mrcrawl.parse.office.number_formats import BUILT_IN, formatted, formatted_text
+from mrcrawl.parse.symbols import in_font
 
 _STRICT_NAMES: Final = {
     b"purl.oclc.org/ooxml/spreadsheetml/": b"schemas.openxmlformats.org/spreadsheetml/2006/",
@@ -17,9 +28,23 @@ _STRICT_NAMES: Final = {
 }
 _HEADER_CODE: Final = re.compile(r'&(?:"[^"]*"|K[\dA-F+-]{6}|\d+|[A-Z])')
 _DEFAULT_NAME: Final = re.compile(r"(?:Sheet|工作表) ?\d*")
+_WAYS: Final = {"superscript": RAISED, "subscript": LOWERED, 1: RAISED, 2: LOWERED}
+
+
+class _Look(NamedTuple):
+    """How a cell, or a run of its text, is shown."""
+
+    font: str = ""
+    struck: bool = False
+    way: str = ""
+    code: str = ""
+
+
+_PLAIN: Final = _Look()
 
 
 def read_xlsx(body: Body, draft: Draft) -> None:
+    from mrcrawl.parse.office.markup import OfficeText
     from mrcrawl.parse.office.ooxml import member_links, package_title, write_members
     from mrcrawl.parse.unpack import open_package
 
@@ -27,17 +52,25 @@ def read_xlsx(body: Body, draft: Draft) -> None:
     if "xl/workbook.bin" in archive.namelist():
         raise ParseError("binary Excel workbooks (xlsb) are not read")
     draft.title = package_title(archive)
-    for name, path, sheet in _worksheets(_transitional(archive)):
-        _write_name(name, draft)
-        for _, cells in sheet.parse():
-            _write_row({cell["column"]: _shown(cell["value"]) for cell in cells}, draft)
+    archive = _transitional(archive)
+    looks = _xlsx_looks(archive, draft)
+    for name, path, sheet in _worksheets(archive, looks):
+        write_sheet_name(name, draft)
+        rows = (
+            {
+                c["column"] - 1: _xlsx_cell(c["value"], looks.get(c["style_id"], _PLAIN))
+                for c in cells
+            }
+            for _, cells in sheet.parse()
+        )
+        _write_rows(rows, draft)
         if footers := getattr(sheet, "HeaderFooter", None):
             for item in (footers.oddHeader, footers.oddFooter):
                 texts = (part.text or "" for part in (item.left, item.center, item.right))
                 draft.write(_HEADER_CODE.sub("", table_row(texts)))
         for href in member_links(archive, path).values():
             draft.link(href)
-    write_members(archive, (r"xl/drawings/drawing\d*", r"xl/comments\d*"), draft)
+    write_members(archive, (r"xl/drawings/drawing\d*", r"xl/comments\d*"), OfficeText(draft))
 
 
 def read_xls(body: Body, draft: Draft) -> None:
@@ -52,17 +85,19 @@ def read_xls(body: Body, draft: Draft) -> None:
         data = read_stream(container, "Workbook" if container.exists("Workbook") else "Book", draft)
     try:
         book = xlrd.open_workbook(
-            file_contents=data, logfile=io.StringIO(), on_demand=True, ragged_rows=True
+            file_contents=data,
+            logfile=io.StringIO(),
+            on_demand=True,
+            ragged_rows=True,
+            formatting_info=True,
         )
     except xlrd.XLRDError as error:
         raise EncryptedError() if "encrypted" in str(error) else error from None
+    fonts, looks = _xls_looks(book)
     for number in range(book.nsheets):
         sheet = book.sheet_by_index(number)
-        _write_name(sheet.name, draft)
-        for row in range(sheet.nrows):
-            if values := sheet.row_values(row):
-                cells = zip(values, sheet.row_types(row), strict=False)
-                draft.write(table_row(_shown(_typed(*cell, book.datemode)) for cell in cells))
+        write_sheet_name(sheet.name, draft)
+        _write_rows((_xls_row(sheet, row, fonts, looks) for row in range(sheet.nrows)), draft)
         for link in sheet.hyperlink_list:
             if link.type == "url":
                 draft.link(link.url_or_path, link.desc or "")
@@ -72,28 +107,36 @@ def read_xls(body: Body, draft: Draft) -> None:
         draft.write(text)
 
 
-def _worksheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str, Any]]:
+def write_sheet_name(name: str, draft: Draft) -> None:
+    if not _DEFAULT_NAME.fullmatch(name):
+        draft.add_block(Paragraph(name, heading=2))
+
+
+def _worksheets(
+    archive: zipfile.ZipFile, looks: dict[int, _Look]
+) -> Iterator[tuple[str, str, Any]]:
     """Each sheet's name, path and row parser.
 
     `load_workbook` refuses a workbook over one odd style, and pads sparse sheets with empty
     cells, so this takes its steps one at a time.
     """
     from openpyxl.reader.excel import ExcelReader
-    from openpyxl.styles.stylesheet import apply_stylesheet
+    from openpyxl.styles.numbers import is_date_format, is_timedelta_format
     from openpyxl.worksheet._reader import WorkSheetParser
 
-    reader = ExcelReader(archive.fp, read_only=True, data_only=True, keep_links=False)
+    reader = ExcelReader(
+        archive.fp, read_only=True, data_only=True, keep_links=False, rich_text=True
+    )
     reader.read_manifest()
     reader.read_strings()
     reader.read_workbook()
-    book = reader.wb
-    with suppress(TypeError, ValueError, IndexError):
-        apply_stylesheet(reader.archive, book)
+    dates = {style for style, look in looks.items() if is_date_format(look.code)}
+    spans = {style for style, look in looks.items() if is_timedelta_format(look.code)}
     for sheet, relation in reader.parser.find_sheets():
         if relation.target in reader.valid_files and "chartsheet" not in relation.Type:
             with reader.archive.open(relation.target) as source:
-                formats = book._date_formats, book._timedelta_formats
-                parser = WorkSheetParser(source, reader.shared_strings, True, book.epoch, *formats)
+                strings, epoch = reader.shared_strings, reader.wb.epoch
+                parser = WorkSheetParser(source, strings, True, epoch, dates, spans, rich_text=True)
                 yield sheet.name, relation.target, parser
 
 
@@ -131,14 +174,97 @@ def _text_boxes(stream: bytes) -> Iterator[str]:
                 yield text
 
 
-def _write_name(name: str, draft: Draft) -> None:
-    if not _DEFAULT_NAME.fullmatch(name):
-        draft.write(name)
+def _xlsx_looks(archive: zipfile.ZipFile, draft: Draft) -> dict[int, _Look]:
+    from mrcrawl.parse.office.markup import parse_part
+    from mrcrawl.parse.office.word_styles import is_on
+
+    name = next((n for n in archive.namelist() if n.lower().endswith("/styles.xml")), None)
+    if not name:
+        return {}
+    root = parse_part(archive, name, draft)
+    codes = BUILT_IN | {
+        integer(entry.get("numFmtId", ""), 0): entry.get("formatCode", "")
+        for entry in root.iterfind("{*}numFmts/{*}numFmt")
+    }
+    fonts = {}
+    for number, element in enumerate(root.iterfind("{*}fonts//{*}font")):
+        font = {
+            child.tag.rpartition("}")[2]: child.get("val", "") for child in element.iter("{*}*")
+        }
+        way = _WAYS.get(font.get("vertAlign", ""), "")
+        fonts[number] = _Look(font.get("name", ""), is_on(font, "strike"), way)
+    return {
+        number: fonts.get(integer(style.get("fontId", ""), 0), _PLAIN)._replace(
+            code=codes.get(integer(style.get("numFmtId", ""), 0), "")
+        )
+        for number, style in enumerate(root.iterfind("{*}cellXfs//{*}xf"))
+    }
 
 
-def _write_row(cells: dict[int, str], draft: Draft) -> None:
-    if filled := [column for column, text in cells.items() if text]:
-        draft.write(table_row(cells.get(n, "") for n in range(min(filled), max(filled) + 1)))
+def _xlsx_cell(value: Any, look: _Look) -> str:
+    if not isinstance(value, list):
+        return _shown(value, look)
+    return "".join(
+        _shown(run, look._replace(code=""))
+        if isinstance(run, str)
+        else _shown(
+            run.text,
+            _Look(run.font.rFont or "", run.font.strike, _WAYS.get(run.font.vertAlign, "")),
+        )
+        for run in value
+    )
+
+
+def _xls_looks(book: Any) -> tuple[dict[int, _Look], dict[int, _Look]]:
+    """Of each font, and of each style of cell."""
+    from xlrd.formatting import std_format_strings
+
+    fonts = {
+        number: _Look(font.name, bool(font.struck_out), _WAYS.get(font.escapement, ""))
+        for number, font in enumerate(book.font_list)
+    }
+    codes = BUILT_IN | {
+        key: entry.format_str
+        for key, entry in book.format_map.items()
+        if entry.format_str not in (None, std_format_strings.get(key))
+    }
+    return fonts, {
+        number: fonts.get(style.font_index, _PLAIN)._replace(code=codes.get(style.format_key, ""))
+        for number, style in enumerate(book.xf_list)
+    }
+
+
+def _xls_row(
+    sheet: Any, row: int, fonts: dict[int, _Look], looks: dict[int, _Look]
+) -> dict[int, str]:
+    cells = {}
+    for column, (value, kind) in enumerate(
+        zip(sheet.row_values(row), sheet.row_types(row), strict=False)
+    ):
+        if value == "":
+            continue
+        look = looks.get(sheet.cell_xf_index(row, column), _PLAIN)
+        if runs := sheet.rich_text_runlist_map.get((row, column)):
+            starts = [0, *(start for start, _ in runs), len(value)]
+            own = [look._replace(code=""), *(fonts.get(font, _PLAIN) for _, font in runs)]
+            pieces = (value[start:end] for start, end in pairwise(starts))
+            cells[column] = "".join(map(_shown, pieces, own))
+        else:
+            cells[column] = _shown(_typed(value, kind, sheet.book.datemode), look)
+    return cells
+
+
+def _write_rows(rows: Iterable[dict[int, str]], draft: Draft) -> None:
+    """Write a sheet as one table, or as much of it as could be read and fits."""
+    table, room = [], 2 * MAX_TEXT_CHARACTERS - draft.size
+    try:
+        for cells in rows:
+            if filled := [column for column, text in cells.items() if text]:
+                table.append([cells.get(column, "") for column in range(max(filled) + 1)])
+                if (room := room - len(table[-1]) - sum(map(len, cells.values()))) < 0:
+                    raise TextLimitError
+    finally:
+        draft.add_block(Table(table))
 
 
 def _typed(value: Any, kind: int, date_mode: int) -> Any:
@@ -153,12 +279,16 @@ def _typed(value: Any, kind: int, date_mode: int) -> Any:
     return bool(value) if kind == xlrd.XL_CELL_BOOLEAN else value
 
 
-def _shown(value: Any) -> str:
-    """Dates in ISO form, and numbers with the fifteen digits that Excel keeps."""
+def _shown(value: Any, look: _Look) -> str:
+    """As the sheet shows it, but dates in ISO form, which cannot be read in two ways."""
+    if look.struck:
+        return ""
+    if isinstance(value, str):
+        return shifted(formatted_text(in_font(value, look.font), look.code), look.way)
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e21 else f"{value:.15g}"
+    if isinstance(value, int | float):
+        return formatted(value, look.code)
     if isinstance(value, datetime):
         return str(value.date() if value.time() == time() else value.replace(microsecond=0))
     return "" if value is None else str(value)

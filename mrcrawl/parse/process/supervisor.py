@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -53,7 +54,7 @@ class _Parser:
         self.usable = False
         self.socket.settimeout(options.parse_timeout)
         documents: list[Document] = []
-        format = None
+        format, deadline = None, time.monotonic() + options.parse_timeout
         try:
             pickle.dump((options, list(map(_FIELDS, bodies))), self)
             if len(bodies) == 1:
@@ -63,6 +64,12 @@ class _Parser:
                 reply = pickle.load(self.replies)
                 if isinstance(reply, CrawlError):
                     raise reply
+                if isinstance(reply, float):
+                    deadline += reply
+                    self.socket.settimeout(max(deadline - time.monotonic(), 0.01))
+                    continue
+                self.socket.settimeout(options.parse_timeout)
+                deadline = time.monotonic() + options.parse_timeout
                 if isinstance(reply, str):
                     format = reply
                     continue

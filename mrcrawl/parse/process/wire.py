@@ -4,6 +4,7 @@ The child first sends True. Each request is the options and a batch of bodies. T
 with lists of packed documents: plain tuples pickle much faster than the records they stand for.
 It names a body's format before reading it, so that a crash is blamed on the right one. Small web
 pages are the exception, since a message for each would cost a sixth of their parsing.
+A number of seconds moves the deadline, for OCR has a time limit of its own.
 A child that cannot load a library sends the error, and ends.
 """
 

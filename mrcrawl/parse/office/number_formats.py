@@ -1,0 +1,174 @@
+"""Numbers as a sheet shows them, by Excel's format codes: `0.0%`, `#,##0.00"万元"`."""
+
+import operator
+import re
+from decimal import ROUND_HALF_UP, Context, Decimal
+from fractions import Fraction
+from functools import lru_cache
+from typing import Final, NamedTuple
+
+from mrcrawl.parse.office.numbering import in_chinese
+
+BUILT_IN: Final = (
+    {1: "0", 2: "0.00", 9: "0%", 10: "0.00%", 11: "0.00E+00", 12: "# ?/?", 13: "# ??/??"}
+    # The currency of some is that of the reader's machine, so the file names none.
+    | dict.fromkeys((3, 5, 6, 37, 38, 41, 42), "#,##0")
+    | dict.fromkeys((4, 7, 8, 39, 40, 43, 44), "#,##0.00")
+    | dict.fromkeys((*range(14, 23), *range(27, 37), 45, 47, *range(50, 59)), "yyyy-mm-dd")
+    | {46: "[h]:mm:ss", 48: "##0.0E+0"}
+)
+
+_TOKEN: Final = re.compile(
+    r'(?is)"[^"]*"?|\[[^\]]*\]?|[\\_*!].|general|g/通用格式|e[+-]|[?#0]+ ?/ ?[?#\d]+|.'
+)
+_CONDITION: Final = re.compile(r"\[(<=|>=|<>|<|>|=)\s*(-?\d+\.?\d*)\]")
+_TESTS: Final = {
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "=": operator.eq, "<>": operator.ne,
+}  # fmt: skip
+_DIGITS: Final = ("0", "#", "?")
+_GENERAL: Final = ("general", "g/通用格式", "@")
+_ROUNDING: Final = Context(prec=700, rounding=ROUND_HALF_UP)
+
+
+class _Section(NamedTuple):
+    tokens: tuple[str, ...]
+    condition: tuple[str, float] | None
+    chinese: str
+    """How one is written, if numbers are spelt out."""
+
+
+def general(value: float) -> str:
+    """With the fifteen digits that Excel keeps."""
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e21 else f"{value:.15g}"
+
+
+def formatted(value: float, code: str) -> str:
+    if code in ("", "General") or not abs(value) < 1e300:
+        return general(value)
+    section, signed = _choose(value, _sections(code[:255]))
+    if section is None:
+        return general(value)
+    text = " ".join(_shown(abs(value), section).split())
+    return f"-{text}" if signed and value < 0 and re.search("[1-9]|[^\0-\x7f]", text) else text
+
+
+def formatted_text(text: str, code: str) -> str:
+    """A format may put words around a text as well."""
+    tokens = _sections(code[:255])[-1].tokens if "@" in code else ()
+    if "@" not in tokens:
+        return text
+    return "".join(text if token == "@" else _literal(token) for token in tokens)
+
+
+@lru_cache(maxsize=1024)
+def _sections(code: str) -> list[_Section]:
+    parts: list[list[str]] = [[]]
+    for token in _TOKEN.findall(code):
+        parts.append([]) if token == ";" else parts[-1].append(token)
+    sections = []
+    for tokens in parts:
+        test = next(filter(None, map(_CONDITION.fullmatch, tokens)), None)
+        marks = {token.lower() for token in tokens}
+        chinese = "一" if "[dbnum1]" in marks else "壹" if "[dbnum2]" in marks else ""
+        sections.append(
+            _Section(tuple(tokens), (test[1], float(test[2])) if test else None, chinese)
+        )
+    return sections
+
+
+def _choose(value: float, sections: list[_Section]) -> tuple[_Section | None, bool]:
+    """The section for a value, and whether a minus sign is still to be put before it."""
+    sections = [section for section in sections[:3] if "@" not in section.tokens]
+    if any(section.condition for section in sections):
+        for section in sections:
+            test = section.condition
+            if not test or _TESTS[test[0]](value, test[1]):
+                return section, "-" not in "".join(map(_literal, section.tokens))
+        return None, True
+    if value < 0 and len(sections) > 1:
+        # Where only its colour tells that a number is negative, text needs the sign.
+        signs = "".join(map(_literal, sections[1].tokens))
+        return sections[1], not re.search("[-−(（负△▲]", signs)
+    if value == 0 and len(sections) > 2:
+        return sections[2], False
+    return (sections[0] if sections else None), True
+
+
+def _shown(value: float, section: _Section) -> str:
+    tokens = list(section.tokens)
+    number = Decimal(f"{value:.15g}").scaleb(2 * tokens.count("%"))
+    for place, token in enumerate(tokens):
+        if token.lower() in _GENERAL:
+            text = _spelt(general(float(number)), section.chinese)
+            return _literals(tokens[:place]) + text + _literals(tokens[place + 1 :])
+        if "/" in token[1:] and token[0] in _DIGITS:
+            return _fraction(number, tokens[:place], token) + _literals(tokens[place + 1 :])
+        if token.lower() in ("e+", "e-"):
+            wholes = sum(t in _DIGITS for t in tokens[: [*tokens[:place], "."].index(".")]) or 1
+            power = number.adjusted() // wholes * wholes if number else 0
+            sign = "-" if power < 0 else token[1].strip("-")
+            mantissa = _decimal(number.scaleb(-power), tokens[:place])
+            return f"{mantissa}E{sign}{_decimal(Decimal(abs(power)), tokens[place + 1 :])}"
+    return re.sub(r"\d[\d,.]*", lambda m: _spelt(m[0], section.chinese), _decimal(number, tokens))
+
+
+def _decimal(number: Decimal, tokens: list[str]) -> str:
+    places = [n for n, token in enumerate(tokens) if token in _DIGITS]
+    if not places:
+        return _literals(tokens)
+    point = tokens.index(".") if "." in tokens else len(tokens)
+    wholes, parts = [n for n in places if n < point], [n for n in places if n > point]
+    commas = [n for n, token in enumerate(tokens) if token == "," and n > places[0]]
+    grouping = [n for n in commas if wholes and n < wholes[-1]]
+    scaling = [n for n in commas if n not in grouping and tokens[n - 1] in (*_DIGITS, ",", ".")]
+    number = number.scaleb(-3 * len(scaling))
+    rounded = number.quantize(Decimal(1).scaleb(-len(parts)), context=_ROUNDING)
+    whole, _, part = f"{rounded:f}".partition(".")
+    shown = ["" if n in grouping or n in scaling else _literal(t) for n, t in enumerate(tokens)]
+    for n, digit in zip(parts, part.rstrip("0").ljust(len(parts)), strict=True):
+        shown[n] = digit.strip() or tokens[n].strip("#?")
+    zeros = sum(tokens[n] == "0" for n in wholes)
+    whole = whole.lstrip("0").zfill(zeros)
+    if grouping:
+        whole = re.sub(r"(?<=\d)(?=(?:\d{3})+$)", ",", whole)
+    for n in reversed(wholes[1:]):
+        shown[n], whole = whole[-1:], whole[:-1]
+    first = wholes[0] if wholes else point
+    shown[first] = whole if wholes else f"{whole}."
+    return "".join(shown)
+
+
+def _fraction(number: Decimal, before: list[str], token: str) -> str:
+    below = token.partition("/")[2].strip()
+    whole = int(number) if any(t in _DIGITS for t in before) else 0
+    rest = Fraction(number - whole)
+    if below.isdecimal() and int(below):
+        over, under = round(rest * int(below)), int(below)
+    else:
+        over, under = rest.limit_denominator(10 ** len(below) - 1).as_integer_ratio()
+    prefix = _literals([t for t in before if t not in (*_DIGITS, ",")])
+    if over % under == 0:
+        return f"{prefix.strip()}{whole + over // under}"
+    return f"{prefix.strip()}{whole or ''} {over}/{under}"
+
+
+def _spelt(number: str, one: str) -> str:
+    whole, point, part = number.replace(",", "").partition(".")
+    if not one or not (whole + part).isdecimal():
+        return number
+    return in_chinese(int(whole), one) + point + "".join(in_chinese(int(d), one) for d in part)
+
+
+def _literals(tokens: list[str]) -> str:
+    return "".join(map(_literal, tokens))
+
+
+def _literal(token: str) -> str:
+    if token[0] == '"':
+        return token.strip('"')
+    if token[0] == "[":  # A currency, as in [$€-407]; or a colour or condition.
+        return token[2:-1].partition("-")[0] if token.startswith("[$") else ""
+    if len(token) == 2 and token[0] in "\\!_*":
+        return token[1] if token[0] in "\\!" else ""
+    return token

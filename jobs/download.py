@@ -78,14 +78,16 @@ class Job(CrawlJob):
             raise
 
     def _work(self, given: FetchList, options: DownloadOptions, earlier: list[Part]) -> Work:
-        reader = self.task.reader
+        reader, settings = self.task.reader, self.task.settings
         work = load_work(reader, given, LIST_TABLES)
         if not earlier or earlier[-1].busy is None:
             before = take_over(reader.storage, given, max(4 * options.gap_seconds, 10.0))
             if before is None:
                 return Work([], [], [], [])
-            work = after_parts(work, reader, before, before[-1].busy or () if before else ())
-        return after_parts(work, reader, earlier, ())
+            work = after_parts(
+                work, reader, settings, before, before[-1].busy or () if before else ()
+            )
+        return after_parts(work, reader, settings, earlier, ())
 
 
 if __name__ == "__main__":

@@ -7,15 +7,17 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import among, hosts_of, matching, moment, to_table, with_columns
+from mrcrawl.base.arrow import among, hosts_of, matching, moment, to_rows, to_table, with_columns
 from mrcrawl.frontier import outlinks, pagers
-from mrcrawl.frontier.attachments import without_links_from_outside
+from mrcrawl.frontier.attachments import rank_of, without_links_from_outside
 from mrcrawl.frontier.order import ADDITIVE, link_scores, sitemap_score
+from mrcrawl.frontier.twins import under_seeds_names
 from mrcrawl.mapreduce.inputs import UpdateOptions
 from mrcrawl.mapreduce.task import Task
-from mrcrawl.records import Outlink
+from mrcrawl.records import Outlink, PageLink
 from mrcrawl.store.commit import page_count
 from mrcrawl.store.tables import ANSWERS, LINKS, REPLAYS, ROBOTS, SITEMAPS, URLS
+from mrcrawl.urls.normalize import host_of
 from mrcrawl.watch.hints import hinted
 
 
@@ -24,7 +26,7 @@ def from_new_pages(
 ) -> Iterator[pa.Table]:
     """Follow the links of pages that have just been downloaded, and pass their rows on."""
     followed, latest = _followed(task, links, sources), task.current_pass
-    are_new = partial(_are_new, task)
+    are_new = partial(_are_new, task, followed)
     if latest.number > 1:
         parsed = pagers.with_all_new(parsed, followed, sources, are_new)
     followed, parsed = pagers.without_repeats(
@@ -82,7 +84,8 @@ def from_bucket(task: Task, bucket: int, options: UpdateOptions) -> Iterator[pa.
 
 
 def _followed(task: Task, links: pa.Table, sources: pa.Table) -> pa.Table:
-    return without_links_from_outside(outlinks.followed(links, task.settings), sources, task.scope)
+    links = without_links_from_outside(outlinks.followed(links, task.settings), sources, task.scope)
+    return under_seeds_names(links, sources, task.reader)
 
 
 def _follow(task: Task, links: pa.Table, sources: pa.Table, least_cash: float) -> pa.Table:
@@ -97,10 +100,15 @@ def _combined(task: Task, found: pa.Table) -> pa.Table:
     return outlinks.with_hosts(outlinks.combine(found, task.settings))
 
 
-def _are_new(task: Task, urls: Any) -> Any:
+def _are_new(task: Task, links: pa.Table, urls: Any) -> Any:
     """A mask of the URLs that are in scope, and that no list read to its end has shown."""
     entries = pa.table({"url": urls, "host": hosts_of(urls)})
     known, latest = task.reader.find(URLS, entries, ["url", "found_at"]), task.current_pass
     old = known.filter(pc.less(known["found_at"], moment(latest.unread_since or latest.started_at)))
-    unseen = entries.filter(pc.invert(among(urls, old["url"]))).to_pylist()
-    return among(urls, (e["url"] for e in unseen if not task.scope.rejection(e["url"], e["host"])))
+    unseen = entries["url"].filter(pc.invert(among(urls, old["url"])))
+    ranks = {
+        str(link.target): rank_of(link)
+        for link in to_rows(PageLink, links.filter(among(links["target"], unseen)))
+    }
+    rejection = task.scope.rejection
+    return among(urls, (u for u in ranks if not rejection(u, host_of(u), attachment=ranks[u])))

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from types import NoneType
 from typing import Any, Final, TypeVar, get_args
@@ -133,10 +133,12 @@ def bucket_of(key: str, buckets: int) -> int:
     return zlib.crc32(key.encode()) % buckets
 
 
-def by_bucket(table: pa.Table, keys: Any, buckets: int) -> Iterator[tuple[int, pa.Table]]:
+def by_bucket(
+    table: pa.Table, keys: Any, bucket_of: Callable[[str], int]
+) -> Iterator[tuple[int, pa.Table]]:
     """Split a table by the bucket of each row's key, keeping the order of rows."""
     distinct = pc.unique(keys)
-    numbers = pa.array([bucket_of(key, buckets) for key in distinct.to_pylist()], pa.int32())
+    numbers = pa.array(map(bucket_of, distinct.to_pylist()), pa.int32())
     column = numbers.take(pc.index_in(keys, distinct))
     for bucket in sorted(pc.unique(numbers).to_pylist()):
         yield bucket, table.filter(pc.equal(column, bucket))

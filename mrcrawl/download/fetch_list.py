@@ -12,8 +12,9 @@ from mrcrawl.base.arrow import to_rows
 from mrcrawl.download.context import Download
 from mrcrawl.download.visit import Visit
 from mrcrawl.politeness import robots
-from mrcrawl.politeness.servers import held_for, server_of
+from mrcrawl.politeness.servers import held_for, held_for_twins, server_of
 from mrcrawl.records import Cookies, Host, Robots, URLInfo
+from mrcrawl.settings import Settings
 from mrcrawl.store.commit import FileRef
 from mrcrawl.store.parts import Part, end_path, part_path, read_part
 from mrcrawl.store.snapshot import TableReader
@@ -93,7 +94,9 @@ def load_work(reader: TableReader, given: FetchList, tables: Sequence[Table]) ->
     return Work(urls, hosts, rules, [row for row in stored if row.domain in domains])
 
 
-def after_parts(work: Work, reader: TableReader, parts: list[Part], busy: Collection[str]) -> Work:
+def after_parts(
+    work: Work, reader: TableReader, settings: Settings, parts: list[Part], busy: Collection[str]
+) -> Work:
     """What is left of a list, and the state of its hosts, after some later parts."""
     if not parts:
         return work
@@ -105,7 +108,7 @@ def after_parts(work: Work, reader: TableReader, parts: list[Part], busy: Collec
 
     new_hosts, new_rules, servers, done = map(handed_in, (HOSTS, ROBOTS, SERVERS, FETCHES))
     hosts = [new_hosts.get(host.host, host) for host in work.hosts if server_of(host) not in busy]
-    hosts = held_for(hosts, servers.values())
+    hosts = held_for_twins(held_for(hosts, servers.values()), new_hosts.values(), settings)
     names, now = {host.host for host in hosts}, time.time()
     rules = [
         row

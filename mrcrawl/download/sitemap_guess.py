@@ -12,7 +12,7 @@ from mrcrawl.net.outcomes import redirect_target
 from mrcrawl.politeness import robots
 from mrcrawl.records import Robots, URLInfo
 from mrcrawl.settings import Settings
-from mrcrawl.urls.normalize import host_of, site_of, target_of
+from mrcrawl.urls.normalize import host_of, target_of
 from mrcrawl.warc.writing import decode
 
 PATH: Final = "/sitemap.xml"
@@ -29,7 +29,7 @@ def is_due(info: URLInfo, rules: Robots, settings: Settings) -> bool:
     caps = settings.max_pages, settings.max_host_pages, settings.for_host(info.host).max_pages
     seed = info.url if info.seeded else info.seed
     return (
-        bool(seed and site_of(host_of(seed)) == site_of(info.host))
+        bool(seed and host_of(seed) == info.host)
         and all(cap is None or cap >= _FEWEST_PAGES for cap in caps)
         and not robots.sitemaps(rules)
     )

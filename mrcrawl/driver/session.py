@@ -88,6 +88,7 @@ class Session:
             settings=self.settings.given(),
             number=draft.number,
             buckets=draft.buckets,
+            by_site=draft.by_site,
             sections=write_manifest(self.storage, manifest_path(f"{folder}/plan.json"), draft),
             counts=draft.counts.copy(),
             passes=[latest.model_copy() for latest in draft.passes[-2:]],

@@ -176,11 +176,11 @@ def grow(session: Session, more_urls: int = 0) -> None:
         draft.derived.get("index", {})["split"] = True
         draft.queued = Counter()
         draft.apply(receipt)
-    draft.buckets = buckets
+    draft.buckets, draft.by_site = buckets, True
     session.writer.commit()
 
 
 def _note_domains(draft: Commit, receipt: Receipt) -> None:
-    """The hosts of a new seed's domain may be in any bucket."""
+    """The hosts of a new seed's domain, or its twin, may be in any bucket."""
     if receipt.events["new domains"] and draft.rounds:
         draft.backlog.ask_review(widen=True)

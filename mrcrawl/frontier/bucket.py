@@ -20,6 +20,7 @@ from mrcrawl.store.commit import Pass, Receipt, Review
 from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import HOSTS, OFFSITE, REPLAYS, ROBOTS, ROOTS, SERVERS, SITEMAPS, URLS
+from mrcrawl.urls.normalize import twin_of
 from mrcrawl.watch import revisit
 
 
@@ -71,10 +72,14 @@ class BucketUpdate:
         unseeded = hosts - set(pc.unique(known["host"]).to_pylist())
         if self.settings.scope == "domain":
             self.receipt.events["new domains"] += not all(map(self.scope.covers, unseeded))
+        self.receipt.events["new domains"] += any(
+            self.reader.bucket_of(twin_of(host)) != self.bucket for host in unseeded
+        )
         self.scope.add(to_rows(Root, roots))
         for rows in self.reader.scan(ROBOTS, self.bucket) if unseeded else ():
             self.deltas.write(SITEMAPS, self.bucket, rows.filter(among(rows["host"], unseeded)))
-        return hosts if self.settings.scope == "prefix" else unseeded
+        wider = hosts if self.settings.scope == "prefix" else unseeded
+        return wider | set(map(twin_of, wider))
 
     def _on_site(self, links: pa.Table, new_hosts: set[str]) -> pa.Table:
         """Put off-site links by, and take in those that a wider scope now covers."""

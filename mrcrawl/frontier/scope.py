@@ -11,7 +11,7 @@ from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.urls import posted
 from mrcrawl.urls.actions import action_of
-from mrcrawl.urls.normalize import domain_of, stands_for_request, target_of
+from mrcrawl.urls.normalize import domain_of, stands_for_request, target_of, twin_of
 
 _ASSET: Final = re.compile(
     r"[^?]*\.(?:avif|bmp|gif|ico|jpe?g|png|svg|tiff?|webp|css|m?js|eot|otf|ttf|woff2?)(?:\?|$)",
@@ -46,7 +46,7 @@ class Scope:
         prefixes_of: Callable[[str], Collection[str] | None],
         domains: Collection[str] = (),
     ) -> None:
-        """`prefixes_of` gives a host's roots, or None if it has no seed."""
+        """`prefixes_of` gives the roots of one name, or None if it has no seed."""
         self._settings, self._prefixes, self._domains = settings, prefixes_of, domains
         self._include = [compiled(pattern) for pattern in settings.include]
         self._rules = rules
@@ -55,7 +55,7 @@ class Scope:
         self._exclude = [compiled(pattern) for pattern in settings.exclude]
 
     def has_seed(self, host: str) -> bool:
-        return self._prefixes(host) is not None
+        return self._prefixes(host) is not None or self._prefixes(twin_of(host)) is not None
 
     def covers(self, host: str) -> bool:
         if self._settings.scope == "any" or self.has_seed(host):
@@ -67,6 +67,9 @@ class Scope:
         return self.below_root(url, host) if self._settings.scope == "prefix" else self.covers(host)
 
     def below_root(self, url: str, host: str) -> bool:
+        return self._below_root(url, host) or self._below_root(url, twin_of(host))
+
+    def _below_root(self, url: str, host: str) -> bool:
         folder, prefixes = host, self._prefixes(host) or ()
         for segment in target_of(url).partition("?")[0].split("/")[1:]:
             if f"{folder}/" in prefixes:

@@ -32,6 +32,7 @@ class Plan(BaseModel):
     number: int
     """Of the commit that is being drafted."""
     buckets: int
+    by_site: bool
     sections: int
     """Of the manifest beside it, which names the store's files."""
     counts: Counter[str]
@@ -63,7 +64,12 @@ class Task:
         self.storage = _storage(store)
         self.plan = plan = Plan.model_validate_json(self.storage.read(plan_path))
         self.reader = Manifest(
-            self.storage, plan.buckets, plan.number, manifest_path(plan_path), plan.sections
+            self.storage,
+            plan.buckets,
+            plan.by_site,
+            plan.number,
+            manifest_path(plan_path),
+            plan.sections,
         )
         self.receipt = Receipt()
         self.deltas = Deltas(self.reader, self.receipt, plan.run)
@@ -88,4 +94,4 @@ class Task:
         return self.plan.passes[-1]
 
     def by_bucket(self, table: pa.Table, key: str = "host") -> Iterator[tuple[int, pa.Table]]:
-        return by_bucket(table, table[key], self.plan.buckets)
+        return by_bucket(table, table[key], self.reader.bucket_of)

@@ -10,6 +10,7 @@ from mrcrawl.net.client import Response
 from mrcrawl.net.outcomes import cause_of
 from mrcrawl.records import Cause, Host
 from mrcrawl.settings import Settings
+from mrcrawl.urls.normalize import twin_of
 
 LONGEST_WAIT: Final = 300.0
 """A longer wait leaves a host's URLs for a later run."""
@@ -41,6 +42,8 @@ def current(host: Host, run: str, pass_number: int) -> Host:
 
 def pause(host: Host, settings: Settings) -> float:
     delay = settings.for_host(host.host).delay
+    if delay is None and settings.hosts:
+        delay = settings.for_host(twin_of(host.host)).delay
     return max(
         settings.delay if delay is None else delay,
         host.crawl_delay,

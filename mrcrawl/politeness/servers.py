@@ -13,8 +13,8 @@ from mrcrawl.politeness import pauses
 from mrcrawl.records import Host, Server
 from mrcrawl.settings import Settings
 from mrcrawl.store.snapshot import TableReader
-from mrcrawl.store.tables import SERVERS
-from mrcrawl.urls.normalize import domain_of
+from mrcrawl.store.tables import HOSTS, SERVERS
+from mrcrawl.urls.normalize import domain_of, site_of, twin_of
 
 _LOOK_UPS_AT_ONCE: Final = 64
 _LOOK_UP_SECONDS: Final = 10.0
@@ -22,8 +22,12 @@ _LOOK_UP_SECONDS: Final = 10.0
 
 def with_servers(hosts: list[Host], reader: TableReader, settings: Settings) -> list[Host]:
     """Name each host's server, and hold the host until that server is ready."""
-    if settings.politeness == "host" or not hosts:
-        return [host._replace(server=host.host) for host in hosts]
+    if not hosts:
+        return []
+    if settings.politeness == "host":
+        twins = reader.find(HOSTS, pa.table({"host": strings(twin_of(h.host) for h in hosts)}))
+        named = [host._replace(server=site_of(host.host)) for host in hosts]
+        return held_for_twins(named, to_rows(Host, twins), settings)
     unnamed = [host.host for host in hosts if not host.server]
     names = (
         _addresses(unnamed) if settings.politeness == "ip" else {n: domain_of(n) for n in unnamed}
@@ -42,6 +46,21 @@ def held_for(hosts: list[Host], servers: Iterable[Server]) -> list[Host]:
     ]
 
 
+def held_for_twins(hosts: list[Host], latest: Iterable[Host], settings: Settings) -> list[Host]:
+    """Hold each host for its twin's pause. Most have no twin, so no row of SERVERS tells that."""
+    ready = {twin_of(other.host): _pause_ends(other, settings) for other in latest}
+    return [
+        host._replace(hold_until=max(host.hold_until or 0.0, ready[host.host]))
+        if host.host in ready
+        else host
+        for host in hosts
+    ]
+
+
+def _pause_ends(host: Host, settings: Settings) -> float:
+    return pauses.ready_at(host._replace(rest_until=None), settings)
+
+
 def server_of(host: Host) -> str:
     """Hosts whose address is unknown may well share one, so they take turns by domain."""
     return host.server or domain_of(host.host)
@@ -51,7 +70,7 @@ def server_rows(hosts: Iterable[Host], settings: Settings) -> list[Server]:
     """The pauses that these hosts' latest answers put on the other hosts of their servers."""
     servers: dict[str, Server] = {}
     for host in hosts if settings.politeness != "host" else ():
-        ready_at = pauses.ready_at(host._replace(rest_until=None), settings)
+        ready_at = _pause_ends(host, settings)
         if (name := server_of(host)) not in servers or servers[name].ready_at < ready_at:
             servers[name] = Server(name, host.answered_at or 0.0, ready_at)
     return list(servers.values())

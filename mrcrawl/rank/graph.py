@@ -94,7 +94,7 @@ def name_sources(
 
     def send(rows: pa.Table) -> Iterator[tuple[int, pa.Table]]:
         rows = rows.drop_null()
-        for number, part in by_bucket(rows, hosts_of(rows["url"]), reader.buckets):
+        for number, part in by_bucket(rows, hosts_of(rows["url"]), reader.bucket_of):
             yield number, conform(HalfEdge, part)
 
     yield from send(pa.table({"source": moved["name"], "url": moved["redirect_to"]}))

@@ -16,7 +16,7 @@ from mrcrawl.reports.remedies import MISSING
 from mrcrawl.reports.urls import held_hosts
 from mrcrawl.rules.learnt import LearntRule
 from mrcrawl.store.tables import FETCHES, LINKS
-from mrcrawl.urls.normalize import has_session_id, host_of, normalize
+from mrcrawl.urls.normalize import has_session_id, host_of, normalize, under_twin
 from mrcrawl.watch.health import Health
 
 
@@ -67,6 +67,8 @@ def _explain(store: Store, typed: str) -> Explanation:
         return Explanation(url, "unknown", reason, [], [], None)
     if not link.follow:
         rule = f"only linked from pages that say nofollow, such as {link.source}"
+    elif not rule and store.info(twin := under_twin(url)):
+        rule = f"the same page as {twin}, which is in the crawl"
     source = store.info(link.source)
     path = [*(_path(store, source) if source else []), url]
     return Explanation(url, "unknown", rule or "the next round will take it in", path, [], None)

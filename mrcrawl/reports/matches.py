@@ -30,7 +30,7 @@ def attachment_terms(
     held: dict[str, set[Term]] = defaultdict(set)
     for _ in range(_MOST_REDIRECTS):
         onward = []
-        for number, part in by_bucket(links, hosts_of(links["target"]), store.commit.buckets):
+        for number, part in by_bucket(links, hosts_of(links["target"]), store.bucket_of):
             columns = ["url", "format", "record_id", "redirect_to"]
             known = store.read(URLS, number, columns, pc.unique(part["target"]))
             targets = matching(known, "url", part["target"]).append_column("source", part["source"])

@@ -15,7 +15,7 @@ from mrcrawl.rules.searches import Query, keywords_of, last_page, read_place
 from mrcrawl.settings.rules import Pager, RuleSettings, SiteRule
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.urls.links import looks_like_file
-from mrcrawl.urls.normalize import host_of, resolve, stands_for_request
+from mrcrawl.urls.normalize import host_of, resolve, stands_for_request, twin_of
 
 _URL_SIGNS: Final = "".join(map(chr, range(33, 127)))
 
@@ -23,7 +23,8 @@ _URL_SIGNS: Final = "".join(map(chr, range(33, 127)))
 def names_of(host: str) -> list[str]:
     """The names under which a rule can take in a host, the most particular first."""
     labels = host.split(".")
-    return [*(".".join(labels[start:]) for start in range(len(labels))), "*"]
+    above = (".".join(labels[start:]) for start in range(1, len(labels)))
+    return list(dict.fromkeys([host, twin_of(host), *above, "*"]))
 
 
 class Site:

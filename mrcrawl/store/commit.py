@@ -132,6 +132,8 @@ class Commit(BaseModel):
     number: int = 0
     time: float = 0.0
     buckets: int
+    by_site: bool = True
+    """A name with and without `www.` is in one bucket. In a store of format 1, once it splits."""
     settings: Remembered = Field(default_factory=Remembered)
     rounds: int = 0
     passes: list[Pass] = []
@@ -232,6 +234,7 @@ def read_commit(storage: Storage, path: str) -> Commit:
         raise CrawlError(f"{storage.uri}/{path} is damaged ({cause}). Restore it.") from None
     if version.format == 1:
         # Its files are read as they are. It has no table of off-site links, which a replay fills.
+        commit.by_site = False
         commit.backlog = Backlog(
             review=Review() if version.review else None,
             replay=True,

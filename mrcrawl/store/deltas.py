@@ -94,12 +94,10 @@ class Deltas:
                 self._open[table, bucket] = _Delta(table, bucket)
             self._append(self._open[table, bucket], rows)
 
-    def spread(self, table: Table, rows: Rows, buckets: int | None = None) -> None:
+    def spread(self, table: Table, rows: Rows) -> None:
         """Add each row to the bucket that it belongs in."""
         if (rows := _as_table(table, rows)) is not None:
-            for bucket, part in by_bucket(
-                rows, table.bucket_keys(rows), buckets or self._reader.buckets
-            ):
+            for bucket, part in by_bucket(rows, table.bucket_keys(rows), self._reader.bucket_of):
                 self.write(table, bucket, part)
 
     def compact(self, bucket: int) -> None:

@@ -30,15 +30,20 @@ def write_manifest(storage: Storage, path: str, commit: Commit) -> int:
 
 class Manifest(TableReader):
     def __init__(
-        self, storage: Storage, buckets: int, number: int, path: str, sections: int
+        self, storage: Storage, buckets: int, by_site: bool, number: int, path: str, sections: int
     ) -> None:
         super().__init__(storage)
         self._buckets, self._number, self._path, self._sections = buckets, number, path, sections
+        self._by_site = by_site
         self._section = lru_cache(maxsize=4)(self._read_section)
 
     @property
     def buckets(self) -> int:
         return self._buckets
+
+    @property
+    def by_site(self) -> bool:
+        return self._by_site
 
     @property
     def number(self) -> int:

@@ -17,6 +17,7 @@ from mrcrawl.store.parquet import open_parquet, read_parquet
 from mrcrawl.store.storage import Storage
 from mrcrawl.store.tables import Table
 from mrcrawl.store.upgrade import read_upgraded, upgraded
+from mrcrawl.urls.normalize import site_of
 
 _CHUNK_BYTES: Final = 32 * 2**20
 _KEPT_BYTES: Final = 48 * 2**20
@@ -35,6 +36,11 @@ class TableReader(ABC):
 
     @property
     @abstractmethod
+    def by_site(self) -> bool:
+        """As in the commit."""
+
+    @property
+    @abstractmethod
     def number(self) -> int:
         """That of the commit."""
 
@@ -42,7 +48,7 @@ class TableReader(ABC):
     def files(self, table: Table, bucket: int) -> list[FileRef]: ...
 
     def bucket_of(self, key: str) -> int:
-        return bucket_of(key, self.buckets)
+        return bucket_of(site_of(key) if self.by_site else key, self.buckets)
 
     def scan(
         self,
@@ -106,7 +112,7 @@ class TableReader(ABC):
         self, table: Table, wanted: pa.Table, columns: Sequence[str] | None = None
     ) -> Iterator[pa.Table]:
         """The rows of some keys, in any buckets. `wanted` has the table's `key` and `by`."""
-        for bucket, rows in by_bucket(wanted, table.bucket_keys(wanted), self.buckets):
+        for bucket, rows in by_bucket(wanted, table.bucket_keys(wanted), self.bucket_of):
             yield from self.scan(table, bucket, columns, pc.unique(rows[table.key]))
 
     def find(
@@ -148,6 +154,10 @@ class Snapshot(TableReader):
     @property
     def buckets(self) -> int:
         return self.commit.buckets
+
+    @property
+    def by_site(self) -> bool:
+        return self.commit.by_site
 
     @property
     def number(self) -> int:

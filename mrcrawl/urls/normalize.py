@@ -127,6 +127,21 @@ def site_of(host: str) -> str:
     return host.removeprefix("www.")
 
 
+def is_same_site(url: str, other: str) -> bool:
+    return site_of(host_of(url)) == site_of(host_of(other))
+
+
+def twin_of(host: str) -> str:
+    """The site's other name."""
+    return site_of(host) if host.startswith("www.") else f"www.{host}"
+
+
+def under_twin(url: str) -> str:
+    """A normal URL under its site's other name."""
+    host = host_of(url)
+    return url.replace(f"//{host}", f"//{twin_of(host)}", 1)
+
+
 @lru_cache(maxsize=65536)
 def domain_of(host: str) -> str:
     """The registered domain of a host, by the Public Suffix List; an address is its own."""

@@ -16,7 +16,7 @@ from mrcrawl.store.tables import LINKS, URLS
 
 def manifest(storage, commit):
     sections = write_manifest(storage, "manifest", commit)
-    return Manifest(storage, commit.buckets, commit.number, "manifest", sections)
+    return Manifest(storage, commit.buckets, True, commit.number, "manifest", sections)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -9,7 +9,7 @@ from mrcrawl.parse.draft import Draft, longer
 from mrcrawl.parse.html.literals import NOT_AN_ADDRESS, is_commented_out, unescaped
 from mrcrawl.urls.actions import action_of
 from mrcrawl.urls.links import Link, LinkKind
-from mrcrawl.urls.normalize import host_of, resolve
+from mrcrawl.urls.normalize import is_same_site, resolve
 
 _OPENING: Final = re.compile(r"(?:<|\\u003c|\\x3c|&lt;)a(?:\s|\\[nt])(?:(?!>|&gt;)[^<])*\Z", re.I)
 _END: Final = re.compile(r"(?:<|\\u003c|\\x3c|&lt;)\\?/?a\b", re.I)
@@ -62,7 +62,7 @@ def add_embedded_links(text: str, draft: Draft) -> None:
     """Add the anchors in a body of XML or JSON."""
     for anchor in embedded_anchors(text):
         if target := resolve(draft.url, anchor.href):
-            acts = host_of(target) == host_of(draft.url) and action_of(target, anchor.text)
+            acts = is_same_site(target, draft.url) and action_of(target, anchor.text)
             kind = LinkKind.ACTION if acts else LinkKind.PAGER if anchor.is_next else LinkKind.LINK
             draft.add(Link(target, anchor.text, kind=kind.value))
 

@@ -29,7 +29,7 @@ from mrcrawl.urls.links import (
     names_file,
     offers_file,
 )
-from mrcrawl.urls.normalize import host_of, normalize, origin_of, resolve, route_of
+from mrcrawl.urls.normalize import is_same_site, normalize, origin_of, resolve, route_of
 from mrcrawl.urls.viewers import viewed_document
 
 _ORDINARY: Final = LinkKind.LINK.value
@@ -180,7 +180,7 @@ class PageLinks:
 
     def _may_act(self, target: str) -> bool:
         """The page itself is a page, and no site may keep another's pages out of the crawl."""
-        return target != self.draft.url and host_of(target) == host_of(self.draft.url)
+        return target != self.draft.url and is_same_site(target, self.draft.url)
 
     def _kind(self, target: str, anchor: str, acts: Acts) -> LinkKind:
         """The kind of a link that a script opens."""

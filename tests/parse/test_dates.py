@@ -69,6 +69,7 @@ def test_language_may_settle_the_order(language, day):
         '<meta name="PubDate" content="2026-07-01 03:00"><p>发布时间：2026-03-05</p>',
         '<meta name="PubDate" content="2026-03-05"><p>Updated: 6 March 2026</p>',
         '<meta name="pubdate" content="0001-01-01"><meta name="DC.date" content="2026-03-05">',
+        f'<meta name="{"a-" * 50}pub" content=1><meta name=DC.date.issued content={DAY}>',
         '<link rel="canonical" href="/2026/03/05/towpath/">',
     ],
 )

@@ -12,9 +12,9 @@ from mrcrawl.parse.published import Label, Mention, mentions, signed_date, state
 from mrcrawl.urls.links import Link
 
 _PUBLISHED_NAMES: Final = re.compile(
-    r"(?:[\w-]+[:._-])*?(?:published[_-]?(?:time|at)|pub[_-]?(?:date|time)|release_date"
+    r"(?:^|[:._-])(?:published[_-]?(?:time|at)|pub[_-]?(?:date|time)|release_date"
     r"|publish(?:ed)?[_-]?(?:date|time)|date[_-]?published|publication_date|issued"
-    r"|firstpublishedtime)"
+    r"|firstpublishedtime)$"
 )
 _WEAK_NAMES: Final = (
     "dc.date.created", "dcterms.created", "datecreated", "dc.date", "dcterms.date", "citation_date",
@@ -39,7 +39,7 @@ class PageDate:
             value
             for name, value in meta.items()
             if ("pub" in name or "issued" in name or "release" in name)
-            and _PUBLISHED_NAMES.fullmatch(name)
+            and _PUBLISHED_NAMES.search(name)
         ]
         self._stamps += [stated] if stated else []
         self._weak = [meta[name] for name in _WEAK_NAMES if name in meta]

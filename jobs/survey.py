@@ -3,8 +3,7 @@
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.records import Trouble
 from mrcrawl.store.tables import TROUBLES
-from mrcrawl.watch.findings import pass_key
-from mrcrawl.watch.health import Span
+from mrcrawl.watch.health import Span, pass_key
 from mrcrawl.watch.survey import survey
 
 

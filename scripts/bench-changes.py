@@ -14,8 +14,10 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
+from mrcrawl.crawler import Crawler
 from mrcrawl.driver.session import open_writer
-from mrcrawl.records import Change, Fetch, HTMLPage, PageLink, State, URLInfo
+from mrcrawl.driver.surveying import survey
+from mrcrawl.records import Change, Fetch, HTMLPage, PageLink, Root, State, URLInfo
 from mrcrawl.store import tables
 from mrcrawl.store.commit import Pass, Receipt
 from mrcrawl.store.deltas import Deltas
@@ -50,6 +52,7 @@ def site(host: str, notices: int) -> Iterator[Any]:
     home = f"http://{host}/"
     known = URLInfo(home, host, State.DONE, seed=home, format="html", visits=1, fetched_at=START)
     titles = [f"第{n}号道路工程招标公告" for n in range(notices)]
+    yield tables.ROOTS, Root(f"{host}/", host)
     yield tables.URLS, known._replace(seeded=True, listing=True)
     yield tables.URLS, URLInfo(f"{home}dead", host, State.GONE, "HTTP 404")
     yield tables.LINKS, PageLink(home, f"{home}dead")
@@ -81,6 +84,8 @@ def build(folder: str, sites: int, notices: int) -> None:
             at = START + number * DAY
             writer.draft.passes.append(Pass(number=number, started_at=at, finished_at=at))
         writer.commit()
+    with Crawler(folder).session() as session:
+        survey(session)
 
 
 def main(sites: int = 2000, notices: int = 500) -> None:

@@ -3,8 +3,7 @@
 from mrcrawl.driver.session import Job, Session
 from mrcrawl.driver.updates import FEW_ROWS
 from mrcrawl.store.tables import URLS
-from mrcrawl.watch.health import span_of
-from mrcrawl.watch.survey import sources_of
+from mrcrawl.watch.health import sources_of, span_of
 
 
 def survey(session: Session) -> None:

@@ -14,9 +14,7 @@ from mrcrawl.records import Trouble
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.remedies import MISSING, remedy
 from mrcrawl.store.tables import TROUBLES, URLS
-from mrcrawl.watch.findings import pass_key
-from mrcrawl.watch.health import Health, Sign, span_of
-from mrcrawl.watch.survey import sources_of, survey
+from mrcrawl.watch.health import Health, Sign, pass_key, sources_of, span_of
 
 _WORST_FIRST: Final = {health.value: rank for rank, health in enumerate(Health)}
 _ORDER: Final = {cause: rank for rank, cause in enumerate(MISSING)}
@@ -111,7 +109,9 @@ class Sites:
         for _, group in groupby(ranked, lambda trouble: _rank(trouble)[:-1]):
             same = list(group)
             found.setdefault((same[0].health, same[0].cause), self._finding(same))
-        return list(found.values())
+        # Any other trouble explains why a site is quiet.
+        first, others = list(found.values())[:1], list(found.values())[1:]
+        return first + [other for other in others if other.health != Health.QUIET]
 
     def _finding(self, troubles: list[Trouble]) -> Finding:
         first, count = troubles[0], sum(trouble.urls for trouble in troubles)
@@ -158,6 +158,7 @@ def _troubles(store: Store, number: int | None) -> Iterator[Trouble]:
 def _surveyed_now(store: Store) -> Iterator[Trouble]:
     """For a crawl that is running or was stopped, and a store that has changed since its last."""
     from mrcrawl.frontier.roots import StoredScope
+    from mrcrawl.watch.survey import survey
 
     span = span_of(store.commit.passes, store.storage.is_leased())
     scope = StoredScope(store, store.settings, store.rules)

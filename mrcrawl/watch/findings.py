@@ -18,7 +18,7 @@ from mrcrawl.store.tables import URLS
 from mrcrawl.urls.links import is_attachment
 from mrcrawl.urls.normalize import host_of
 from mrcrawl.watch.gates import is_login
-from mrcrawl.watch.health import LOGINS, Span, Verdict, trouble
+from mrcrawl.watch.health import LOGINS, Span, Verdict, pass_key, trouble
 from mrcrawl.watch.soft_errors import REASONS
 
 _COLUMNS: Final = (
@@ -27,10 +27,6 @@ _COLUMNS: Final = (
     "text_digest record_id record_at attachment foreign_files foreign_file turns"
 ).split()
 _MOST_REDIRECTS: Final = 10
-
-
-def pass_key(number: int) -> str:
-    return f"{number:08d}"
 
 
 @dataclass

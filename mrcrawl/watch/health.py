@@ -1,5 +1,6 @@
 """Whether a site is watched in full, and if not, why."""
 
+import hashlib
 from collections.abc import Sequence
 from enum import StrEnum
 from itertools import groupby, pairwise
@@ -9,7 +10,8 @@ from typing import Final, NamedTuple
 from pydantic import BaseModel
 
 from mrcrawl.records import Cause
-from mrcrawl.store.commit import Pass
+from mrcrawl.store.commit import Commit, Pass
+from mrcrawl.store.tables import HOSTS, ROBOTS, URLS
 from mrcrawl.watch.revisit import LAST_VISIT_FAILED
 
 CURRENT_DAYS: Final = 14
@@ -105,14 +107,22 @@ def span_of(passes: Sequence[Pass], running: bool) -> Span:
     )
 
 
+def pass_key(number: int) -> str:
+    return f"{number:08d}"
+
+
+def sources_of(commit: Commit) -> str:
+    """A digest that holds for as long as a survey of the commit's latest pass does."""
+    tables = [sorted(commit.tables.get(t.folder, {}).items()) for t in (URLS, HOSTS, ROBOTS)]
+    sources = repr((tables, commit.passes[-1].finished_at))
+    return hashlib.sha256(sources.encode()).hexdigest()[:16]
+
+
 def trouble(cause: str | None, reason: str | None) -> Verdict:
     """A site that refuses is blocked, and one that cannot answer is failing."""
+    reason = reason and reason.removeprefix(f"{LAST_VISIT_FAILED}: ")
     health = Health.BLOCKED if cause in _REFUSALS else Health.FAILING
-    return Verdict(health, cause or Sign.NOT_FOUND, bare(reason))
-
-
-def bare(reason: str | None) -> str | None:
-    return reason and reason.removeprefix(f"{LAST_VISIT_FAILED}: ")
+    return Verdict(health, cause or Sign.NOT_FOUND, reason)
 
 
 def is_same_site(host: str, other: str) -> bool:

@@ -90,6 +90,16 @@ def test_hosts_that_are_unwell_come_first(client):
     assert texts(read(client, "/hosts?name=.0.1"), "td.name a") == ["127.0.0.1"]
 
 
+def test_an_unwell_site_comes_with_its_remedy_and_casts_doubt_on_the_changes(client):
+    assert any(line.startswith("Remedy: raise") for line in texts(read(client, "/hosts"), "td p"))
+    tree = read(client, "/changes?match=nothing")
+    assert texts(tree, "#doubts") == [
+        "This may not be all. 1 page went unchecked in this pass. "
+        "1 site to look at, such as 127.0.0.2."
+    ]
+    assert "No changes" not in texts(tree, "#changes")[0]
+
+
 def test_failures_have_their_causes(client):
     causes = texts(read(client, "/failures"), "#failures > ul p")
     assert sorted(causes) == ["HTTP 403", "HTTP 404", "HTTP 410"]

@@ -189,7 +189,7 @@ def test_health_is_kept_until_the_urls_change(site, store, command, monkeypatch)
     site.serve("/", "", 403)
     command.crawl(store, site.url(), status=1)
     surveys = []
-    monkeypatch.setattr("mrcrawl.reports.health.survey", lambda *_: surveys.append(1) or [])
+    monkeypatch.setattr("mrcrawl.watch.survey.survey", lambda *_: surveys.append(1) or [])
     assert [(one.health, one.cause) for one in Store(store).health()] == [("blocked", "refused")]
     assert not surveys
     command("inject", site.url("/more"), "-o", store)

@@ -3,7 +3,7 @@
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.records import Trouble
 from mrcrawl.store.tables import TROUBLES
-from mrcrawl.watch.health import Span, pass_key
+from mrcrawl.watch.health import Span, kept_troubles
 from mrcrawl.watch.survey import survey
 
 
@@ -13,10 +13,10 @@ class Job(CrawlJob):
     def mapper(self, _: None, bucket: int) -> Keyed:
         task, span = self.task, self.task.options(Span)
         found = survey(task.reader, bucket, task.settings, span, task.scope.covers)
-        key = pass_key(span.number)
-        if not found and task.reader.rows(TROUBLES, bucket, [key]):
-            found = [Trouble(key)]
-        task.deltas.write(TROUBLES, bucket, found)
+        # An earlier run of the pass may have found troubles that are over.
+        over = {row.key for row in kept_troubles(task.reader, bucket, span.number)}
+        over -= {row.key for row in found}
+        task.deltas.write(TROUBLES, bucket, [*found, *(Trouble(key, span.number) for key in over)])
         task.deltas.end_bucket()
         return iter(())
 

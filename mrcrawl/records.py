@@ -393,10 +393,11 @@ class Change(NamedTuple):
 
 
 class Trouble(NamedTuple):
-    """What was wrong with a site when a pass ended. A row with no URL says that nothing was."""
+    """What was wrong with a site when a pass ended. A row with no URL hides its key's others."""
 
-    pass_key: str
-    """The pass's number, as a key."""
+    key: str
+    """The pass, and the host of the URL."""
+    pass_number: int
     url: str | None = None
     """The least of the URLs that showed it. It may be on another host, as an attachment is."""
     host: str = ""

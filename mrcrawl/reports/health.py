@@ -14,7 +14,8 @@ from mrcrawl.records import Trouble
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.remedies import MISSING, remedy
 from mrcrawl.store.tables import TROUBLES, URLS
-from mrcrawl.watch.health import Health, Sign, pass_key, sources_of, span_of
+from mrcrawl.urls.normalize import twin_of
+from mrcrawl.watch.health import Health, Sign, kept_troubles, sources_of, span_of
 
 _WORST_FIRST: Final = {health.value: rank for rank, health in enumerate(Health)}
 _ORDER: Final = {cause: rank for rank, cause in enumerate(MISSING)}
@@ -94,7 +95,7 @@ class Sites:
 
     def beside_seeds(self, host: str) -> Finding | None:
         """A site's worst trouble, apart from those that only some of its seeds have."""
-        troubles = self._troubles.get(host, [])
+        troubles = [*self._troubles.get(host, []), *self._troubles.get(twin_of(host), [])]
         if any(trouble.seeded for trouble in troubles):
             troubles = [t for t in troubles if t.health == Health.INCOMPLETE]
         return next(iter(self._findings(troubles)), None)
@@ -152,7 +153,7 @@ def _troubles(store: Store, number: int | None) -> Iterator[Trouble]:
         yield from _surveyed_now(store)
         return
     for bucket in commit.filled(TROUBLES):
-        yield from store.rows(TROUBLES, bucket, [pass_key(number or latest)])
+        yield from kept_troubles(store, bucket, number or latest)
 
 
 def _surveyed_now(store: Store) -> Iterator[Trouble]:

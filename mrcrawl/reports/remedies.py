@@ -3,6 +3,7 @@
 from typing import Final
 
 from mrcrawl.base.errors import UsageError
+from mrcrawl.parse.options import has_ocr
 from mrcrawl.records import Cause, Gap
 from mrcrawl.settings import Settings
 from mrcrawl.urls.links import MOST_PAGES
@@ -34,7 +35,7 @@ MISSING: Final[dict[str, str]] = {
     Sign.FILE_CODE: "attachments behind a form or captcha",
     Sign.FILE_FAILED: "attachments that could not be fetched",
     Sign.CUT: "files that were cut off",
-    Sign.SCAN: "scans that were not read",
+    Gap.SCAN: "scans that were not read",
     Sign.ENCRYPTED: "files that need a password",
     Sign.UNKNOWN_FORMAT: "attachments of an unknown format",
     Sign.UNREADABLE: "files whose text could not all be read",
@@ -72,7 +73,7 @@ _REMEDIES: Final[dict[str, str]] = {
     Sign.FILE_CODE: f"{_BY_HAND}, since mrcrawl fills in no form",
     Sign.FILE_FAILED: f"{_BY_HAND}, or wait for a later pass to try again",
     Sign.CUT: "raise --max-bytes, and crawl with --refresh",
-    Sign.SCAN: "pip install 'mrcrawl[ocr]', and run mrcrawl reparse",
+    Gap.SCAN: "pip install 'mrcrawl[ocr]', and run mrcrawl reparse",
     Sign.ENCRYPTED: "ask the site for the password; mrcrawl mirror writes the files out",
     Sign.UNKNOWN_FORMAT: "open them with another program; mrcrawl mirror writes the files out",
     Sign.UNREADABLE: "open them with another program, or raise the limit that is named and run "
@@ -81,6 +82,8 @@ _REMEDIES: Final[dict[str, str]] = {
 
 
 def remedy(cause: str, settings: Settings) -> str:
+    if cause == Gap.SCAN and has_ocr():
+        return "run mrcrawl reparse with OCR on (see ocr_pages), and open any that stay unread"
     if cause not in _FOR_SCRIPTS:
         return _REMEDIES.get(cause, _WAIT)
     from mrcrawl.net.browser import find_program

@@ -49,7 +49,7 @@ TEXTS: Final = Table("texts", records.Text, "digest", by="digest", tombstone="ur
 COOKIES: Final = Table("private/cookies", records.Cookies, "host", by="domain")
 CHANGES: Final = Table("changes", records.Change, bulky=True)
 LEARNT: Final = Table("learnt", records.Learnt, "name", tombstone="rule")
-TROUBLES: Final = Table("troubles", records.Trouble, "pass_key", by="url", tombstone="url")
+TROUBLES: Final = Table("troubles", records.Trouble, "key", by="url", tombstone="url")
 """Site health by pass. A site that has no row for a pass was well."""
 RANKS: Final = Table("ranks", records.Rank, "url", by="url")
 SITERANKS: Final = Table("siteranks", records.SiteRank, "host")

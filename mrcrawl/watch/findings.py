@@ -18,7 +18,7 @@ from mrcrawl.store.tables import URLS
 from mrcrawl.urls.links import is_attachment
 from mrcrawl.urls.normalize import host_of
 from mrcrawl.watch.gates import is_login
-from mrcrawl.watch.health import LOGINS, Span, Verdict, pass_key, trouble
+from mrcrawl.watch.health import LOGINS, Span, Verdict, trouble
 from mrcrawl.watch.soft_errors import REASONS
 
 _COLUMNS: Final = (
@@ -89,7 +89,8 @@ class Findings:
                 verdict._replace(reason=known.reason, target=known.target),
             )
         self._troubles[key] = Trouble(
-            pass_key=pass_key(self.span.number),
+            key=f"{self.span.number:08d} {host_of(url)}",
+            pass_number=self.span.number,
             url=url,
             host=site,
             health=verdict.health,
@@ -123,12 +124,16 @@ def any_of(*tests: Any) -> Any:
 
 
 def is_file(info: URLInfo) -> bool:
-    """Whether a link promises a document."""
+    """Whether a URL has a document, or else was meant to."""
     if info.listing or info.paged:
         return False
     if info.format and info.cause not in REASONS:
         return info.format not in ("html", "feed")
-    # A store of the first release has no such column.
+    return is_promised(info)
+
+
+def is_promised(info: URLInfo) -> bool:
+    """Whether a link offers a document. In older stores only its address and text tell."""
     return bool(info.attachment) or is_attachment(info.url, info.anchor or "")
 
 

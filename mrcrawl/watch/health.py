@@ -1,17 +1,20 @@
 """Whether a site is watched in full, and if not, why."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import groupby, pairwise
 from statistics import median
 from typing import Final, NamedTuple
 
+import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from mrcrawl.records import Cause
+from mrcrawl.base.arrow import to_rows
+from mrcrawl.records import Cause, Trouble
 from mrcrawl.store.commit import Commit, Pass
-from mrcrawl.store.tables import HOSTS, ROBOTS, URLS
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import HOSTS, ROBOTS, TROUBLES, URLS
 from mrcrawl.watch.revisit import LAST_VISIT_FAILED
 
 CURRENT_DAYS: Final = 14
@@ -61,7 +64,6 @@ class Sign(StrEnum):
     FILE_CODE = "file behind code"
     FILE_FAILED = "file failed"
     CUT = "cut"
-    SCAN = "scan"
     ENCRYPTED = "encrypted"
     UNKNOWN_FORMAT = "unknown format"
     UNREADABLE = "unreadable"
@@ -107,10 +109,6 @@ def span_of(passes: Sequence[Pass], running: bool) -> Span:
     )
 
 
-def pass_key(number: int) -> str:
-    return f"{number:08d}"
-
-
 def sources_of(commit: Commit) -> str:
     """A digest that holds for as long as a survey of the commit's latest pass does."""
     tables = [sorted(commit.tables.get(t.folder, {}).items()) for t in (URLS, HOSTS, ROBOTS)]
@@ -118,15 +116,16 @@ def sources_of(commit: Commit) -> str:
     return hashlib.sha256(sources.encode()).hexdigest()[:16]
 
 
+def kept_troubles(reader: TableReader, bucket: int, number: int) -> Iterator[Trouble]:
+    for piece in reader.scan(TROUBLES, bucket):
+        yield from to_rows(Trouble, piece.filter(pc.equal(piece["pass_number"], number)))
+
+
 def trouble(cause: str | None, reason: str | None) -> Verdict:
     """A site that refuses is blocked, and one that cannot answer is failing."""
     reason = reason and reason.removeprefix(f"{LAST_VISIT_FAILED}: ")
     health = Health.BLOCKED if cause in _REFUSALS else Health.FAILING
     return Verdict(health, cause or Sign.NOT_FOUND, reason)
-
-
-def is_same_site(host: str, other: str) -> bool:
-    return host.removeprefix("www.") == other.removeprefix("www.")
 
 
 def periods(started_at: Sequence[float]) -> list[range]:

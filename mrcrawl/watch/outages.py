@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from mrcrawl.base.arrow import among, moment
 from mrcrawl.records import FAILURES, Cause, State, URLInfo
 from mrcrawl.store.tables import CHANGES
-from mrcrawl.urls.normalize import host_of
+from mrcrawl.urls.normalize import is_same_site
 from mrcrawl.watch import health
 from mrcrawl.watch.findings import Findings, all_of, any_of, is_file, login_at, where
 from mrcrawl.watch.health import BARRIERS, Health, Sign, Verdict
@@ -82,14 +82,13 @@ class Outages:
         if target and seed.cause not in (*FAILURES, Cause.LOOP):
             if login := login_at(seed, end):
                 return login
-            moved = not health.is_same_site(seed.host, host_of(target))
+            moved = not is_same_site(seed.url, target)
             return Verdict(Health.MOVED, Sign.MOVED, reason) if moved else None
         if seed.cause == Cause.LOGIN_FORM:
             # It counts for the seed that redirects here.
             return None if seed.redirected_from else login_at(seed, seed)
-        if seed.state in (State.WAITING, State.SKIPPED) or not (seed.cause or seed.reason):
-            return None
-        is_fault = seed.cause or seed.state == State.GONE
+        tried = seed.state not in (State.WAITING, State.SKIPPED)
+        is_fault = tried and (seed.cause or seed.state == State.GONE)
         return health.trouble(seed.cause, reason) if is_fault else None
 
     def _count_failure(self, info: URLInfo) -> None:

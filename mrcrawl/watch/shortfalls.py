@@ -7,7 +7,7 @@ counts while it is current, that is, for some days after its link was found.
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,7 +18,7 @@ from mrcrawl.store.tables import LINKS, PAGES
 from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.urls.normalize import host_of, target_of
 from mrcrawl.watch import health
-from mrcrawl.watch.findings import Findings, all_of, any_of, is_file, login_at, where
+from mrcrawl.watch.findings import Findings, all_of, any_of, is_file, is_promised, login_at, where
 from mrcrawl.watch.health import Health, Sign, Verdict
 from mrcrawl.watch.revisit import has_failed
 from mrcrawl.watch.soft_errors import FAULTS
@@ -44,37 +44,14 @@ class Shortfalls:
         """By their list, and the pass that found them."""
 
     def read(self, piece: pa.Table) -> None:
-        state, cause, paged = piece["state"], piece["cause"], piece["paged"]
-        since, queued = moment(self._span.since), pc.is_valid(piece["due_at"])
-        current, done = pc.greater_equal(piece["found_at"], since), pc.equal(state, State.DONE)
-        revised = all_of(
-            pc.greater(piece["changes"], 0), pc.greater_equal(piece["record_at"], since)
-        )
+        queued, since = pc.is_valid(piece["due_at"]), moment(self._span.since)
         self._read_queued(piece.filter(queued))
-
-        wanted = pc.invert(piece["needed"])
-        for info in where(piece, all_of(wanted, pc.is_valid(piece["gap"]))):
-            self._read_gap(info)
-        if self._findings.settings.attachments == "site":
-            for info in where(
-                piece, all_of(any_of(current, revised), pc.greater(piece["foreign_files"], 0))
-            ):
-                self._read_foreign(info)
-        is_stored = all_of(
-            pc.is_valid(piece["format"]), pc.invert(among(piece["format"], _NO_FILES))
-        )
-        files = all_of(is_stored, any_of(current, revised, piece["seeded"]))
-        unread = all_of(pc.is_valid(piece["parse_error"]), any_of(current, piece["listing"]))
-        self._read_stored(piece.filter(all_of(wanted, any_of(files, unread))))
-
-        waiting = among(state, [State.WAITING, State.SKIPPED])
-        is_odd = any_of(pc.and_not(pc.invert(done), waiting), all_of(done, pc.is_valid(cause)))
-        matters = any_of(current, paged, piece["seeded"], all_of(done, has_failed(piece)))
-        skipped = all_of(paged, current, pc.equal(state, State.SKIPPED))
-        settled = any_of(skipped, all_of(is_odd, matters))
-        links = where(piece, all_of(settled, wanted, pc.invert(queued)))
-        for link, end in zip(links, self._findings.ends(links), strict=True):
-            self._read_link(link, end)
+        piece = piece.filter(pc.invert(piece["needed"]))
+        current = pc.greater_equal(piece["found_at"], since)
+        changed = pc.greater(piece["changes"], 0)
+        revised = all_of(changed, pc.greater_equal(piece["record_at"], since))
+        self._read_pages(piece, any_of(current, revised))
+        self._read_links(piece, current)
 
     def finish(self) -> None:
         """Judge pagers and entries beside the others of their list."""
@@ -123,66 +100,79 @@ class Shortfalls:
                 )
                 findings.add(host, verdict, url, count)
 
-    def _read_gap(self, info: URLInfo) -> None:
-        if info.paged:
-            counts = (info.fetched_at or 0.0) >= self._span.since
-        else:
-            counts = info.seeded or info.listing or self._findings.is_current(info)
-        if counts and info.gap != Gap.MAYBE_MORE:
-            self._add(info, _incomplete(str(info.gap)))
+    def _read_pages(self, rows: pa.Table, fresh: Any) -> None:
+        """Note what stored pages and files lack. `fresh` is a mask of the new and the amended."""
+        findings, paged = self._findings, rows["paged"]
+        turned = all_of(paged, pc.greater_equal(rows["fetched_at"], moment(self._span.since)))
+        counts = any_of(fresh, turned, rows["seeded"], pc.and_not(rows["listing"], paged))
+        for info in where(rows, all_of(counts, pc.not_equal(rows["gap"], Gap.MAYBE_MORE))):
+            site = findings.site_of(info, is_file(info))
+            findings.add(site, _incomplete(str(info.gap)), info.url)
+        if findings.settings.attachments == "site":
+            for info in where(rows, all_of(fresh, pc.greater(rows["foreign_files"], 0))):
+                self._read_foreign(info)
+        files = pc.and_not(pc.is_valid(rows["format"]), among(rows["format"], _NO_FILES))
+        unread = any_of(files, pc.is_valid(rows["parse_error"]))
+        told = among(rows["gap"], [Gap.SCAN])
+        # A file that was not read in full has no digest.
+        unread = all_of(counts, unread, pc.is_null(rows["text_digest"]), pc.invert(told))
+        if infos := where(rows, unread):
+            self._read_unread(infos)
 
     def _read_foreign(self, info: URLInfo) -> None:
-        findings = self._findings
-        if findings.is_watched(info.host) and not findings.is_watched(
-            host_of(str(info.foreign_file))
-        ):
+        findings, other = self._findings, host_of(str(info.foreign_file))
+        if findings.is_watched(info.host) and not findings.is_watched(other):
             verdict = Verdict(Health.INCOMPLETE, Sign.FILE_ELSEWHERE, target=info.foreign_file)
             findings.add(info.host, verdict, info.url, info.foreign_files)
 
-    def _read_stored(self, rows: pa.Table) -> None:
-        if not rows.num_rows:
-            return
-        reader, ids = self._findings.reader, rows["record_id"]
-        pages = reader.read(
-            PAGES, self._findings.bucket, ["record_id", "scanned", "truncated"], ids
-        )
-        scans, cut = (
-            set(pages["record_id"].filter(pages[name]).to_pylist())
-            for name in ("scanned", "truncated")
-        )
-        for info in where(rows, pc.or_(pc.is_null(rows["text_digest"]), among(ids, scans))):
-            if sign := _why_unread(info, info.record_id in scans, info.record_id in cut):
-                site = self._findings.site_of(info, info.format not in _NO_FILES)
-                self._findings.add(site, _incomplete(sign, info.parse_error), info.url)
+    def _read_unread(self, infos: list[URLInfo]) -> None:
+        findings, columns = self._findings, ["record_id", "scanned", "truncated"]
+        ids = [info.record_id for info in infos]
+        pages = findings.reader.read(PAGES, findings.bucket, columns, ids)
+        scans, cut = (set(pages[0].filter(pages[name]).to_pylist()) for name in columns[1:])
+        for info in infos:
+            if cause := _why_unread(info, info.record_id in scans, info.record_id in cut):
+                site = findings.site_of(info, is_file(info))
+                findings.add(site, _incomplete(cause, info.parse_error), info.url)
 
-    def _read_link(self, link: URLInfo, end: URLInfo) -> None:
-        findings, promised = self._findings, is_file(link)
-        refused = link.state == State.BLOCKED and not (link.seeded or link.paged or promised)
+    def _read_links(self, rows: pa.Table, current: Any) -> None:
+        """Note the links that have been tried, and have not led straight to a page."""
+        state, paged = rows["state"], rows["paged"]
+        done, untried = pc.equal(state, State.DONE), among(state, [State.WAITING, State.SKIPPED])
+        odd = pc.if_else(done, pc.is_valid(rows["cause"]), pc.invert(untried))
+        matters = any_of(current, paged, rows["seeded"], all_of(done, has_failed(rows)))
+        links = where(rows, all_of(odd, matters, pc.is_null(rows["due_at"])))
+        for link, end in zip(links, self._findings.ends(links), strict=True):
+            self._count_unchecked(link, end)
+            # A link is judged at the URL that it names.
+            named = not link.seeded and (link.paged or not link.redirected_from)
+            if named and (verdict := _why_missed(link, end)):
+                self._read_miss(link, end, verdict)
+        capped = pc.greater_equal(rows["turns"], MOST_PAGES)
+        for link in where(rows, all_of(current, paged, untried, capped)):
+            self._add(link, _incomplete(Sign.PAGING_CAPPED))
+
+    def _count_unchecked(self, link: URLInfo, end: URLInfo) -> None:
+        promised = is_file(link)
+        never_due = link.state == State.BLOCKED and not (link.seeded or link.paged or promised)
         walled = link.seeded and not link.redirected_from and login_at(link, end)
-        if walled or (link.cause in (*FAILURES, *FAULTS) and not refused):
-            findings.add(findings.site_of(link, promised), _UNCHECKED, link.url)
-        if link.seeded or (link.redirected_from and not link.paged):
-            return  # A link is judged at the URL that it names.
-        if link.state == State.SKIPPED:
-            if link.turns >= MOST_PAGES:
-                self._add(link, _incomplete(Sign.PAGING_CAPPED))
-        elif not (verdict := _why_missed(link, end)):
-            return
-        elif link.paged:
+        if walled or (link.cause in (*FAILURES, *FAULTS) and not never_due):
+            self._findings.add(self._findings.site_of(link, promised), _UNCHECKED, link.url)
+
+    def _read_miss(self, link: URLInfo, end: URLInfo, verdict: Verdict) -> None:
+        findings = self._findings
+        if link.paged:
             self._pagers.append(_Miss(link, verdict))
-        elif not findings.is_current(link):
-            return
-        elif promised:
+        elif findings.is_current(link) and is_file(link):
             if not (_had_page(link) or _had_page(end) or (end.format and end.cause in FAILURES)):
                 findings.add(findings.site_of(link, True), _of_file(verdict), link.url)
-        elif not (link.parent and _is_entry(link)):
-            return
-        elif link.format or _had_page(link):
-            # An entry that has been read may go, but a login takes it out of sight.
-            if verdict.cause in health.LOGINS:
-                self._add(link, verdict)
-        elif verdict.cause != Cause.DISALLOWED or _is_title(link.anchor):
-            self._entries[self._batch_of(link)].append(_Miss(link, verdict))
+        elif findings.is_current(link) and link.parent and _is_entry(link):
+            if _had_page(link) or (link.format and link.cause in FAILURES):
+                # An entry that has been read may go, but a login takes it out of sight.
+                if verdict.cause in health.LOGINS:
+                    self._add(link, verdict)
+            elif verdict.cause != Cause.DISALLOWED or _is_title(link.anchor):
+                self._entries[self._batch_of(link)].append(_Miss(link, verdict))
 
     def _linked_from(self, lists: list[str]) -> Iterator[URLInfo]:
         parents = strings(lists)
@@ -285,14 +275,13 @@ def _of_file(verdict: Verdict) -> Verdict:
     return _incomplete(Sign.FILE_FAILED, verdict.reason)
 
 
-def _why_unread(info: URLInfo, scanned: bool, cut: bool) -> Sign | None:
+def _why_unread(info: URLInfo, scanned: bool, cut: bool) -> str | None:
     if cut:
         return Sign.CUT
-    if scanned:
-        return Sign.SCAN
     if info.parse_error:
         return Sign.ENCRYPTED if "encrypted:" in info.parse_error else Sign.UNREADABLE
-    if info.format in ("binary", "image"):
-        sign = Sign.SCAN if info.format == "image" else Sign.UNKNOWN_FORMAT
-        return sign if is_file(info) else None
-    return None if info.format == "text" else Sign.UNREADABLE
+    if info.format == "binary":
+        return Sign.UNKNOWN_FORMAT if is_promised(info) else None
+    if info.format in ("image", "text"):
+        return None  # It may well have no text.
+    return Gap.SCAN if scanned else Sign.UNREADABLE

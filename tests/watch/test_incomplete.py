@@ -60,6 +60,10 @@ CASES = {
         {f"/n/{n}": {"state": "redirected", "redirect_to": "/"} for n in (1, 2)},
         "broken entries",
     ),
+    "entries say that they are missing": (
+        {f"/n/{n}": READ | {"cause": "says missing", "reason": "missing"} for n in (1, 2)},
+        "broken entries",
+    ),
     "entries withdrawn": ({f"/n/{n}": GONE | {"changes": 1} for n in (1, 2)}, None),
     "menu links dead": ({"/about": GONE, "/jobs": GONE}, None),
     "file elsewhere": ({"/n/1": READ | ELSEWHERE}, "file elsewhere"),
@@ -74,8 +78,10 @@ CASES = {
     "file fails on its own host": ({"//files.test/a.pdf": FAILED}, "file failed"),
     "file withdrawn": ({"/a.pdf": GONE | {"changes": 1}}, None),
     "old file fails": ({"/a.pdf": FAILED | OLD}, None),
-    "scan": ({"/a.pdf": PDF | {"scanned": True}}, "scan"),
-    "old scan": ({"/a.pdf": PDF | OLD | {"scanned": True}}, None),
+    "scan": ({"/a.pdf": PDF | {"scanned": True, "gap": Gap.SCAN}}, "scan"),
+    "scan that OCR has read": ({"/a.pdf": PDF | {"scanned": True}}, None),
+    "scan with no text": ({"/a.pdf": PDF | {"scanned": True, "text_digest": None}}, "scan"),
+    "old scan": ({"/a.pdf": PDF | OLD | {"scanned": True, "gap": Gap.SCAN}}, None),
     "cut": ({"/a.pdf": PDF | {"truncated": True, "parse_error": "cut off"}}, "cut"),
     "locked": ({"/a.pdf": PDF | {"parse_error": "encrypted: needs a password"}}, "encrypted"),
     "drawing": ({"/a.dwg": READ | {"format": "binary", "text_digest": None}}, "unknown format"),
@@ -183,6 +189,15 @@ def test_every_report_tells_of_an_incomplete_site_until_it_is_whole(site, store,
     assert [site.cause for site in Store(store).health(1)] == ["file behind code"]
     with pytest.raises(UsageError, match="no record"):
         Store(store).health(7)
+
+
+def test_run_that_continues_a_pass_clears_its_troubles(site, store, command):
+    site.serve("*", page("A notice"))
+    site.serve("/", page("Notices", "/n/1", "/n/2"))
+    command.crawl(store, site.url(), "--max-host-pages=2")
+    assert [(one.cause, one.count) for one in Store(store).health()] == [("left", 1)]
+    command.crawl(store, "--max-host-pages=9", site.url("/n/3"))
+    assert (len(Store(store).commit.passes), Store(store).health()) == (1, [])
 
 
 def test_health_is_kept_until_the_urls_change(site, store, command, monkeypatch):

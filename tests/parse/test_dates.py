@@ -70,6 +70,8 @@ def test_language_may_settle_the_order(language, day):
         '<meta name="PubDate" content="2026-03-05"><p>Updated: 6 March 2026</p>',
         '<meta name="pubdate" content="0001-01-01"><meta name="DC.date" content="2026-03-05">',
         f'<meta name="{"a-" * 50}pub" content=1><meta name=DC.date.issued content={DAY}>',
+        '<meta name="PubDate" content="2026-03-05"><p>Inspection</p><p>1 April 2026</p>',
+        '<meta name="PubDate" content="2026-07-01"><p>Ada Byrne</p><p>5 March 2026</p>',
         '<link rel="canonical" href="/2026/03/05/towpath/">',
     ],
 )
@@ -85,6 +87,8 @@ def test_date_is_the_day_that_the_page_shows(markup):
         '<p>Deadline</p><time datetime="2026-04-01">1 April 2026</time>',
         "<p>Angebotsfrist 01.04.2026, 10:00 Uhr</p>",
         "<p>Date limite de remise des offres : 1 avril 2026</p>",
+        "<dl><dt>Inspection<dd>1 April 2026</dl>",
+        "<article><header>Closes <time>1 April 2026</time></header></article>",
         "<p>Tilboðsfrestur: 01.04.2026</p>",
         "<table><tr><td>Site visit<td>1 April 2026</table>",
         "<p>The road is shut from the mill on 1 April 2026.</p>",

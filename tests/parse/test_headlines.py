@@ -44,6 +44,7 @@ def test_headline_of_a_notice(markup):
             "Offers wanted for the towpath",
         ),
         ("<title>Lot 2 - Drains - Fernhollow</title><h1>Lot 2 - Drains</h1>", "Lot 2 - Drains"),
+        ("<title>Drains, lot 29_Fernhollow</title>", "Drains, lot 29"),
         ("<title>Minutes - The Tea Society</title>", "Minutes"),
         ("<title>Fernhollow</title><h1>Prices</h1>", "Prices"),
         ('<title>Mill: Fernhollow</title><h1><a href="/">Fernhollow</a></h1><h1>Mill</h1>', "Mill"),

@@ -18,7 +18,7 @@ from mrcrawl.parse.language import language_of
 from mrcrawl.urls.normalize import resolve
 
 _HEADINGS: Final = ("h1", "h2", "h3")
-_TAGS: Final = ("meta", "title", "link", "base", "script", "time", *_HEADINGS)
+_TAGS: Final = ("meta", "title", "link", "base", "script", "time", "dt", *_HEADINGS)
 _AUTHORS: Final = ("author", "dc.creator", "dcterms.creator", "citation_author", "article:author")
 _DESCRIPTIONS: Final = ("description", "og:description", "twitter:description", "dc.description")
 _NO_NAME: Final = re.compile(
@@ -59,7 +59,7 @@ class Head:
         self._headline = Headline(
             root, found["headings"], meta, [_text(work.get("headline")), draft.title]
         )
-        self._date = PageDate(found["time"], meta, _text(work.get("datePublished")))
+        self._date = PageDate(found["time"], found["dt"], meta, _text(work.get("datePublished")))
 
     def finish(self, text: str, main_text: str) -> None:
         """Settle what depends on the page's text."""

@@ -12,7 +12,7 @@ from mrcrawl.parse.titles import is_like_a_title, letters
 from mrcrawl.urls.links import Link
 
 _BREAK: Final = re.compile(
-    r"\s[-–—·•»«›>/~:]+\s|\s?[|｜丨]+\s?|--+"
+    r"\s[-–—·•»«›>/~:]+\s|\s?[|｜丨]+\s?|--+|(?<=[a-z\d)])_(?=[A-Z][a-z])"
     r"|(?<=[^\0-\u2e7f])\s?(?:[-_]+|—(?<!——)(?!—))\s?|\s_|(?:_|(?<!\d)-)(?=[^\0-\u2e7f])"
 )
 _SECTION_BREAK: Final = re.compile("[|｜丨_]")

@@ -23,6 +23,7 @@ _WEAK_NAMES: Final = (
 _IN_ADDRESS: Final = re.compile(r"[/_t-](20\d\d|199\d)[/-]?([01]\d)[/-]?([0-3]\d)(?=[/_.-]|$)")
 _CLOCK: Final = re.compile(r"\d:\d\d")
 _MOST_TIMES: Final = 30
+_MOST_TERMS: Final = 40
 _LINES_ABOVE: Final = 3
 _LINES_BELOW: Final = 16
 _BYLINE_LINES: Final = 4
@@ -33,8 +34,11 @@ _ENTRY_BYTES: Final = 24
 class PageDate:
     """Takes what it needs from the tree at once, and decides when the text is known."""
 
-    def __init__(self, times: list[Element], meta: Mapping[str, str], stated: str | None) -> None:
-        """`stated` is the `datePublished` of the page's JSON-LD."""
+    def __init__(
+        self, times: list[Element], terms: list[Element], meta: Mapping[str, str], stated: str
+    ) -> None:
+        """`terms` are the elements that label a value, and `stated` is from the JSON-LD."""
+        self._terms = {" ".join(node.text[:100].split()) for node in terms[:_MOST_TERMS]}
         self._stamps = [
             value
             for name, value in meta.items()
@@ -65,7 +69,7 @@ class PageDate:
     ) -> str | None:
         """`headline_at` is where the headline's line starts in `text`, or -1."""
         lines, place = _around(text, headline_at) if headline_at >= 0 else _around(main_text, 0)
-        found = mentions(self._with_times(lines, language), language)
+        found = mentions(self._spelt_out(lines, language), language)
         # Portals show today's date and its day of the week at the top.
         near = [m for m in found if m.line >= place or "星期" not in lines[m.line]]
         near.sort(key=lambda m: m.line - place if m.line >= place else 3 * (place - m.line))
@@ -74,9 +78,11 @@ class PageDate:
             return _first([stamp], language)
         if stamped := _first([stamp], language):
             return _as_shown(stamped, bool(_CLOCK.search(stamp)), near, place)
+        marked = _only(self._marked, language)
+        is_other = {m.label for m in near if m.day == marked} == {Label.OTHER}
         return (
             _labelled(near, Label.PUBLISHED)
-            or _only(self._marked, language)
+            or (None if is_other else marked)
             or _labelled(near, Label.BARE, Label.NONE)
             or stated_date(main_text, language)
             or _in_address(address)
@@ -91,13 +97,13 @@ class PageDate:
         for text, value in self._times:
             if text and (at := main_text.find(text)) >= 0:
                 lines, place = _around(main_text, main_text.rfind("\n", 0, at) + 1)
-                found = mentions(self._with_times(lines, language), language)
+                found = mentions(self._spelt_out(lines, language), language)
                 if any(m.line == place and m.label is not Label.OTHER for m in found):
                     yield value
 
-    def _with_times(self, lines: list[str], language: str | None) -> list[str]:
-        """Spell out the time elements whose own text is no whole date, such as "Yesterday"."""
-        joined = "\n".join(lines)
+    def _spelt_out(self, lines: list[str], language: str | None) -> list[str]:
+        """Put into the text what markup says: that a line is a label, or "Yesterday" a date."""
+        joined = "\n".join(f"{line}:" if line in self._terms else line for line in lines)
         for text, value in self._times:
             if len(text) > 3 and text in joined:
                 spelt = text if _first([text], language) else parse_date(value) or text
@@ -125,7 +131,8 @@ def _as_shown(stamped: str, has_clock: bool, near: list[Mention], place: int) ->
         return stamped
     for day, label, line in shown:
         apart = abs((date.fromisoformat(day or stamped) - date.fromisoformat(stamped)).days)
-        is_byline = 0 < line - place <= _BYLINE_LINES
+        # A later date without a label is a revision's, or a deadline.
+        is_byline = 0 < line - place <= _BYLINE_LINES and (day or "") < stamped
         if day and ((apart == 1 and has_clock) or label is Label.PUBLISHED or is_byline):
             return day
     return stamped

@@ -49,12 +49,22 @@ class Mention(NamedTuple):
 
 def stated_date(text: str, language: str | None = None) -> str | None:
     """The date after a label such as 发布时间 or Published. A list of many such dates has none."""
-    if len(text) > _REACH + _TAIL:
-        text = f"{text[:_REACH]}\n{text[-_TAIL:]}"
-    found = list(mentions(text.split("\n"), language))
+    found = _at_the_ends(text, language)
     labelled = [m.day for m in found if m.label is Label.PUBLISHED]
     days = labelled or [m.day for m in found if m.label is Label.BARE and m.line < _TOP_LINES]
     return days[0] if 0 < len(set(days)) < 3 else None
+
+
+def revised_date(text: str, language: str | None) -> str | None:
+    """The date after a label such as Updated, if there is only one."""
+    days = {m.day for m in _at_the_ends(text, language) if m.label is Label.UPDATED}
+    return days.pop() if len(days) == 1 else None
+
+
+def _at_the_ends(text: str, language: str | None) -> list[Mention]:
+    if len(text) > _REACH + _TAIL:
+        text = f"{text[:_REACH]}\n{text[-_TAIL:]}"
+    return list(mentions(text.split("\n"), language))
 
 
 def document_date(text: str, title: str, language: str | None) -> str | None:

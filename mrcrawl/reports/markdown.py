@@ -28,7 +28,7 @@ def with_markdown(storage: Storage, settings: Settings, rows: pa.Table) -> pa.Ta
 
 def markdown_of(storage: Storage, settings: Settings, pages: Sequence[HTMLPage]) -> list[str]:
     """Each page's Markdown. Where its body cannot give that, it is the main text in paragraphs."""
-    wanted = (page for page in pages if page.main_text and not (page.scanned or page.ocr))
+    wanted = (page for page in pages if page.main_text and not page.ocr)
     read: deque[HTMLPage] = deque()
 
     def bodies() -> Iterator[Body]:
@@ -44,8 +44,9 @@ def markdown_of(storage: Storage, settings: Settings, pages: Sequence[HTMLPage])
             except FileNotFoundError:  # The user has cleared out old WARC files.
                 continue
 
-    made = {}
-    for document in parse_all(bodies(), replace(parse_options(settings), markdown=True)):
+    # OCR takes seconds a page.
+    made, options = {}, replace(parse_options(settings), markdown=True, ocr_pages=0)
+    for document in parse_all(bodies(), options):
         page = read.popleft()
         # What a hook has taken out of the text must not come back.
         if document.main_text == page.main_text or not (settings.hooks or document.parse_error):

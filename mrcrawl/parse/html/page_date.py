@@ -8,7 +8,7 @@ from typing import Final
 from turbohtml import Element
 
 from mrcrawl.parse.dates import dates_in, parse_date, plain
-from mrcrawl.parse.published import Label, Mention, mentions, signed_date, stated_date
+from mrcrawl.parse.published import Label, Mention, mentions, revised_date, signed_date, stated_date
 from mrcrawl.urls.links import Link
 
 _PUBLISHED_NAMES: Final = re.compile(
@@ -18,7 +18,7 @@ _PUBLISHED_NAMES: Final = re.compile(
 )
 _WEAK_NAMES: Final = (
     "dc.date.created", "dcterms.created", "datecreated", "dc.date", "dcterms.date", "citation_date",
-    "sailthru.date", "date",
+    "sailthru.date", "ms.date", "date",
 )  # fmt: skip
 _IN_ADDRESS: Final = re.compile(r"[/_t-](20\d\d|199\d)[/-]?([01]\d)[/-]?([0-3]\d)(?=[/_.-]|$)")
 _CLOCK: Final = re.compile(r"\d:\d\d")
@@ -90,6 +90,7 @@ class PageDate:
             or signed_date(main_text, language)
             or _only(self._lone_times(main_text, language), language)
             or _labelled(near, Label.UPDATED)
+            or revised_date(main_text, language)
         )
 
     def _lone_times(self, main_text: str, language: str | None) -> Iterator[str]:
@@ -104,11 +105,11 @@ class PageDate:
     def _spelt_out(self, lines: list[str], language: str | None) -> list[str]:
         """Put into the text what markup says: that a line is a label, or "Yesterday" a date."""
         joined = "\n".join(f"{line}:" if line in self._terms else line for line in lines)
-        for text, value in self._times:
+        for text, value in dict.fromkeys(self._times):
             if len(text) > 3 and text in joined:
                 spelt = text if _first([text], language) else parse_date(value) or text
                 # Themes set the dates of publication and revision side by side.
-                joined = joined.replace(text, f"{spelt} ", 1)
+                joined = joined.replace(text, f"{spelt} ")
         return joined.split("\n")
 
 

@@ -12,7 +12,8 @@ from w3lib.encoding import html_to_unicode
 from mrcrawl.parse.dates import parse_moment
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, Draft, one_line
-from mrcrawl.urls.links import Link, LinkKind
+from mrcrawl.parse.html.embedded import embedded_anchors
+from mrcrawl.urls.links import Link, LinkKind, is_attachment
 from mrcrawl.urls.normalize import resolve
 
 MAX_XML_BYTES: Final = 64 * 2**20
@@ -44,12 +45,17 @@ def read_feed(body: Body, draft: Draft) -> None:
             draft.title = title
             continue
         moment = _moment(fields, "updated", "pubDate", "date", "published")
+        base = resolve(body.url, entry.base or "") or body.url
         for href in _entry_links(entry, fields):
-            if target := resolve(resolve(body.url, entry.base or "") or body.url, href):
+            if target := resolve(base, href):
                 draft.add(Link(target, one_line(title, MAX_ANCHOR_CHARACTERS), modified_at=moment))
         draft.write(title)
         texts = (fields.get(name, "") for name in ("encoded", "content", "description", "summary"))
-        draft.write(_plain(max(texts, key=len)))
+        summary = max(texts, key=len)
+        for anchor in embedded_anchors(summary):
+            if (target := resolve(base, anchor.href)) and is_attachment(target, anchor.text):
+                draft.add(Link(target, anchor.text))
+        draft.write(_plain(summary))
 
 
 def tolerant_xml(body: Body, draft: Draft) -> bytes:

@@ -205,6 +205,8 @@ class _Bucket:
         before, after = differing_lines(old, new)
         if not (before or after or has_changed(old, new)):
             return None
+        if info.paged and not self._lists and new.format in ("xml", "json"):
+            return None  # It is all entries.
         hides_entries = not self._lists and old.format == new.format and new.format in WEB_PAGES
         if hides_entries and self._entries_of(info.host).explain(before, after, info.listing):
             return None

@@ -14,7 +14,7 @@ from mrcrawl.records import Trouble
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.remedies import MISSING, remedy
 from mrcrawl.store.tables import TROUBLES, URLS
-from mrcrawl.urls.normalize import twin_of
+from mrcrawl.urls.normalize import site_of
 from mrcrawl.watch.health import Health, Sign, kept_troubles, sources_of, span_of
 
 _WORST_FIRST: Final = {health.value: rank for rank, health in enumerate(Health)}
@@ -56,7 +56,7 @@ class Sites:
         self._troubles: dict[str, list[Trouble]] = defaultdict(list)
         self._seeds: dict[str | None, Trouble] = {}
         for trouble in _troubles(store, pass_number):
-            self._troubles[trouble.host].append(trouble)
+            self._troubles[site_of(trouble.host)].append(trouble)
             if trouble.seeded:
                 self._seeds[trouble.url] = trouble
 
@@ -66,7 +66,7 @@ class Sites:
 
     def all(self) -> list[SiteHealth]:
         """The worst first."""
-        sites = map(self.of_host, self._troubles)
+        sites = (self.of_host(min(t.host for t in some)) for some in self._troubles.values())
         return sorted(sites, key=lambda site: (_WORST_FIRST[site.health], site.host))
 
     def unwell(self) -> list[SiteHealth]:
@@ -77,7 +77,7 @@ class Sites:
         rows = [
             (site.host, finding, site.unchecked)
             for site in self.all()
-            for finding in self._findings(self._troubles[site.host]) or [Finding()]
+            for finding in self._findings(self._of(site.host)) or [Finding()]
         ]
         findings = to_table(Finding, (finding for _, finding, _ in rows))
         unchecked = pa.array([count for _, _, count in rows], pa.int64())
@@ -85,7 +85,7 @@ class Sites:
         return findings.add_column(0, "host", hosts).append_column("unchecked", unchecked)
 
     def of_host(self, host: str) -> SiteHealth:
-        first, *others = self._findings(self._troubles.get(host, [])) or [Finding()]
+        first, *others = self._findings(self._of(host)) or [Finding()]
         return SiteHealth(host, *first, self._unchecked(host), tuple(others))
 
     def of_seed(self, url: str) -> Finding | None:
@@ -95,13 +95,17 @@ class Sites:
 
     def beside_seeds(self, host: str) -> Finding | None:
         """A site's worst trouble, apart from those that only some of its seeds have."""
-        troubles = [*self._troubles.get(host, []), *self._troubles.get(twin_of(host), [])]
+        troubles = self._of(host)
         if any(trouble.seeded for trouble in troubles):
             troubles = [t for t in troubles if t.health == Health.INCOMPLETE]
         return next(iter(self._findings(troubles)), None)
 
+    def _of(self, host: str) -> list[Trouble]:
+        """A name with and without `www.` has one health."""
+        return self._troubles.get(site_of(host), [])
+
     def _unchecked(self, host: str) -> int:
-        return sum(t.urls for t in self._troubles.get(host, []) if t.cause == Sign.UNCHECKED)
+        return sum(t.urls for t in self._of(host) if t.cause == Sign.UNCHECKED)
 
     def _findings(self, troubles: Iterable[Trouble]) -> list[Finding]:
         """One for each cause. A seed's trouble comes first, as it explains the others."""

@@ -8,7 +8,7 @@ from mrcrawl.urls.links import is_file_address
 from mrcrawl.urls.normalize import resolve
 
 _VIEWER: Final = re.compile(
-    r"(?P<page>[^?#]*(?:view|pdf|reader)[^?#]*)[?#](?:[^#]*&)?(?:file|url|src|pdf|doc)\w{0,4}=(?P<file>[^&#]+)",
+    r"(?=[^?#]*?(?:view|pdf|reader))(?P<page>[^?#]*+)[?#](?:[^#]*&)?(?:file|url|src|pdf|doc)\w{0,4}=(?P<file>[^&#]+)",
     re.IGNORECASE,
 )
 _STATIC: Final = re.compile(r"(?:\.html?|/)$", re.IGNORECASE)

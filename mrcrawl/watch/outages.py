@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from mrcrawl.base.arrow import among, moment
 from mrcrawl.records import FAILURES, Cause, State, URLInfo
 from mrcrawl.store.tables import CHANGES
-from mrcrawl.urls.normalize import is_same_site
+from mrcrawl.urls.normalize import is_same_site, twin_of
 from mrcrawl.watch import health
 from mrcrawl.watch.findings import Findings, all_of, any_of, is_file, login_at, where
 from mrcrawl.watch.health import BARRIERS, Health, Sign, Verdict
@@ -67,7 +67,7 @@ class Outages:
         for seed, verdict in self._bad_seeds:
             add(seed.host, verdict, seed.url, out_of=self._seeds[seed.host], seeded=True)
         for host, counts in self._failures.items():
-            failed, answered = counts.total(), self._answered[host]
+            failed, answered = counts.total(), self._answered[host] + self._answered[twin_of(host)]
             barriers = [verdict for verdict in counts if verdict.cause in BARRIERS]
             if barriers or failed >= max(_FEWEST_FAILURES, answered) or not answered:
                 verdict = min(barriers or counts, key=lambda v: (-counts[v], str(v.reason)))

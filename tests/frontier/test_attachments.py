@@ -3,14 +3,8 @@ from documents import read
 from sites import crawl, page, redirect, rows
 
 from mrcrawl import Store
-from mrcrawl.reports.attachments import left_files
 from mrcrawl.reports.explain import explain
 from mrcrawl.urls.links import is_attachment
-
-
-def left(store):
-    found = (left_files(store, bucket) for bucket in range(store.buckets))
-    return {host: files[:2] for some in found for host, files in some.items()}
 
 
 @pytest.mark.parametrize(
@@ -62,11 +56,12 @@ def test_a_page_has_its_files_from_its_domain_and_from_where_its_links_redirect(
     assert sorted(files.paths()) == ["/a.txt", "/gate.pdf"]
     assert (sorted(cdn.paths()), other.requests) == (["/2", "/3.txt"], [])
     assert "/hidden" not in town.paths()
-    assert left(done) == {town.host: (1, other.url("/c.txt"))}
+    assert rows(done, "hosts")[town.host]["health"] == "incomplete"
+    assert done.info(town.url("/n/1")).foreign_file == other.url("/c.txt")
     assert "see attachments" in explain(done, other.url("/c.txt")).reason
     assert explain(done, files.url("/a.txt")).reason.startswith("an attachment of")
 
-    assert left(crawl(store, attachments="any")) == {}
+    crawl(store, attachments="any")
     assert (other.paths(), town.paths().count("/n/1")) == (["/c.txt"], 1)
 
     crawl(store, files.url("/about"))

@@ -77,3 +77,11 @@ def test_a_new_seed_takes_in_stored_links_to_its_twin(town, new_site, store, mon
 def test_a_rule_for_www_holds_for_the_bare_name_but_not_for_its_other_hosts(host, applies):
     rules = SiteRules(Settings(sites={"town": {"hosts": ["www.town.test"], "list": ["/list"]}}))
     assert rules.is_list(f"http://{host}/list", host) is applies
+
+
+def test_both_names_have_one_health(town, new_site, store):
+    site, bare, www = town
+    site.serve("/", page("Home", f"{www}/n/1"))
+    site.serve("/n/1", page("The quay", new_site().url("/terms.pdf")))
+    hosts = rows(crawl(store, f"{bare}/"), "hosts")
+    assert [row["health"] for row in hosts.values()] == ["incomplete", "incomplete"]

@@ -55,6 +55,7 @@ def kinds(document):
         ("go(n)", "var n = 1; n++; function go(id){ open('/n/'+id) }", None),
         ("go(12)", "function go(id){ $.post('/n/'+id); xhr.open('GET', '/n/'+id) }", None),
         ("go(12)", "function go(id){ go(id); go(id) }", None),
+        ("go('n')", "function go(u){" + "u += u;" * 60 + "open(u) }", None),
     ],
 )
 @pytest.mark.parametrize(
@@ -174,6 +175,15 @@ def test_anchors_inside_xml_and_json(body, label):
     assert document.links[0].anchor == "道路养护公告"
 
 
+def test_a_feeds_entry_gives_the_documents_of_its_summary():
+    summary = '<a href="/terms.pdf">Terms</a> <a href="/tag/roads">Roads</a>'
+    item = f"<item><link>/n/1</link><description><![CDATA[{summary}]]></description></item>"
+    assert targets(read(f"<rss><channel>{item}</channel></rss>", "text/xml")) == [
+        "/n/1",
+        "/terms.pdf",
+    ]
+
+
 def test_the_anchor_in_a_field_named_next_is_a_pager():
     body = '<d><nextgroup><![CDATA[<a href="/p?page=2"></a>]]></nextgroup></d>'
     assert kinds(read(body, "text/xml")) == {"/p?page=2": "pager"}
@@ -211,6 +221,19 @@ def menu(name, count, selected=None):
 )
 def test_get_forms_of_menus(form, expected):
     assert targets(page(f"<form {form}")) == expected
+
+
+def test_menus_that_a_handler_sends_and_forms_between_a_tables_rows():
+    handler = "location='/a?y='+this.options[this.selectedIndex].value"
+    jump = f'<select onchange="{handler}"><option value="">Year<option value=25>2025</select>'
+    assert targets(page(jump)) == ["/a?y=25"]
+    table = f"<table><form action=/a><tr><td>{menu('y', 2)}<input type=submit></form></table>"
+    assert targets(page(table)) == ["/a?y=0", "/a?y=1"]
+
+
+def test_a_script_redirect_may_keep_the_pages_path():
+    document = page('<script>location = "/v2" + location.pathname + location.search</script>')
+    assert kinds(document) == {"/v2/news/list.html": "redirect"}
 
 
 def test_large_menus_change_one_at_a_time_whatever_is_selected_and_a_cut_is_named():

@@ -38,6 +38,8 @@ _SENT_BY_SCRIPT: Final = "[data-method], [data-turbo-method], [data-confirm], [d
 _MOST_NAMES: Final = 20
 _MOST_TEXT: Final = 1000
 _OTHER_NAMES: Final = ("href", "url", "link")
+_USUAL_NAMES: Final = ("data-href", "data-url", "data-link")
+_PATH: Final = re.compile(r"[\w-]+(?:/[\w-]+)+/?")
 OTHER_ATTRIBUTES: Final = ":is(tr, td, li, div, span, button):is([href], [url], [link])"
 
 
@@ -47,7 +49,8 @@ def names_in(source: str) -> list[str]:
     for name, value in _WITH_ADDRESS.findall(source):
         if not names.get(name):
             names[name] = is_address(value) and not _FOR_SCRIPTS.search(name)
-    return [f"data-{name.lower()}" for name, wanted in names.items() if wanted][:_MOST_NAMES]
+    found = (f"data-{name.lower()}" for name, wanted in names.items() if wanted)
+    return list(dict.fromkeys([*_USUAL_NAMES, *found]))[:_MOST_NAMES]
 
 
 def data_links(nodes: list[Element], names: list[str]) -> Iterator[tuple[Element, str]]:
@@ -58,11 +61,14 @@ def data_links(nodes: list[Element], names: list[str]) -> Iterator[tuple[Element
             continue
         get = node.attr
         for name in names if tag == "a" else (*names, *_OTHER_NAMES):
-            if not (value := get(name)) or not is_address(value := value.strip()):
+            if not (value := get(name)):
+                continue
+            value = value.strip()
+            if not (is_address(value) or (name == "data-href" and _PATH.fullmatch(value))):
                 continue
             if is_file_address(value):
                 yield node, value
-            elif _is_clicked(node) and not _FOR_SCRIPTS.search(_without_title(value)):
+            elif _is_clicked(node) and (tag == "tr" or not _is_for_scripts(value)):
                 likely.append((node, name, value))
     alike = Counter((tag, name) for tag, name, _ in {(n.tag, *rest) for n, *rest in likely})
     for node, name, value in likely:
@@ -84,6 +90,6 @@ def _is_clicked(node: Element) -> bool:
     return bool(shows) and len(" ".join(text.split())) < _MOST_TEXT
 
 
-def _without_title(address: str) -> str:
-    """A page's title may hold any word."""
-    return re.sub(r"[a-z\d]+(?:-[a-z\d]+){3,}", "", address)
+def _is_for_scripts(address: str) -> bool:
+    """A title in it is left out, since that may hold any word."""
+    return bool(_FOR_SCRIPTS.search(re.sub(r"\b[a-z\d]++(?:-[a-z\d]++){3,}", "", address)))

@@ -11,7 +11,8 @@ from mrcrawl.urls.actions import action_of
 from mrcrawl.urls.links import Link, LinkKind
 from mrcrawl.urls.normalize import is_same_site, resolve
 
-_OPENING: Final = re.compile(r"(?:<|\\u003c|\\x3c|&lt;)a(?:\s|\\[nt])(?:(?!>|&gt;)[^<])*\Z", re.I)
+_OPENING: Final = re.compile(r"(?:<|\\u003c|\\x3c|&lt;)a(?:\s|\\[nt])[^>]*+\Z", re.I)
+_LESS_THAN: Final = ("<", "\\u003c", "\\u003C", "\\x3c", "\\x3C", "&lt;")
 _END: Final = re.compile(r"(?:<|\\u003c|\\x3c|&lt;)\\?/?a\b", re.I)
 _ANCHOR: Final = re.compile(r"<a\s([^<>]*+)>(.*)", re.IGNORECASE | re.DOTALL)
 _ATTRIBUTE: Final = re.compile(
@@ -34,11 +35,18 @@ class Anchor(NamedTuple):
 
 def embedded_anchors(text: str, is_code: bool = False) -> Iterator[Anchor]:
     """Whether the markup is in CDATA, in entities, or in the escapes of a string."""
+    for spelling in ("href=", "HREF="):
+        yield from _anchors(text, spelling, is_code)
+
+
+def _anchors(text: str, spelling: str, is_code: bool) -> Iterator[Anchor]:
     place = done = 0
-    while (place := text.find("href=", place) + 1) > 0:
+    while (place := text.find(spelling, place) + 1) > 0:
         if text[place - 2 : place - 1] not in " \t\r\nnt":  # The letters are those of \n and \t.
             continue
-        opening = _OPENING.search(text, max(place - _MOST_BEFORE, done), place - 1)
+        first = max(place - _MOST_BEFORE, done)
+        tag = max(text.rfind(sign, first, place) for sign in _LESS_THAN)
+        opening = _OPENING.match(text, tag, place - 1) if tag >= 0 else None
         if not opening or (is_code and is_commented_out(text, place)):
             continue
         start, end = opening.start(), _END.search(text, place, place + _MOST_AFTER)
@@ -76,4 +84,6 @@ def _entities(text: str) -> str:
 
 def _whole(text: str) -> str:
     """Join the halves in which a string escapes a character beyond the basic plane."""
+    if text.isprintable():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")

@@ -34,7 +34,7 @@ _STEP: Final = re.compile(
     r"|(?P<opens>(?:(?:window|top|self|parent)\.)*(?:open|showModalDialog)\s*\()"
     rf"|(?P<set>{_NAME})\s*(?P<adds>\+)?=(?![=>])"
     rf"|(?!(?:if|for|while|switch|function)\b)(?:{_NAME}\.)?(?P<call>{_NAME})\s*\()"
-    rf"|{LITERAL}"
+    rf"|{LITERAL}|[\w$]++|[^\w$\"'`]++"
 )
 _TERM: Final = re.compile(
     rf"\s*+(?:(?P<literal>{LITERAL})|(?P<number>\d+)(?![\w.])"
@@ -213,7 +213,7 @@ class Scripts:
 
 @lru_cache(maxsize=256)
 def _steps(code: str) -> list[re.Match[str]]:
-    """The assignments, calls and navigations of some code. Literals are matched to be passed."""
+    """The assignments, calls and navigations of some code. The rest is matched only to pass it."""
     return [step for step in _STEP.finditer(code) if step.lastgroup]
 
 
@@ -243,4 +243,5 @@ def _joined(terms: list[Values]) -> list[str]:
         for parts in islice(product(*texts), _MOST_VALUES)
         # Numbers would be added up.
         if not (len(parts) > 1 and parts[0].isdecimal() and parts[1].isdecimal())
+        and sum(map(len, parts)) <= MAX_CODE
     ]

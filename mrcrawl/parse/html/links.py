@@ -15,7 +15,7 @@ from mrcrawl.parse.html.handlers import Acts
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.literals import is_address
 from mrcrawl.parse.html.markup_links import Markup, fuller
-from mrcrawl.parse.html.menus import MAX_CHOICES, Choice, form_choices
+from mrcrawl.parse.html.menus import MAX_CHOICES, form_choices, forms_of, jump_choices
 from mrcrawl.parse.html.redirects import script_redirects
 from mrcrawl.parse.html.refresh import refresh_link
 from mrcrawl.parse.html.tree import is_inside
@@ -114,7 +114,8 @@ class PageLinks:
                 text = one_line(text, MAX_ANCHOR_CHARACTERS)
             target, is_file = self.target(href) if href and href[0] != "#" else (None, False)
             nofollow = "nofollow" in rel.lower() if (rel := node.attr("rel")) else False
-            if target and (is_file or "viewer" in target or offers_file(text) or node in documents):
+            offers = offers_file(text)
+            if target and (is_file or offers or "viewer" in target or node in documents):
                 is_file |= self._note_anchor(number, href or "", text, nofollow)
             elif target:
                 self.anchors.append((number, target, text, nofollow))
@@ -122,7 +123,7 @@ class PageLinks:
                 handler = f"{unquote(href.lstrip()[11:])};{handler or ''}"
             for hidden, acts in self.markup.led_to(handler, node).items() if handler else ():
                 is_file |= self._note_anchor(number, hidden, text, nofollow, acts)
-            if is_file or names_file(text):
+            if is_file or (offers and names_file(text)):
                 files.add(number)
         return files
 
@@ -160,11 +161,8 @@ class PageLinks:
                 and not (known.boilerplate or known.nofollow or kinds or attached)
             ):
                 continue  # An index repeats its targets, and a merge would change nothing.
-            add(
-                make(
-                    Link, (target, text, nofollow, _ORDINARY, number in boilerplate, None, attached)
-                )
-            )
+            aside = number in boilerplate
+            add(make(Link, (target, text, nofollow, _ORDINARY, aside, None, attached)))
 
     def _acting_anchors(self) -> dict[tuple[int, str], LinkKind]:
         """The kind of each anchor that is no ordinary link, by its number and target."""
@@ -210,7 +208,7 @@ class PageLinks:
             self._add_clicked(*click)
         self._add_scripted()
         if len(self.anchors) <= _MOST_WAYS_ON:
-            self._add_redirects(script_redirects(self.layout.root, markup, text))
+            self._add_redirects(script_redirects(self.layout.root, markup, text, self.draft.url))
         for href in assets:
             self.add(href, kind=LinkKind.ASSET)
 
@@ -223,6 +221,8 @@ class PageLinks:
     def _add_frame(self, node: Element) -> None:
         get = node.attr
         source = get("src") or get("data") or get("data-src") or ""
+        if not source and (named := node.select_one("param:is([name=src i], [name=url i])")):
+            source = named.attr("value") or ""
         if not _MEDIA.search(source):
             self.add(source, get("title") or "", is_document=node in self.markup.documents)
 
@@ -231,9 +231,10 @@ class PageLinks:
             for node in menu.select(_OPTIONS_WITH_ADDRESSES):
                 if is_address(value := (node.attr("value") or "").strip()):
                     self.add(value, node.text)
-        choices, count = list[Choice](), 0
-        for form in dict.fromkeys(filter(None, (menu.closest("form") for menu in menus))):
-            some, all_of_them = form_choices(form, self.charset)
+        choices = [choice for menu in menus for choice in jump_choices(menu, self.markup.scripts)]
+        count = len(choices)
+        for form, holder in forms_of(menus).items():
+            some, all_of_them = form_choices(form, holder, self.charset)
             choices, count = choices + some, count + all_of_them
         for choice in choices[:MAX_CHOICES]:
             self._add_unless_known(*choice)

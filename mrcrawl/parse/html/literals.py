@@ -19,7 +19,7 @@ _ASSET: Final = re.compile(
     r"\.(?:jpe?g|png|gif|svg|webp|avif|ico|bmp|css|m?js|json|swf|mp[34]|webm|m3u8)(?:$|[?#])", re.I
 )
 _WORD: Final = re.compile(r"[\w -]+|text/\w+")
-_LINE_COMMENT: Final = re.compile(r"(?:^|[\s;{}])//")
+_LINE_COMMENT: Final = re.compile(r"//(?<![^\s;{}]//)")
 
 
 def is_address(value: str) -> bool:
@@ -31,7 +31,7 @@ def is_address(value: str) -> bool:
 
 def is_destination(value: str, navigation: str) -> bool:
     """Whether what a script navigates to is an address. Its own names may be location or open."""
-    is_word = _WORD.fullmatch(value) and ".href" not in navigation
+    is_word = _WORD.fullmatch(value) and not re.search(r"\.href|window\.location", navigation)
     return not (is_word or NOT_AN_ADDRESS.search(value))
 
 
@@ -49,5 +49,5 @@ def is_commented_out(code: str, place: int) -> bool:
         " \t\r\n;{}"
     ):
         return True
-    line = code[max(code.rfind("\n", start, place) + 1, start) : place]
-    return _LINE_COMMENT.search(line) is not None
+    line = max(code.rfind("\n", start, place), start)
+    return _LINE_COMMENT.search(code, line, place) is not None

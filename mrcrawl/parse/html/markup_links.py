@@ -26,6 +26,7 @@ _SELECTOR: Final = ", ".join(
         data_links.OTHER_ATTRIBUTES,
     ]
 )
+_MAY_LEAD: Final = re.compile(r"location|(?<!void)\(")
 _DATA: Final = re.compile("json|xml|html|template", re.IGNORECASE)
 
 
@@ -66,6 +67,8 @@ class Markup:
 
     def led_to(self, handler: str, node: Element, is_click: bool = True) -> dict[str, Acts]:
         """The addresses that an element's handler opens, or on a click passes to a function."""
+        if not _MAY_LEAD.search(handler):
+            return {}
         found = dict.fromkeys(navigations(handler), Acts.NO)
         found |= dict.fromkeys(passed_addresses(handler) if is_click else (), Acts.NO)
         return found | {to.address: to.acts for to in self.scripts.destinations(handler, node)}

@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Iterator
 from itertools import product
 from typing import Final, NamedTuple
 from urllib.parse import urlencode
 
 from turbohtml import Element
 
+from mrcrawl.parse.html.handlers import Scripts
 from mrcrawl.parse.html.literals import is_address
 from mrcrawl.urls.vocabulary import fold, vocabulary
 
@@ -22,6 +24,7 @@ _ONLY_SHOWS: Final = re.compile(
     re.IGNORECASE,
 )
 """Menus that show the same things in another way."""
+_CHOSEN: Final = re.compile(r"\.options\[[\w.]*selectedIndex\]\.value")
 _TOKEN: Final = re.compile(r"token.*=|=[\da-f]{32,}$", re.IGNORECASE)
 """It guards an action, or would make new addresses at every visit."""
 
@@ -31,7 +34,30 @@ class Choice(NamedTuple):
     text: str
 
 
-def form_choices(form: Element, charset: str) -> tuple[list[Choice], int]:
+def forms_of(menus: list[Element]) -> dict[Element, Element]:
+    """The menus' forms, each with the element that holds its controls.
+
+    A form that is opened between a table's rows ends up empty, with its controls beside it.
+    """
+    forms = {}
+    for menu in menus:
+        if form := menu.closest("form"):
+            forms[form] = form
+        elif (table := menu.closest("table")) and (form := table.select_one("form:empty")):
+            forms[form] = table
+    return forms
+
+
+def jump_choices(menu: Element, scripts: Scripts) -> Iterator[Choice]:
+    """Where a menu's own handler goes for each option."""
+    handler = _CHOSEN.sub(".value", menu.attr("onchange") or "")
+    if "this" in handler and not _ONLY_SHOWS.search(f"{menu.attr('name') or menu.attr('id')}"):
+        for option in menu.select('option[value]:not([value=""])'):
+            found = [to for to in scripts.destinations(handler, option) if not to.acts]
+            yield from (Choice(to.address, option.text) for to in found)
+
+
+def form_choices(form: Element, holder: Element, charset: str) -> tuple[list[Choice], int]:
     """The choices up to the cap, and how many there are.
 
     Menus start from their first option and not from the selected one. Else each result's own copy
@@ -41,7 +67,7 @@ def form_choices(form: Element, charset: str) -> tuple[list[Choice], int]:
     is_get = (form.attr("method") or "get").strip().lower() == "get"
     if not is_get or action.startswith("#") or re.search(r"confirm|false|prevent", handler):
         return [], 0
-    if not (fields := _fields(form)) or all(len(options) == 1 for options in fields):
+    if not (fields := _fields(holder)) or all(len(options) == 1 for options in fields):
         return [], 0
     if math.prod(map(len, fields)) <= _MOST_COMBINED:
         sets, count = list(product(*fields)), 0

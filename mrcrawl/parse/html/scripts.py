@@ -21,10 +21,10 @@ _MOST_WRITTEN: Final = 20_000
 _WHOLE: Final = rf"\s*({LITERAL})(?!\s*[+.\[])"
 _NAVIGATIONS: Final = {
     "location": re.compile(r"location(?:(?:\.href)?\s*=|\.(?:assign|replace)\s*\()" + _WHOLE),
-    "open(": re.compile(
-        r"(?:(?<![\w.$])|(?<=window\.)|(?<=top\.)|(?<=self\.)|(?<=parent\.))open\(" + _WHOLE
+    "open": re.compile(
+        r"(?:(?<![\w.$])|(?<=window\.)|(?<=top\.)|(?<=self\.)|(?<=parent\.))open\s*\(" + _WHOLE
     ),
-    "navigate(": re.compile(r"(?:(?<![\w.$])|(?<=window\.))navigate\(" + _WHOLE),
+    "navigate": re.compile(r"(?:(?<![\w.$])|(?<=window\.))navigate\s*\(" + _WHOLE),
 }
 """By the word that each starts with, which is found many times quicker than a pattern."""
 _ARGUMENT: Final = re.compile(rf"[(,]\s*({LITERAL})\s*(?=[,)])")

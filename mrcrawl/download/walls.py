@@ -31,12 +31,17 @@ _MOST_BYTES: Final = 64 * 2**10
 _MOST_BYTES_IF_LIKELY: Final = 512 * 2**10
 _MOST_LINKS: Final = 25
 _MOST_LINKS_AT_LOGIN: Final = 120
-_LITTLE: Final = 400
+_LITTLE: Final = 260
+_LITTLE_IN_ALL: Final = 1200
 _A_SENTENCE: Final = 100
 _A_TITLE: Final = 32
-"""These three are widths of text, in which a Chinese character counts twice."""
+"""These four are widths of text, in which a Chinese character counts twice."""
 _UNREAD: Final = frozenset(
     "head script style noscript template svg nav aside header footer dialog".split()
+)
+_ALL_PROSE: Final = etree.XPath(
+    "//text()[not(ancestor::*[self::script or self::style or self::a or self::select"
+    " or self::footer or self::nav])]"
 )
 _CONTROLS: Final = frozenset("a button label select textarea".split())
 _BESIDE: Final = re.compile(
@@ -94,6 +99,7 @@ class _Page:
     """What a page shows, apart from its menus, sidebars, header and footer."""
 
     def __init__(self, root: etree._Element) -> None:
+        self._root = root
         self._elements = list(_shown(root))
         self._fields = [
             element
@@ -134,7 +140,7 @@ class _Page:
         return any(map(is_file_address, self._links))
 
     def is_short(self) -> bool:
-        return _width(self._text) <= 2 * _LITTLE and not self._has_entries()
+        return _width(self._text) <= 3 * _LITTLE and not self._has_entries()
 
     def is_bare(self, title: str | None) -> bool:
         """Whether it has no content. `title` is the text of the link that leads here."""
@@ -145,9 +151,11 @@ class _Page:
             and not _is_widget(element)
             for element in self._elements
         )
-        return _width(text) <= _LITTLE and not (
-            titled or framed or _FIGURE.search(text) or self._has_entries()
-        )
+        if _width(text) > _LITTLE or titled or framed or _FIGURE.search(text):
+            return False
+        # Content may wait in a hidden box for a script, or be in a wrapper named like a header.
+        everything = " ".join(" ".join(_ALL_PROSE(self._root)).split())
+        return _width(everything) <= _LITTLE_IN_ALL and not self._has_entries()
 
     def _has_entries(self) -> bool:
         entries = (
@@ -204,4 +212,4 @@ def _is_widget(element: etree._Element) -> bool:
 
 
 def _width(text: str) -> int:
-    return len(text) + sum(sign >= "\u2e80" for sign in text[: 2 * _LITTLE])
+    return len(text) + sum(sign >= "\u2e80" for sign in text[:_LITTLE_IN_ALL])

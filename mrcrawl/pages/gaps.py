@@ -1,16 +1,17 @@
 """Which gaps of a page count, given its place in the crawl."""
 
 from mrcrawl.pages.answers import Answer
-from mrcrawl.pages.copies import text_digest
 from mrcrawl.parse.document import Document
 from mrcrawl.parse.lists.labels import says_empty
-from mrcrawl.records import Gap
-from mrcrawl.urls.links import LinkKind
+from mrcrawl.records import Gap, PageLink
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import LINKS
+from mrcrawl.urls.links import Link, LinkKind
 
 _FEW_CHARACTERS = 300
 
 
-def gap_of(document: Document, answer: Answer, listing: bool) -> str | None:
+def gap_of(document: Document, answer: Answer, listing: bool, reader: TableReader) -> str | None:
     gap = document.gap
     if gap == Gap.MAYBE_MORE and (answer.paged or not (listing or answer.seeded)):
         gap = None
@@ -18,14 +19,24 @@ def gap_of(document: Document, answer: Answer, listing: bool) -> str | None:
     if answer.paged:
         return None if gap in (Gap.SHELL, Gap.PAGER) else gap
     if gap in (None, Gap.MAYBE_MORE) and answer.listing and _has_no_entries(document):
-        # With the text that it had before, it is a list whose entries look like a menu.
-        same = answer.text_digest == text_digest(document.main_text)
-        return gap if same and answer.gap != Gap.NO_ENTRIES else Gap.NO_ENTRIES
+        lost = answer.gap == Gap.NO_ENTRIES or _has_lost_entries(document, answer, reader)
+        return Gap.NO_ENTRIES if lost else gap
     return gap
+
+
+def _has_lost_entries(document: Document, answer: Answer, reader: TableReader) -> bool:
+    """A list with short titles may only have come to look like a menu, or always have done."""
+    links = reader.rows(LINKS, reader.bucket_of(answer.host), [answer.url])
+    before = {link.target for link in links if _is_own(link)}
+    return bool(before) and before.isdisjoint(link.target for link in document.links)
+
+
+def _is_own(link: Link | PageLink) -> bool:
+    return not link.boilerplate and link.kind != LinkKind.ASSET
 
 
 def _has_no_entries(document: Document) -> bool:
     text = document.main_text
     if document.format != "html" or len(text) > _FEW_CHARACTERS or says_empty(text):
         return False
-    return all(link.boilerplate or link.kind == LinkKind.ASSET for link in document.links)
+    return not any(map(_is_own, document.links))

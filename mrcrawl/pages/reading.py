@@ -181,7 +181,7 @@ class Reading:
             foreign_files=len(foreign),
             foreign_file=foreign[0] if foreign else None,
             unordered=document.unordered,
-            gap=gap_of(document, answer, listing),
+            gap=gap_of(document, answer, listing, self.reader),
             cause=soft_error(page),
         )
         if answer.previous_id is None:

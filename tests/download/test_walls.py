@@ -34,6 +34,7 @@ PAGES = {
     "box beside an article": (f"{LOGIN}<p>{PROSE * 6}</p>", None),
     "box beside a short notice": (f"{LOGIN}<p>预算金额：100万元</p>", None),
     "box beside the promised page": (f"{LOGIN}<h1>{TITLE}</h1><p>{PROSE * 2}</p>", None),
+    "box beside hidden content": (f"{LOGIN}<div hidden>{PROSE * 20}</div>", None),
     "box beside a frame": (f"{LOGIN}<iframe src=/list></iframe>", None),
     "new account": (LOGIN + "<input type=password>", None),
     "search": (SEARCH, None),

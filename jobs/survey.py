@@ -12,7 +12,7 @@ class Job(CrawlJob):
 
     def mapper(self, _: None, bucket: int) -> Keyed:
         task, span = self.task, self.task.options(Span)
-        found = survey(task.reader, bucket, task.settings, span, task.scope.covers)
+        found = survey(task.reader, bucket, task.settings, span, task.scope)
         # An earlier run of the pass may have found troubles that are over.
         over = {row.key for row in kept_troubles(task.reader, bucket, span.number)}
         over -= {row.key for row in found}

@@ -168,4 +168,4 @@ def _surveyed_now(store: Store) -> Iterator[Trouble]:
     span = span_of(store.commit.passes, store.storage.is_leased())
     scope = StoredScope(store, store.settings, store.rules)
     for bucket in store.commit.filled(URLS):
-        yield from survey(store, bucket, store.settings, span, scope.covers)
+        yield from survey(store, bucket, store.settings, span, scope)

@@ -1,9 +1,9 @@
 """What a survey reads of one bucket, and the troubles that it has found there."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from typing import Any, Final
+from typing import Any, Final, Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -29,14 +29,21 @@ _COLUMNS: Final = (
 _MOST_REDIRECTS: Final = 10
 
 
+class Reach(Protocol):
+    """What a survey asks of the crawl's scope."""
+
+    def covers(self, host: str) -> bool: ...
+
+    def rejection(self, url: str, host: str, *, attachment: int) -> str | None: ...
+
+
 @dataclass
 class Findings:
     reader: TableReader
     bucket: int
     settings: Settings
     span: Span
-    is_watched: Callable[[str], bool]
-    """False for a host that only serves attachments."""
+    scope: Reach
     _troubles: dict[tuple[Any, ...], Trouble] = field(default_factory=dict)
 
     @cached_property
@@ -61,6 +68,10 @@ class Findings:
                 break
             ends = [known.get(end.redirect_to or "", end) for end in ends]
         return ends
+
+    def is_watched(self, host: str) -> bool:
+        """False for a host that only serves attachments."""
+        return self.scope.covers(host)
 
     def is_current(self, info: URLInfo) -> bool:
         return (info.found_at or 0.0) >= self.span.since

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, moment, strings
-from mrcrawl.records import FAILURES, Cause, Gap, State, URLInfo
+from mrcrawl.records import FAILURES, Attachment, Cause, Gap, State, URLInfo
 from mrcrawl.store.tables import LINKS, PAGES
 from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.urls.normalize import host_of, target_of
@@ -120,9 +120,11 @@ class Shortfalls:
             self._read_unread(infos)
 
     def _read_foreign(self, info: URLInfo) -> None:
-        findings, other = self._findings, host_of(str(info.foreign_file))
-        if findings.is_watched(info.host) and not findings.is_watched(other):
-            verdict = Verdict(Health.INCOMPLETE, Sign.FILE_ELSEWHERE, target=info.foreign_file)
+        """A page's files count if their host is all that keeps them out."""
+        findings, url = self._findings, str(info.foreign_file)
+        left = findings.is_watched(info.host) and not findings.is_watched(host_of(url))
+        if left and not findings.scope.rejection(url, host_of(url), attachment=Attachment.OWN):
+            verdict = Verdict(Health.INCOMPLETE, Sign.FILE_ELSEWHERE, target=url)
             findings.add(info.host, verdict, info.url, info.foreign_files)
 
     def _read_unread(self, infos: list[URLInfo]) -> None:

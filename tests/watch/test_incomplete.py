@@ -27,6 +27,7 @@ DISALLOWED = {"state": "blocked", "reason": "disallowed by robots.txt", "cause":
 PDF = READ | {"format": "pdf"}
 OLD, PAGED = {"found_at": FIRST}, {"paged": True}
 ELSEWHERE = {"foreign_files": 2, "foreign_file": "http://cloud.test/a.pdf"}
+TRAP = f"http://cloud.test{'/a' * 20}.pdf"
 NEWS = {"/n/1": READ, "/n/2": READ}
 CASES = {
     "complete": ({**NEWS, "/a.pdf": PDF, "/p2": READ | PAGED, "/admin": DISALLOWED}, None),
@@ -67,6 +68,7 @@ CASES = {
     "entries withdrawn": ({f"/n/{n}": GONE | {"changes": 1} for n in (1, 2)}, None),
     "menu links dead": ({"/about": GONE, "/jobs": GONE}, None),
     "file elsewhere": ({"/n/1": READ | ELSEWHERE}, "file elsewhere"),
+    "trap elsewhere": ({"/n/1": READ | ELSEWHERE | {"foreign_file": TRAP}}, None),
     "old file elsewhere": ({"/n/1": READ | OLD | ELSEWHERE}, None),
     "code page": ({"/a.doc": FAILED | {"cause": "code page"}}, "file behind code"),
     "file behind a login": (

@@ -63,6 +63,7 @@ class Job(CrawlJob):
             receipt=task.receipt,
             settings=task.settings,
             scope=task.scope,
+            rules=task.rules,
             hooks=task.hooks,
             passes=task.plan.passes,
             counts=task.plan.counts,

@@ -41,6 +41,10 @@ class Cause(StrEnum):
     LOGGED_OUT = "logged out"
     LOOP = "redirect loop"
     TOO_DEEP = "too deep"
+    ON_TRIAL = "on trial"
+    """It waits for what a few URLs of its shape will show."""
+    WASTE = "waste"
+    """Those were all waste."""
     LOGIN_FORM = "login form"
     """A login form where there was no page. It may be just the site's login page."""
     LOGIN_WALL = "login wall"
@@ -175,6 +179,13 @@ class URLInfo(NamedTuple):
     """Links of a pager in a row, on the way here."""
     unordered: bool = False
     """A page of a list whose newest entries do not come first, so any page may have one."""
+    nofollow: bool = False
+    """The link on the shortest path says so."""
+    noindex: bool = False
+    canonical: str | None = None
+    """Set only if the page names another URL than its own."""
+    checksum: int | None = None
+    """Of its text, whatever the order of its parts."""
 
 
 class HTMLPage(NamedTuple):
@@ -466,6 +477,7 @@ class Outlink(NamedTuple):
     modified_at: Time | None = None
     """The target is due if it was last fetched before this, and before the pass was opened."""
     attachment: int = Attachment.NO.value
+    nofollow: bool = False
 
 
 class Parsed(NamedTuple):
@@ -483,5 +495,8 @@ class Parsed(NamedTuple):
     gap: str | None = None
     foreign_files: int = 0
     foreign_file: str | None = None
+    noindex: bool = False
+    canonical: str | None = None
+    checksum: int | None = None
     changed: bool = False
     """It differs from the version before in more than counters, clocks and the like."""

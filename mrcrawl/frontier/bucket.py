@@ -8,18 +8,29 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import among, to_rows, with_columns
-from mrcrawl.frontier import review
+from mrcrawl.base.arrow import among, to_rows, to_table, with_columns
+from mrcrawl.frontier import review, sampling, waste
 from mrcrawl.frontier.merge import Admission, Results, filled, merge, tally
 from mrcrawl.frontier.outlinks import KNOWN_COLUMNS, combine, combining, improving
 from mrcrawl.frontier.roots import StoredScope, new_roots
-from mrcrawl.records import Replay, Root
+from mrcrawl.records import Cause, Replay, Root
 from mrcrawl.rules.hooks import Hooks
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Pass, Receipt, Review
 from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.snapshot import TableReader
-from mrcrawl.store.tables import HOSTS, OFFSITE, REPLAYS, ROBOTS, ROOTS, SERVERS, SITEMAPS, URLS
+from mrcrawl.store.tables import (
+    HOSTS,
+    LEARNT,
+    OFFSITE,
+    REPLAYS,
+    ROBOTS,
+    ROOTS,
+    SERVERS,
+    SITEMAPS,
+    URLS,
+)
 from mrcrawl.urls.normalize import twin_of
 from mrcrawl.watch import revisit
 
@@ -32,6 +43,7 @@ class BucketUpdate:
     receipt: Receipt
     settings: Settings
     scope: StoredScope
+    rules: SiteRules
     hooks: Hooks
     passes: Sequence[Pass]
     counts: Counter[str]
@@ -47,19 +59,53 @@ class BucketUpdate:
 
         before = self.reader.read(URLS, self.bucket, keys=results.urls())
         after, replays = merge(before, results, self.settings, self.counts, opened_at, time.time())
-        self._write(before, self._judge(after))
-        if self.review or new_hosts:
-            for old in self.reader.scan(URLS, self.bucket):
-                wanted = pc.or_(among(old["host"], new_hosts), bool(self.review))
+        after = self._judge(after)
+        holds = self._sample(before, after, new_hosts)
+        self._write(before, self._hold(after, holds))
+        if (everywhere := self.review or new_hosts) or holds.num_rows:
+            for old in self.reader.scan(
+                URLS, self.bucket, keys=None if everywhere else holds["url"]
+            ):
+                wanted = pc.or_(among(old["host"], new_hosts), among(old["url"], holds["url"]))
+                wanted = pc.or_(wanted, bool(self.review))
                 replays += self._no_longer_outside(old, new_hosts)
                 old = old.filter(pc.and_not(wanted, among(old["url"], before["url"])))
-                differs = review.differing(old, new := self._judge(old))
+                differs = review.differing(old, new := self._hold(self._judge(old), holds))
                 self._write(old.filter(differs), new.filter(differs))
         self.deltas.write(REPLAYS, self.bucket, list(dict.fromkeys(replays)))
         if self.review and self.review.rewind:
             for table in (HOSTS, SERVERS, ROBOTS):
                 rows = self.reader.read(table, self.bucket)
                 self.deltas.write(table, self.bucket, review.rewound(table, rows, self._present))
+
+    def _sample(self, before: pa.Table, after: pa.Table, new_hosts: set[str]) -> pa.Table:
+        """Judge the shapes of the hosts that call for it. Return the holds that change."""
+        hosts = sampling.hosts_to_judge(after, self.rules) if self.settings.skip_waste else set()
+        if self.review or self.counts[Cause.ON_TRIAL]:
+            causes = (*sampling.HELD, Cause.TOO_DEEP) if self.review else [Cause.ON_TRIAL]
+            for rows in self.reader.scan(URLS, self.bucket, ["host", "cause", "depth"]):
+                waiting = pc.and_(
+                    among(rows["cause"], causes), pc.less_equal(rows["depth"], self.settings.depth)
+                )
+                hosts.update(pc.unique(rows["host"].filter(waiting)).to_pylist())
+        if not hosts:
+            return to_table(sampling.Hold, [])
+        pieces = [after.filter(among(after["host"], hosts)).select(waste.COLUMNS)]
+        judged = self.review or new_hosts
+        for old in self.reader.scan(URLS, self.bucket, None if judged else waste.COLUMNS):
+            old = old.filter(pc.and_not(among(old["host"], hosts), among(old["url"], after["url"])))
+            pieces.append((self._judge(old) if judged else old).select(waste.COLUMNS))
+        fresh = after["url"].filter(pc.invert(among(after["url"], before["url"])))
+        holds, learnt = sampling.Sampling(self.settings, self.rules)(
+            pa.concat_tables(pieces), fresh
+        )
+        self.deltas.write(LEARNT, self.bucket, learnt)
+        return holds
+
+    def _hold(self, rows: pa.Table, holds: pa.Table) -> pa.Table:
+        rows = sampling.held(rows, holds)
+        frees = holds["cause"].null_count
+        return Admission(self.settings, self.scope, self.hooks)(rows) if frees else rows
 
     def _add_roots(self, seeds: pa.Table) -> set[str]:
         """Return the hosts of which more is in the scope now."""

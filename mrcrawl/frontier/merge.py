@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, conform, moment, to_rows, to_table, values_of, with_columns
 from mrcrawl.frontier.order import ADDITIVE
+from mrcrawl.frontier.sampling import HELD
 from mrcrawl.frontier.scope import Scope
 from mrcrawl.frontier.states import after_fetch, after_link, after_parse
 from mrcrawl.records import Cause, Copy, Fetch, Outlink, Parsed, Replay, State, URLInfo
@@ -91,6 +92,9 @@ class Admission:
         limit = pc.if_else(attached, self.settings.attachment_depth, self.settings.depth)
         rejected, deep = pc.is_valid(rejection), pc.greater(rows["depth"], limit)
         held = pc.coalesce(rejection, pc.if_else(deep, _TOO_DEEP, None))
+        # What its shape holds back, only the next verdict on that lets go.
+        by_shape = pc.and_(among(rows["cause"], HELD), pc.is_null(held))
+        untried = pc.and_not(untried, by_shape)
         # A queued URL keeps the reason of its last failed try.
         stays = pc.and_(pc.is_valid(rows["due_at"]), pc.is_null(held))
         reason = pc.if_else(stays, rows["reason"], held)
@@ -129,7 +133,8 @@ def tally(rows: pa.Table) -> Counter[str]:
     counts = Counter(
         {"duplicates": filled(rows["duplicate_of"]), "parse errors": filled(rows["parse_error"])}
     )
-    counts["too deep"] = pc.sum(pc.equal(rows["cause"], Cause.TOO_DEEP.value), min_count=0).as_py()
+    for cause in (Cause.TOO_DEEP, *HELD):
+        counts[cause.value] = pc.sum(pc.equal(rows["cause"], cause.value), min_count=0).as_py()
     for column in ("state", "format"):
         for entry in pc.value_counts(rows[column].drop_null()).to_pylist():
             counts[f"{column}/{entry['values']}"] = entry["counts"]

@@ -74,6 +74,7 @@ def outlinks(links: pa.Table, source: pa.Table, scores: Any) -> pa.Table:
         "acts": pc.if_else(pc.equal(kind, LinkKind.ACTION), 1, scripted),
         "modified_at": links["modified_at"],
         "attachment": attachment_ranks(links, source),
+        "nofollow": links["nofollow"],
     }
     return conform(Outlink, pa.table(columns))
 

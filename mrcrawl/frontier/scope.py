@@ -116,12 +116,11 @@ class Scope:
                 return "outside the scope: not below a seed's folder"
             if self._include and not any(pattern.find(url) for pattern in self._include):
                 return "outside the scope: matches no include pattern"
-            if (
-                settings.sites
-                and not (led or attached)
-                and not self._rules[host].wants(url, anchor)
-            ):
-                return "left alone: no list, detail page or attachment by the site's rules"
+            if settings.sites and not (led or attached):
+                if not self._rules[host].wants(url, anchor):
+                    return "left alone: no list, detail page or attachment by the site's rules"
+                if skipping := self._rules[host].skipping(url):
+                    return f"skipped by the site rule's pattern {skipping}"
             if settings.has_topic and detour > settings.tunnel:
                 return f"off topic: behind more than {settings.tunnel} off-topic pages (see tunnel)"
         if attachment and _PICTURE.match(url):

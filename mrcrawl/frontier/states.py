@@ -32,7 +32,13 @@ _BODY: Final = "etag last_modified digest record_id warc_file warc_offset warc_l
 _OF_FETCH: Final = attrgetter(*_BODY)
 _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
     [*_BODY, "record_at", "format", "parse_error", "text_digest", "duplicate_of", "gap"]
-) | {"foreign_files": 0, "foreign_file": None}
+) | {
+    "foreign_files": 0,
+    "foreign_file": None,
+    "noindex": False,
+    "canonical": None,
+    "checksum": None,
+}
 
 
 def after_fetch(
@@ -108,6 +114,9 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
         foreign_file=parsed.foreign_file,
         unordered=parsed.unordered,
         gap=parsed.gap,
+        noindex=parsed.noindex,
+        canonical=parsed.canonical,
+        checksum=parsed.checksum,
         duplicate_of=info.duplicate_of if parsed.text_digest == info.text_digest else None,
     )
 
@@ -123,6 +132,7 @@ def after_link(info: URLInfo, found: Outlink, opened_at: float, additive: bool) 
             redirected_from=found.redirected_from,
             hops=found.hops,
             turns=found.turns,
+            nofollow=found.nofollow,
         )
     if info.state == BLOCKED and found.trusted and not info.trusted:
         info = info._replace(state=WAITING, reason=None, cause=None)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Final, NamedTuple
@@ -34,6 +35,11 @@ def text_digest(text: str) -> str | None:
     signs, figures = words.translate(None, _SPACES), words.translate(_ONLY_DIGITS).split()
     digest = hashlib.sha1(b" ".join([signs, *figures]), usedforsecurity=False)
     return digest.hexdigest()[:32] if signs else None
+
+
+def checksum(text: str) -> int:
+    """The length of a text and the sum of its bytes, which sorting its lines leaves as they are."""
+    return len(text) << 16 | zlib.adler32(text.encode()) & 0xFFFF
 
 
 def regroup(known: list[Text], changes: list[TextChange]) -> tuple[list[Text], list[Copy]]:

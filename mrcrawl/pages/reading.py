@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from mrcrawl.base.arrow import strings, to_rows
 from mrcrawl.pages.answers import Answer
-from mrcrawl.pages.copies import TextChange, text_digest
+from mrcrawl.pages.copies import TextChange, checksum, text_digest
 from mrcrawl.pages.gaps import gap_of
 from mrcrawl.pages.headers import with_headers
 from mrcrawl.pages.hooked import finish
@@ -183,6 +183,9 @@ class Reading:
             unordered=document.unordered,
             gap=gap_of(document, answer, listing, self.reader),
             cause=soft_error(page),
+            noindex=document.noindex,
+            canonical=document.canonical if document.canonical != url else None,
+            checksum=checksum(document.text),
         )
         if answer.previous_id is None:
             self._note(answer, "new", page.record_id)

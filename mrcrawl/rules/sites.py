@@ -36,6 +36,9 @@ class Site:
         self._lists = [(compiled(p), rule.pager) for rule in rules for p in rule.list]
         self._details = [compiled(p) for rule in rules for p in rule.detail]
         self._attachments = [compiled(p) for rule in rules for p in rule.attachment]
+        self._kept = [compiled(p) for rule in rules for p in rule.keep]
+        # The frontier applies the learnt ones, since it lets samples through.
+        self._skipped = [compiled(p) for rule in own for p in rule.skip]
         self._rendered = [(compiled(p), rule.render_until) for rule in rules for p in rule.render]
         fields = {name: f for rule in reversed(rules) for name, f in rule.fields.items()}
         self.fields = tuple(
@@ -65,6 +68,17 @@ class Site:
         if not self._details or self.is_list(url) is not None:
             return True
         return looks_like_file(url, anchor or "") or any(p.find(url) for p in self._attachments)
+
+    def keeps(self, url: str) -> bool:
+        """Whether a rule asks for the URL, so that no shape may hold it back."""
+        return self.is_list(url) is not None or any(
+            pattern.find(url) for pattern in (*self._kept, *self._attachments)
+        )
+
+    def skipping(self, url: str) -> str | None:
+        """The user's pattern that skips the URL."""
+        found = next((p.pattern for p in self._skipped if p.find(url)), None)
+        return None if found and any(p.find(url) for p in self._kept) else found
 
     def has_fields(self, url: str, depth: int) -> bool:
         kind = self.is_list(url)

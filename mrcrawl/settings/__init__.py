@@ -122,6 +122,8 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     """Also try the folders above each page: for /a/b/c.html, /a/b/ and /a/."""
     order: Annotated[Order | None, Folded] = None
     """What is fetched first: bfs (the default), dfs, opic, topic, or by a score of `rank`."""
+    skip_waste: bool = True
+    """Skip the URLs of a shape whose samples were all waste, such as edit views or sort orders."""
     max_path_repeats: int = Field(default=3, ge=1)
     """A URL that holds one path segment or parameter more often than this is a trap."""
     max_parameters: int = Field(default=30, ge=0)

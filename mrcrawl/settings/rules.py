@@ -168,6 +168,8 @@ class SiteRule(Section):
     list: Patterns = ()
     detail: Patterns = ()
     attachment: Patterns = ()
+    skip: Patterns = ()
+    keep: Patterns = ()
     pager: Annotated[Pager, _shorthand("url")] | None = None
     search: Annotated[tuple[Search, ...], Listed] = ()
     fields: dict[str, Annotated[FieldRule, _shorthand("label")]] = Field(default_factory=dict)
@@ -177,7 +179,7 @@ class SiteRule(Section):
     @property
     def patterns(self) -> tuple[str, ...]:
         """All that pick URLs."""
-        return (*self.list, *self.detail, *self.attachment, *self.render)
+        return (*self.list, *self.detail, *self.attachment, *self.skip, *self.render)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -1,0 +1,110 @@
+"""The shapes of URLs: what many of a site's addresses have in common.
+
+In a shape, `#` stands for digits, `*` for any segment or value, and `/**` for any path. So
+`/index.php?title=Ferry&action=edit` may have the shape `/index.php?title=*&action=edit`.
+"""
+
+import operator
+import re
+from typing import Any, Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import values_of
+
+_ANY_PATH: Final = "/**"
+_FEWEST: Final = 3
+"""A value that fewer URLs share is no part of a shape."""
+_PARTS: Final = r"^(?P<origin>.*?//[^/]*)(?P<path>[^?]*)(?P<query>.*)"
+_TOKEN: Final = r"^(?P<lead>[/:]|[?&;](?:[^=]*=)?)?(?P<value>.*)"
+_NAME: Final = r"^[^?]*(?:\?[^=]*=(?P<value>[^&;]+)|/(?P<segment>[^/?]+?)(?:\.\w{2,5})?/?$)"
+
+
+def names_parent(urls: Any, parents: Any) -> Any:
+    """A mask of the URLs that are about the page which links to them, as its views are."""
+    names = pc.if_else(pc.equal(name := _names(parents), ""), " ", name)
+    named = map(operator.contains, values_of(_targets(urls)), values_of(names))
+    adds_query = pc.equal(pc.replace_substring_regex(urls, r"\?.*", ""), parents)
+    return pc.or_(pa.array(named, pa.bool_()), adds_query.fill_null(False))
+
+
+def subjects_of(urls: Any) -> pa.Array:
+    """For each URL whose query names another of the URLs, as a view's does, that name."""
+    urls = _whole(urls)
+    names, origins = _names(urls), pc.extract_regex(urls, _PARTS).field("origin")
+    keys, has_more = _concat(origins, names, " "), pc.match_substring_regex(urls, r"\?.*[&;]")
+    is_word = pc.match_substring_regex(names, r"\D{4}")
+    is_known = pc.is_in(keys, keys.filter(pc.and_not(is_word, has_more)))
+    return pc.if_else(pc.and_(has_more, is_known), names, None)
+
+
+def shapes_of(urls: Any, parents: Any) -> pa.Array:
+    """Give each URL its shape, with its origin. `parents` are the pages that link to them.
+
+    A segment or value stays if many of the URLs with the same frame have it in that place.
+    """
+    urls, parents = _whole(urls), _whole(parents).fill_null("")
+    origin, path, query = pc.extract_regex(urls, _PARTS).flatten()
+    parent_path = pc.struct_field(pc.extract_regex(parents, _PARTS), "path").fill_null("")
+    is_view = pc.and_(pc.equal(path, parent_path), pc.not_equal(query, ""))
+    path = pc.replace_substring_regex(pc.if_else(is_view, _ANY_PATH, path), "[/:]", "\n\\0")
+    query = pc.replace_substring_regex(query, "[?&;]", "\n\\0")
+    lists = pc.split_pattern(pc.binary_join_element_wise(path, query, ""), "\n")
+    row = pc.list_parent_indices(lists)
+    lead, value = pc.extract_regex(lists.flatten(), _TOKEN).flatten()
+
+    def joined(values: Any) -> pa.Array:
+        tokens = pa.ListArray.from_arrays(lists.offsets, _concat(lead, values))
+        return _concat(origin, pc.binary_join(tokens, ""))
+
+    in_query = pc.match_substring_regex(lead, "^[?&;]")
+    is_subject = pc.and_(in_query, pc.equal(value, _names(parents).take(row)))
+    value = pc.replace_substring_regex(value, r"\d+", "#")
+    frame = pc.dictionary_encode(joined(pc.if_else(pc.equal(value, "**"), value, ""))).indices
+    place = pc.subtract(pa.arange(0, len(row)), lists.offsets.take(row))
+    slot = pc.add(pc.multiply(frame.take(row).cast(pa.int64()), 2**16), place)
+    shared, peers = frequencies(_concat(slot.cast(pa.string()), value, " ")), frequencies(frame)
+    many = pc.max_element_wise(pc.sqrt(peers.cast(pa.float64())), float(_FEWEST))
+    stays = pc.or_(pc.greater_equal(shared, many.take(row)), pc.equal(shared, peers.take(row)))
+    is_switch = pc.and_(in_query, pc.match_substring_regex(value, "^[^#]$"))
+    stays = pc.and_not(stays, pc.or_(is_subject, is_switch))
+    stays = pc.or_(stays, pc.match_substring_regex(value, r"^(?:\*\*)?$"))
+    fine = joined(pc.if_else(stays, value, "*"))
+    # Filters combine in many ways, each of which is rare.
+    coarse = joined(pc.if_else(pc.and_not(stays, in_query), value, "*"))
+    is_common = pc.greater_equal(
+        pc.multiply(frequencies(fine), 2), pc.min_element_wise(many, peers)
+    )
+    return pc.if_else(is_common, fine, coarse)
+
+
+def pattern_of(shape: str) -> str:
+    """Return a regular expression for the URLs of a shape, in the syntax of site rules and RE2."""
+    path, mark, query = (re.sub(r"[.^$+(){}\[\]|\\]", r"\\\g<0>", p) for p in shape.partition("?"))
+    origin, is_view, _ = path.partition(_ANY_PATH)
+    path = f"{origin}/[^?]*" if is_view else path.replace("*", "[^/:?]*")
+    return f"^{path}{mark and '[?]'}{query.replace('*', '[^&;]*')}$".replace("#", r"\d+")
+
+
+def frequencies(values: Any) -> pa.Array:
+    """How often each value occurs among them all."""
+    counted = pc.value_counts(values)
+    return counted.field("counts").take(pc.index_in(values, counted.field("values")))
+
+
+def _names(urls: Any) -> Any:
+    """What tells a page from its like: its first parameter's value, or else its last segment."""
+    return _concat(*pc.extract_regex(_targets(urls), _NAME).flatten()).fill_null("")
+
+
+def _targets(urls: Any) -> pa.Array:
+    return pc.replace_substring_regex(_whole(urls), "^.*?//[^/]*", "", max_replacements=1)
+
+
+def _concat(first: Any, second: Any, between: str = "") -> pa.Array:
+    return pc.binary_join_element_wise(first, second, between)
+
+
+def _whole(values: Any) -> pa.Array:
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values

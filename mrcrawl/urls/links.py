@@ -93,6 +93,14 @@ def offers_file(anchor: str) -> bool:
     return bool(phrases.first.match(text) or phrases.last.match(text[:-30:-1]))
 
 
+def may_offer_files(anchors: list[str]) -> set[str]:
+    """The texts that are worth `offers_file`. A page has hundreds, so they are searched as one."""
+    known, whole = vocabulary(), "\n".join(anchors).lower()
+    signs = [word for word in (*known.downloads, *known.attachments) if word in whole]
+    signs += ["."] * _is_file(whole)
+    return {anchor for sign in signs for anchor in anchors if sign in anchor.lower()}
+
+
 def _is_file(name: str) -> bool:
     may_be_served = "down" in name or "attach" in name or "file" in name
     return bool(_FILE.search(name) or (may_be_served and _SERVED.search(name)))

@@ -26,6 +26,7 @@ from mrcrawl.urls.links import (
     LinkKind,
     is_attachment,
     is_file_address,
+    may_offer_files,
     names_file,
     offers_file,
 )
@@ -34,13 +35,13 @@ from mrcrawl.urls.viewers import viewed_document
 
 _ORDINARY: Final = LinkKind.LINK.value
 _MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(?:$|\?)", re.I)
-_PLAIN_PATH: Final = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++", re.ASCII)
 _OPTIONS_WITH_ADDRESSES: Final = 'option:is([value*="/"], [value*="."], [value*="?"])'
 _MOST_WAYS_ON: Final = 3
-_PLAIN_URL: Final = re.compile(
-    r"https?://(?:[a-z\d]++(?:-[a-z\d]++)*+\.)++[a-z]{2,}+/(?:[\w~-][\w.~-]*+/?)*+", re.ASCII
+_PLAIN: Final = re.compile(
+    r"(?:https?://(?:[a-z\d]++(?:-[a-z\d]++)*+\.)++[a-z]{2,}+/|/?(?=[\w~-]))(?:[\w~-][\w.~-]*+/?)*+",
+    re.ASCII,
 )
-"""It is in normal form as it stands."""
+"""A URL or path that is in normal form as it stands."""
 _FEED_TYPES: Final = ("application/rss+xml", "application/atom+xml")
 _ASSET_RELATIONS: Final = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
 _SRCSET: Final = re.compile(r"[\s,]*(\S+?)(?:,+(?:\s|$)|\s[^,]*|$)")
@@ -66,6 +67,7 @@ class PageLinks:
         path = self.base.partition("?")[0]
         self.folder = path[: path.rfind("/") + 1]
         self.normal_folder = _normal(self.folder)
+        self._origin = origin_of(self.normal_folder) if self.normal_folder else ""
 
     def target(self, href: str) -> tuple[str | None, bool]:
         """The address in normal form, and whether it looks like a file's."""
@@ -75,7 +77,8 @@ class PageLinks:
             href = href.partition("#")[0]
         if len(href) < 500:
             if (folder := self.normal_folder) and (is_file := _if_plain(href)) is not None:
-                return (origin_of(folder) if href[0] == "/" else folder) + href, is_file
+                start = "" if ":" in href else self._origin if href[0] == "/" else folder
+                return start + href, is_file
             if known := _in_folder(self.folder, href, self.charset):
                 return known
         return _target(self.base, href.strip(), self.charset)
@@ -106,6 +109,7 @@ class PageLinks:
         """Resolve the anchors, and return the numbers of those that lead to attachments."""
         files = set()
         texts, documents = self.layout.anchor_texts, self.markup.documents
+        likely = may_offer_files(texts)
         for number, node in enumerate(self.layout.anchors):
             href, handler, text = node.attr("href"), node.attr("onclick"), texts[number]
             if not text or text[-1] in ".…":
@@ -114,7 +118,7 @@ class PageLinks:
                 text = one_line(text, MAX_ANCHOR_CHARACTERS)
             target, is_file = self.target(href) if href and href[0] != "#" else (None, False)
             nofollow = "nofollow" in rel.lower() if (rel := node.attr("rel")) else False
-            offers = offers_file(text)
+            offers = offers_file(text) if text in likely or text is not texts[number] else False
             if target and (is_file or offers or "viewer" in target or node in documents):
                 is_file |= self._note_anchor(number, href or "", text, nofollow)
             elif target:
@@ -286,8 +290,8 @@ def asset_addresses(root: Node) -> list[str | None]:
 
 @lru_cache(maxsize=16384)
 def _if_plain(href: str) -> bool | None:
-    """Whether a path that needs no resolving looks like a file's. None for other addresses."""
-    return is_file_address(href) if _PLAIN_PATH.fullmatch(href) else None
+    """Whether an address that needs no resolving looks like a file's. None for the others."""
+    return is_file_address(href) if _PLAIN.fullmatch(href) else None
 
 
 @lru_cache(maxsize=16384)
@@ -301,5 +305,4 @@ def _in_folder(folder: str, href: str, charset: str) -> tuple[str | None, bool] 
 def _target(base: str, href: str, charset: str) -> tuple[str | None, bool]:
     if "{{" in href or "${" in href or "<%" in href:  # A template that a script would fill.
         return None, False
-    target = href if _PLAIN_URL.fullmatch(href) else resolve(base, href, charset)
-    return target, is_file_address(href)
+    return resolve(base, href, charset), is_file_address(href)

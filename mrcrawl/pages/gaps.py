@@ -8,7 +8,7 @@ from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import LINKS
 from mrcrawl.urls.links import Link, LinkKind
 
-_FEW_CHARACTERS = 300
+_FEW_CHARACTERS: Final = 300
 
 
 def gap_of(document: Document, answer: Answer, listing: bool, reader: TableReader) -> str | None:

@@ -1,5 +1,7 @@
 """Which gaps of a page count, given its place in the crawl."""
 
+from typing import Final
+
 from mrcrawl.pages.answers import Answer
 from mrcrawl.parse.document import Document
 from mrcrawl.parse.lists.labels import says_empty

@@ -15,7 +15,8 @@ from mrcrawl.parse.html.main_text import split_main_text
 from mrcrawl.parse.html.markup_links import Markup
 from mrcrawl.parse.html.pictures import add_pictures
 from mrcrawl.parse.html.tree import tree_of
-from mrcrawl.parse.lists.judging import ListReader
+from mrcrawl.parse.lists.judging import read_list
+from mrcrawl.parse.lists.page import ListPage
 
 MAX_HTML_BYTES: Final = 10 * 2**20
 MAX_TAGS: Final = 400_000
@@ -43,7 +44,7 @@ def read_html(body: Body, draft: Draft) -> None:
     head.finish(text, main_text)
     whole = tree_of(source).root  # The layout has taken the inline elements out of the first.
     assert whole is not None
-    ListReader(whole, links, main_text).read()
+    read_list(ListPage(whole, links, main_text))
     add_pictures(source, main_text, links)
 
 

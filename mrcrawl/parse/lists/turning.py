@@ -1,0 +1,71 @@
+"""Making links of a list's later pages, whether by address, form or script."""
+
+import re
+from typing import Final
+
+from turbohtml import Element
+
+from mrcrawl.parse.draft import collapse
+from mrcrawl.parse.lists import forms, script_pagers
+from mrcrawl.parse.lists.page import ListPage
+from mrcrawl.parse.lists.pagers import Pager
+from mrcrawl.parse.lists.rows import Run, above
+from mrcrawl.records import Gap
+from mrcrawl.urls.actions import action_of
+from mrcrawl.urls.links import MOST_PAGES, Link, LinkKind
+from mrcrawl.urls.normalize import host_of
+from mrcrawl.urls.posted import posted_url
+
+_ONLY_PAGE: Final = re.compile(r"(?<![\d/])1 ?/ ?1(?![\d/])")
+
+
+def turn(page: ListPage, pager: Pager, entries: Run | None) -> Gap | None:
+    """Mark the links to later pages, and say if there is one that cannot be had."""
+    url = page.draft.url
+    for number, node in pager.numbered:
+        if (target := page.target(node)) and pager.number < number <= MOST_PAGES:
+            _add_page(page, target, str(number))
+    if pager.next is None or _ONLY_PAGE.search(above(pager.next, 2).text[:500]):
+        return None
+    if pager.number >= MOST_PAGES:
+        return Gap.ALL_NEW
+    code = forms.handler_of(pager.next)
+    target = page.target(pager.next)
+    if target and target != url and "PostBack" not in code:
+        return None if _add_page(page, target, pager.next.text) else Gap.PAGER
+    if _submit(page, pager.next, pager.number and pager.number + 1):
+        return None
+    if target == url and not code:
+        return None  # The last page's link to the next often leads back to it.
+    return Gap.PAGER if page.has_scripts or code else None
+
+
+def turn_by_script(page: ListPage) -> Gap | None:
+    hrefs, count = script_pagers.pages(page.scripts)
+    targets = [target for href in hrefs if (target := page.resolve(href))]
+    for target in targets:
+        page.draft.links[target] = Link(target, kind=LinkKind.PAGER.value)
+    return Gap.ALL_NEW if count > MOST_PAGES and page.draft.url in targets[-1:] else None
+
+
+def _add_page(page: ListPage, target: str, anchor: str) -> bool:
+    url = page.draft.url
+    if target == url or host_of(target) != host_of(url):
+        return False
+    page.draft.links[target] = Link(target, collapse(anchor), kind=LinkKind.PAGER.value)
+    return True
+
+
+def _submit(page: ListPage, control: Element, number: int) -> bool:
+    draft = page.draft
+    found = forms.submission(
+        page.root, control, number, page.links.markup.scripts, draft.charset or "utf-8"
+    )
+    action = found and (page.resolve(found.action) if found.action else draft.url)
+    if not found or not action or action_of(action):
+        return False
+    if found.is_posted:
+        draft.form = found.fields
+        return _add_page(page, posted_url(action, draft.url), control.text)
+    target = page.resolve(f"{action.partition('?')[0]}?{found.fields}")
+    return bool(target and _add_page(page, target, control.text))

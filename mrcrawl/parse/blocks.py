@@ -109,20 +109,20 @@ def table_row(cells: Iterable[str]) -> str:
 
 def markdown_of(blocks: Iterable[Block]) -> str:
     pieces: list[str] = []
-    indents: list[int] = []  # Where the content of each open list item starts.
+    items: list[tuple[int, int]] = []  # Each open list item's depth, and where its content starts.
     for block in blocks:
         if isinstance(block, Paragraph) and block.label and not block.heading:
-            gap = "\n" if indents else "\n\n"
-            del indents[block.depth :]
+            gap = "\n" if items else "\n\n"
+            items = [item for item in items if item[0] < block.depth]
             own = _ORDERED.fullmatch(block.label)
-            indent = indents[-1] if indents else 0
+            indent = items[-1][1] if items else 0
             if own and indent and block.label != "1.":
                 gap = "\n\n"  # Only a list that starts at 1 may interrupt a paragraph.
             marker, text = (block.label, block.text) if own else ("-", _labelled(block))
-            indents.append(indent + len(marker) + 1)
+            items.append((block.depth, indent + len(marker) + 1))
             pieces += gap, f"{' ' * indent}{marker} {_inline(text, '<br>')}"
         else:
-            indents.clear()
+            items.clear()
             for piece in filter(None, _markdown(block)):
                 pieces += "\n\n", piece
     return "".join(pieces[1:])

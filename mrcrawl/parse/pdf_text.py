@@ -13,6 +13,7 @@ from mrcrawl.parse.symbols import TICKED, UNTICKED, in_font
 
 _GAP: Final = re.compile(r"(?<=\S) +(?=\S)")
 _LINE: Final = re.compile(r"\S[^\r\n]*")
+_BREAK: Final = re.compile(r"(?<=\S)( *)\r\n( *)(?=\S)")
 _NUMBER: Final = re.compile(r"\d[\d.,+−-]*\d")
 _REPEAT: Final = re.compile(r"(\S[^\r\n]{0,199}?) *\1")
 _SYMBOL: Final = re.compile("[\uf020-\uf0ff]")
@@ -60,7 +61,8 @@ def page_text(characters: Any, entries: list[Entry]) -> str:
         codes = (pdfium.FPDFText_GetUnicode(characters, n) for n in range(characters.count_chars()))
         text = "".join(chr(code) if code < 0x110000 else "\ufffd" for code in codes)
     page = _Page(characters.raw, text)
-    edits = [*page.overprinted(), *page.gaps(), *page.shifted(), *page.symbols()]
+    edits = [*page.overprinted(), *page.gaps(), *page.false_breaks()]
+    edits += [*page.shifted(), *page.symbols()]
     edits += map(page.placed, sorted(entries, key=lambda entry: (-entry.box.top, entry.box.left)))
     pieces, done = list[str](), 0
     for start, end, new in sorted(edits, key=lambda edit: (edit[0], edit[0] < edit[1], -edit[1])):
@@ -152,6 +154,17 @@ class _Page:
                     and width > 0.9 * (right.top - right.bottom) > 0
                 ):
                     yield start, end, "\t"
+
+    def false_breaks(self) -> Iterator[_Edit]:
+        """PDFium may end a line at a raised or lowered sign, although the line goes on."""
+        for found in _BREAK.finditer(self.text):
+            start, end = found.span()
+            last, first = self.box(start - 1), self.box(end)
+            low, gap = min(last.height, first.height), first.left - last.right
+            shared = min(last.top, first.top) - max(last.bottom, first.bottom)
+            if shared > 0.3 * low and -0.2 * low < gap < low:
+                are_digits = (self.text[start - 1] + self.text[end]).isdecimal()
+                yield start, end, " " if are_digits or found[1] or found[2] or gap > low / 5 else ""
 
     def overprinted(self) -> Iterator[_Edit]:
         """Text that is drawn again a little apart, for bold or a shadow."""

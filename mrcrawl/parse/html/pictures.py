@@ -19,7 +19,8 @@ _NO_SCAN: Final = re.compile(r"(?i)\.(?:gif|svg|ico)(?:$|\?)")
 _FURNITURE: Final = re.compile(
     r"(?i)logo|banner|icon|qr_?code|(?<![a-z])(?:qr|ewm|ads?|bg|top|head(?:er)?|foot(?:er)?|nav"
     r"|menu|side(?:bar)?|btn|share|code|focus|hero|cover|photos?|dsc[fn]?)(?![a-z])|erweima|weixin|wechat"
-    r"|avatar|thumb|slide|swiper|carousel|galler|album|lightbox|captcha|spacer|loading|二维码"
+    r"|avatar|thumb|slide|swiper|carousel|galler|album|lightbox|spacer|loading|二维码"
+    r"|captcha|checkcode|vcode|yzm|验证码"
 )
 _TEMPLATE_FOLDER: Final = re.compile(r"(?i)/(?:static|assets|templates?|themes?|skins?|css)/")
 _FRAMES: Final = frozenset(("header", "footer", "nav", "aside", "button", "noscript"))
@@ -72,6 +73,8 @@ def _is_content(node: Element, target: str, links: PageLinks) -> bool:
         return False
     if _FURNITURE.search(f"{path} {node.attr('alt') or ''}") or _TEMPLATE_FOLDER.search(f"/{path}"):
         return False
+    if isinstance(node.parent, Element) and node.parent.select_one("input:not([type=hidden])"):
+        return False  # A code to be typed in.
     element: object = node
     for steps in range(40):
         if not isinstance(element, Element) or element.tag == "body":

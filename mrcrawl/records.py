@@ -186,6 +186,8 @@ class URLInfo(NamedTuple):
     """Set only if the page names another URL than its own."""
     checksum: int | None = None
     """Of its text, whatever the order of its parts."""
+    current_until: Time | None = None
+    """The time in the page's field that `expires`; without a zone, the latest that it can be."""
 
 
 class HTMLPage(NamedTuple):
@@ -229,6 +231,8 @@ class HTMLPage(NamedTuple):
     """The uses that the site refuses, such as `noai` or `ai-train=no`, between commas."""
     ocr: bool = False
     """Some of its text was read from pictures."""
+    evidence: str | None = None
+    """The passage that each typed field came from, as a JSON object."""
 
 
 class PageLink(NamedTuple):
@@ -498,5 +502,6 @@ class Parsed(NamedTuple):
     noindex: bool = False
     canonical: str | None = None
     checksum: int | None = None
+    current_until: Time | None = None
     changed: bool = False
     """It differs from the version before in more than counters, clocks and the like."""

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Final
+from typing import Any, Final
 
 from mrcrawl.driver.progress import Progress
 
@@ -71,3 +71,10 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
 
     with bar, log_lines(lambda line: console.print(line, soft_wrap=True)):
         yield show
+
+
+def cited(proof: dict[str, Any]) -> str:
+    """The passage that a field's value came from, and its file."""
+    file = ", ".join(proof[key] for key in ("url", "member") if key in proof)
+    notes = [f"in {file}"] * bool(file) + ["read by OCR"] * proof.get("ocr", False)
+    return ", ".join([f'from "{proof["passage"]}"', *notes])

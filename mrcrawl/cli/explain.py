@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 
-from mrcrawl.cli.display import printable
+from mrcrawl.cli.display import cited, printable
 from mrcrawl.cli.flags import add_store
 from mrcrawl.cli.sites import site_lines
 from mrcrawl.reports.explain import Explanation, explain
@@ -35,6 +35,9 @@ def _lines(about: Explanation) -> Iterator[str]:
         yield from site_lines(about.site, "Site      ", f"{about.site.host} is {about.site.health}")
     for known in about.learnt:
         yield f'Rule      "{known.name}", learnt {iso(known.learnt_at)}: {known.evidence}'
+    for name, value in about.values.fields.items():
+        proof = about.values.evidence.get(name)
+        yield f"Field     {name}: {value}" + (f", {cited(proof)}" if proof else "")
     if about.info and not about.attempts:
         yield "Attempts  none"
     for number, fetch in enumerate(about.attempts):

@@ -20,7 +20,7 @@ def add_settings(parser: argparse.ArgumentParser, only: Collection[str] | None =
     for name, field in Settings.model_fields.items():
         kind = field.annotation
         tables = get_origin(kind) is dict or any(
-            hasattr(a, "model_fields") for a in get_args(kind)[:1]
+            hasattr(a, "model_fields") for a in (kind, *get_args(kind)[:1])
         )
         if tables or (only is not None and name not in only):
             continue

@@ -21,6 +21,7 @@ COMMANDS: Final = {
     "status": "show what a store holds, and what has failed",
     "explain": "say why a URL is, or is not, in a crawl",
     "rules": "print the site rules that a crawl has learnt, as TOML",
+    "preset": "print a shipped preset, to copy and change",
     "export": "write a table as JSON lines, CSV, xlsx or Parquet",
     "changes": "list the pages that are new, changed or gone",
     "rank": "compute in-links, PageRank, HITS and SiteRank",

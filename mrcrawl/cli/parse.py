@@ -10,7 +10,7 @@ from typing import Any, Final
 from urllib.parse import quote
 
 from mrcrawl.base.errors import UsageError
-from mrcrawl.cli.display import printable
+from mrcrawl.cli.display import cited, printable
 from mrcrawl.cli.flags import add_settings, given_settings
 from mrcrawl.export.writers import json_lines
 from mrcrawl.parse.document import Body, Document
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a file")
     parser.add_argument("--main-text", action="store_true", help="leave out menus and footers")
     parser.add_argument("--url", help="the file's address, for its links and for site rules")
-    add_settings(parser, PARSE_FLAGS | {"hooks", "hook_timeout", "keywords"})
+    add_settings(parser, PARSE_FLAGS | {"preset", "hooks", "hook_timeout", "keywords"})
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
             continue
         if len(arguments.files) > 1:
             _print(f"==> {name} ({document.format}) <==")
-        if settings.sites or settings.hooks:
+        if settings.site_rules or settings.hooks:
             _print(printable("\n".join(_findings(trial, body, document))))
         else:
             _print(document.main_text if arguments.main_text else document.text)
@@ -82,7 +82,10 @@ def _findings(trial: Trial, body: Body, document: Document) -> Iterator[str]:
     yield f"published: {document.published or '(not found)'}"
     wanted = [field.name for field in (body.plan.fields if body.plan else ())]
     found = dict.fromkeys(wanted, "(not found)") | (document.fields or {})
-    yield from (f"{k}: {v}" for k, v in found.items() if k not in ("title", "published"))
+    for name in (name for name in found if name not in ("title", "published")):
+        yield f"{name}: {found[name]}"
+        if proof := (document.evidence or {}).get(name):
+            yield f"    {cited(proof)}"
     yield ""
     for link in document.links:
         reason = trial.rejection(body.url, link)

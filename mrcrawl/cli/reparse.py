@@ -13,7 +13,10 @@ from mrcrawl.settings.topics import TopicSettings
 def configure(parser: argparse.ArgumentParser) -> None:
     add_store(parser)
     add_settings(
-        parser, RUNNER_FLAGS | PARSE_FLAGS | {"hooks", "hook_timeout", *TopicSettings.model_fields}
+        parser,
+        RUNNER_FLAGS
+        | PARSE_FLAGS
+        | {"preset", "hooks", "hook_timeout", *TopicSettings.model_fields},
     )
 
 

@@ -36,7 +36,7 @@ def note_changes(backlog: Backlog, new: Settings, old: Settings) -> None:
 def _reads_more(new: Settings, old: Settings) -> bool:
     """Whether something is looked for in bodies that was not before."""
     threshold = new.has_topic and new.topic_threshold != old.topic_threshold
-    return threshold or (new.assets and not old.assets)
+    return threshold or new.fields != old.fields or (new.assets and not old.assets)
 
 
 def _ignoring_nofollow(settings: Settings) -> set[str]:
@@ -47,6 +47,9 @@ def _sites_changed(new: Settings, old: Settings) -> set[str]:
     """The hosts of the rules that are new, changed or gone."""
     changed = [n for n in new.sites | old.sites if new.sites.get(n) != old.sites.get(n)]
     rules = [rule for n in changed for rule in (new.sites.get(n), old.sites.get(n)) if rule]
+    # A field's type holds in every rule that names it.
+    retyped = {n for n in new.field_names if new.typed_fields.get(n) != old.typed_fields.get(n)}
+    rules += [rule for rule in new.sites.values() if retyped & rule.fields.keys()]
     searched = (url for rule in rules for search in rule.search for url in search.names.values())
     return {host for rule in rules for host in rule.hosts} | {
         host_of(normalize(url) or url) for url in searched

@@ -24,7 +24,8 @@ def _values(column: pa.Array) -> list[Any]:
     if pa.types.is_timestamp(kind):
         # Without a zone, Arrow formats the UTC time, and needs no time zone database.
         times = column.cast(pa.timestamp(kind.unit)).cast(pa.string()).to_pylist()
-        return [time and time.replace(" ", "T") + "Z" for time in times]
+        zone = "Z" if kind.tz else ""
+        return [time and time.replace(" ", "T") + zone for time in times]
     if pa.types.is_float32(kind):
         # By way of its shortest spelling, so that 0.1 does not become 0.10000000149011612.
         column = column.cast(pa.string()).cast(pa.float64())

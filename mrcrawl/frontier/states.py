@@ -117,6 +117,7 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
         noindex=parsed.noindex,
         canonical=parsed.canonical,
         checksum=parsed.checksum,
+        current_until=parsed.current_until,
         duplicate_of=info.duplicate_of if parsed.text_digest == info.text_digest else None,
     )
 

@@ -1,6 +1,7 @@
 """A parsed document, as the user's rules and hooks leave it."""
 
 from dataclasses import replace
+from typing import Any
 
 from mrcrawl.parse.dates import parse_date
 from mrcrawl.parse.document import Document
@@ -43,7 +44,13 @@ def _read_back(url: str, page: ParsedPage, document: Document) -> Document:
             links[link.target] = link
         elif target := resolve(url, link.target):
             links.setdefault(target, Link(target, _text(link.anchor)))
-    fields = {_text(name): _text(str(v)) for name, v in page.fields.items() if v is not None}
+    fields: dict[str, Any] = {
+        _text(name): _text(str(v)) for name, v in page.fields.items() if v is not None
+    }
+    read = document.fields or {}
+    kept = {name for name, value in read.items() if page.fields.get(name) == value}
+    fields |= {name: read[name] for name in kept}
+    evidence = {name: proof for name, proof in (document.evidence or {}).items() if name in kept}
     main_text, markdown = _text(page.main_text), document.markdown
     if markdown is not None and main_text != document.main_text:
         markdown = paragraphs(main_text)
@@ -55,6 +62,7 @@ def _read_back(url: str, page: ParsedPage, document: Document) -> Document:
         markdown=markdown,
         links=list(links.values()),
         fields=fields if fields or document.fields is not None else None,
+        evidence=evidence or None,
     )
 
 
@@ -67,6 +75,6 @@ def _promote(document: Document) -> Document:
     if not document.fields:
         return document
     fields = dict(document.fields)
-    title = fields.pop("title", document.title)
-    published = parse_date(fields.pop("published", "")) or document.published
+    title = str(fields.pop("title", document.title))
+    published = parse_date(str(fields.pop("published", ""))) or document.published
     return replace(document, title=title, published=published, fields=fields)

@@ -17,6 +17,7 @@ from mrcrawl.pages.hooked import finish
 from mrcrawl.pages.link_rows import LinkRows
 from mrcrawl.pages.versions import is_changed
 from mrcrawl.parse.document import Body, Document
+from mrcrawl.parse.fields.stored import LAST_ZONE, end_of
 from mrcrawl.parse.filenames import file_name
 from mrcrawl.parse.options import parse_options
 from mrcrawl.parse.process.supervisor import parse_all
@@ -24,7 +25,7 @@ from mrcrawl.records import Cause, Change, HTMLPage, Outcome, Parsed
 from mrcrawl.rules.hooks import Hooks
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
-from mrcrawl.settings.rules import TAKEN
+from mrcrawl.settings.fields import TAKEN
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import PAGES
 from mrcrawl.topics.topic import Topic
@@ -167,10 +168,14 @@ class Reading:
             canonical=document.canonical,
             noindex=document.noindex,
             opt_out=document.opt_out,
+            evidence=json.dumps(document.evidence, ensure_ascii=False)
+            if document.evidence
+            else None,
         )
         listing = self.rules.is_list(url, answer.host)
         listing = is_list(url, document) if listing is None else listing
         foreign = foreign_files(found, answer.host) if follow else []
+        expiry = (document.fields or {}).get(self.settings.expiry_field or "")
         parsed = Parsed(
             url=url,
             host=answer.host,
@@ -186,6 +191,7 @@ class Reading:
             noindex=document.noindex,
             canonical=document.canonical if document.canonical != url else None,
             checksum=checksum(document.text),
+            current_until=end_of(expiry, LAST_ZONE) if expiry else None,
         )
         if answer.previous_id is None:
             self._note(answer, "new", page.record_id)

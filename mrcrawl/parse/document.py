@@ -2,18 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from mrcrawl.parse.fields.plan import FieldPlan
 from mrcrawl.urls.links import Link
-
-
-class FieldPlan(NamedTuple):
-    name: str
-    css: str | None
-    attribute: str | None
-    xpath: str | None
-    labels: tuple[str, ...]
-    regex: str | None
 
 
 class ItemPlan(NamedTuple):
@@ -93,8 +85,10 @@ class Document:
     """Some of the text was read from pictures."""
     gap: str | None = None
     """What it holds that could not be had, as a `records.Gap`."""
-    fields: dict[str, str] | None = None
+    fields: dict[str, Any] | None = None
     """None unless site rules have looked for some."""
+    evidence: dict[str, dict[str, Any]] | None = None
+    """Where each typed field was found."""
     markdown: str | None = None
     """The main text with its headings, lists, tables and links. None unless it was asked for."""
     raw_title: str = ""

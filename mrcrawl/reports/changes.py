@@ -36,7 +36,7 @@ _TOKEN: Final = (
     r"(?i)([?&])(?:\w*token|_?csrf|nonce|sid|sign(?:ature)?|expires|_?t|_|ts|time(?:stamp)?|r"
     r"|rnd|rand(?:om)?)=[^&]{6,}"
 )
-_OF_PAGE: Final = ["record_id", "title", "published", "format", "filename", "fields"]
+_OF_PAGE: Final = ["record_id", "title", "published", "format", "filename", "fields", "evidence"]
 
 
 class ChangeRow(NamedTuple):
@@ -54,6 +54,7 @@ class ChangeRow(NamedTuple):
     fetched_at: Time | None = None
     pass_number: int | None = None
     fields: str | None = None
+    evidence: str | None = None
 
 
 def changes(
@@ -62,8 +63,8 @@ def changes(
     """With `lists`, a list also has a row when only its entries have come and gone."""
     recent = period(since, [one.started_at for one in store.commit.passes])
     query = None if match is None else Query(match)
-    add_fields = with_fields(store)
-    yield add_fields(to_table(ChangeRow, [])).drop_columns("fields")
+    hidden = sorted({"fields", "evidence"} - set(store.settings.field_names))
+    yield with_fields(store, 0)(to_table(ChangeRow, [])).drop_columns(hidden)
     for number in store.commit.filled(CHANGES):
         pieces = store.scan(CHANGES, number, ["url", "pass_number", "fetched_at"])
         touched = pc.unique(pa.concat_tables(piece.filter(recent) for piece in pieces)["url"])
@@ -72,7 +73,8 @@ def changes(
             touched = touched.filter(pc.invert(pc.match_substring_regex(touched, r"#\w+=")))
         if len(touched):
             bucket = _Bucket(store, number, touched, recent, query, lists)
-            yield from (add_fields(rows).drop_columns("fields") for rows in bucket.rows())
+            add_fields = with_fields(store, number, touched)
+            yield from (add_fields(rows).drop_columns(hidden) for rows in bucket.rows())
 
 
 class _Bucket:
@@ -199,6 +201,7 @@ class _Bucket:
             fetched_at=change.fetched_at,
             pass_number=change.pass_number,
             fields=page.fields,
+            evidence=page.evidence,
         )
 
     def _difference(self, old: HTMLPage, new: HTMLPage, info: URLInfo) -> str | None:

@@ -10,6 +10,7 @@ from mrcrawl.base.errors import UsageError
 from mrcrawl.frontier.attachments import rank_of
 from mrcrawl.frontier.roots import StoredScope
 from mrcrawl.records import Attachment, Fetch, PageLink, State, URLInfo
+from mrcrawl.reports.fields import Values, values_of_page
 from mrcrawl.reports.health import SiteHealth, Sites
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.remedies import MISSING
@@ -34,6 +35,7 @@ class Explanation(NamedTuple):
     """The learnt rules that bear on it, or on the page that leads to it."""
     site: SiteHealth | None = None
     """The health of its site, if that is not ok."""
+    values: Values = Values({}, {})
 
 
 def explain(store: Store, typed: str) -> Explanation:
@@ -43,7 +45,8 @@ def explain(store: Store, typed: str) -> Explanation:
     # An attachment on another host belongs to the site that links to it.
     sites, hosts = Sites(store), map(host_of, [about.url, *about.path[-2:-1]])
     unwell = (health for health in map(sites.of_host, hosts) if health.health != Health.OK)
-    return about._replace(learnt=learnt, site=next(unwell, None))
+    values = values_of_page(store, about.url)
+    return about._replace(learnt=learnt, site=next(unwell, None), values=values)
 
 
 def _explain(store: Store, typed: str) -> Explanation:

@@ -40,9 +40,9 @@ def current_pages(
 def pages(
     store: Store, markdown: bool = False, permitted: bool = False, on_topic: bool = False
 ) -> Iterator[pa.Table]:
-    add_fields, settings = with_fields(store), store.settings
+    settings = store.settings
     for bucket in store.commit.filled(PAGES) or [0]:
-        add_ranks = with_ranks(store, bucket)
+        add_ranks, add_fields = with_ranks(store, bucket), with_fields(store, bucket)
         for piece in chain([to_table(HTMLPage, [])], current_pages(store, bucket)):
             is_on_topic = pc.greater_equal(piece["relevance"], settings.topic_threshold)
             piece = with_columns(piece, on_topic=is_on_topic)

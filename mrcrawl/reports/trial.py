@@ -47,7 +47,7 @@ class Trial:
                 return self._rules.plan(url, 0, None)
         if has_address:
             return self._rules.plan(body.url, 1, None)
-        fields = Site(list(self._settings.sites.values())).fields
+        fields = Site(self._settings.site_rules).fields
         return PagePlan(fields) if fields else None
 
     def finish(self, body: Body, document: Document) -> Document:

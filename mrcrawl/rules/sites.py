@@ -8,10 +8,12 @@ from typing import Final, Self
 from mrcrawl.base.errors import UsageError
 from mrcrawl.base.patterns import compiled
 from mrcrawl.base.templates import fill_url
-from mrcrawl.parse.document import FieldPlan, ItemPlan, PagePlan
+from mrcrawl.parse.document import ItemPlan, PagePlan
+from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
 from mrcrawl.records import Learnt
 from mrcrawl.rules.learnt import LearntRule, LearntTable
 from mrcrawl.rules.searches import Query, keywords_of, last_page, read_place
+from mrcrawl.settings.fields import FieldRule
 from mrcrawl.settings.rules import Pager, RuleSettings, SiteRule
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.urls.links import looks_like_file
@@ -41,10 +43,7 @@ class Site:
         self._skipped = [compiled(p) for rule in own for p in rule.skip]
         self._rendered = [(compiled(p), rule.render_until) for rule in rules for p in rule.render]
         fields = {name: f for rule in reversed(rules) for name, f in rule.fields.items()}
-        self.fields = tuple(
-            FieldPlan(name, f.css, f.attribute, f.xpath, f.label, f.regex)
-            for name, f in fields.items()
-        )
+        self.fields = tuple(_field_plan(name, rule) for name, rule in fields.items())
 
     def learnt_of(self, *urls: str) -> list[LearntRule]:
         """The learnt rules that pick one of the URLs, or that hold for the whole host."""
@@ -98,6 +97,22 @@ class Site:
         return None
 
 
+def _field_plan(name: str, rule: FieldRule) -> FieldPlan:
+    places = [rule] * rule.says_where + list(rule.places)
+    return FieldPlan(
+        name=name,
+        places=tuple(PlacePlan._make(getattr(p, k) for k in PlacePlan._fields) for p in places),
+        type=rule.type,
+        choices=tuple(rule.choices.items()),
+        not_after=rule.not_after,
+        unless=rule.unless,
+        until=rule.until,
+        part=rule.part,
+        currency=rule.currency,
+        when=tuple(rule.when.items()),
+    )
+
+
 def _page(pager: Pager, url: str, groups: dict[str, str], number: int) -> str:
     values = groups | {"page": pager.first + number * pager.step}
     href = fill_url(pager.url, values.__getitem__, in_path=_URL_SIGNS, in_query="%+")
@@ -115,7 +130,7 @@ class SiteRules:
         self._by_name: dict[str, list[SiteRule]] = defaultdict(list)
         self._sites: dict[str, Site] = {}
         self._rules, self._learnt = settings.sites, LearntTable(None)
-        for rule in settings.sites.values():
+        for rule in settings.site_rules:
             for name in rule.hosts:
                 self._by_name[name].append(rule)
         self._searches = {

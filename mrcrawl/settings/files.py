@@ -13,7 +13,8 @@ from pydantic import BaseModel
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.base.text import decode_text, guess_note
-from mrcrawl.settings import RUN_ONLY, Settings
+from mrcrawl.records import HTMLPage
+from mrcrawl.settings import RUN_ONLY, Settings, presets
 
 log = logging.getLogger("mrcrawl")
 
@@ -57,11 +58,20 @@ class Remembered(BaseModel):
 
     file: dict[str, Any] = {}
     flags: dict[str, Any] = {}
+    preset: dict[str, Any] = {}
+    """What the preset held, so that a change to it is noticed."""
 
     def updated(self, flags: Settings, file: Settings | None) -> "Remembered":
         from_file = self.file if file is None else file.given()
         kept = {k: v for k, v in self.flags.items() if file is None or k not in from_file}
-        return Remembered(file=from_file, flags=kept | flags.given())
+        kept |= flags.given()
+        preset = (from_file | kept).get("preset")
+        beneath = read_settings(presets.file_of(preset)).given() if preset else {}
+        if beneath.get("preset"):
+            raise UsageError(f"{preset}: a preset cannot name another. Copy that one into it.")
+        combined = Remembered(file=from_file, flags=kept, preset=beneath)
+        _check_names(combined)
+        return combined
 
     def lasting(self) -> "Remembered":
         """Without what bounds one run only."""
@@ -69,7 +79,19 @@ class Remembered(BaseModel):
             {name: value for name, value in given.items() if name not in RUN_ONLY}
             for given in (self.file, self.flags)
         )
-        return Remembered(file=file, flags=flags)
+        return Remembered(file=file, flags=flags, preset=self.preset)
 
     def settings(self) -> Settings:
-        return Settings(**self.file | self.flags)
+        """The user's tables are added to the preset's, key by key."""
+        own = self.file | self.flags
+        tables = {k: v | own.get(k, {}) for k, v in self.preset.items() if isinstance(v, dict)}
+        return Settings(**self.preset | own | tables)
+
+
+def _check_names(remembered: Remembered) -> None:
+    """Refuse a condition that names no field, which would never hold."""
+    settings = remembered.settings()
+    named = settings.notices.names.union(*(rule.when for rule in settings.typed_fields.values()))
+    unknown = named - {*settings.field_names, *HTMLPage._fields, "files"}
+    if unknown and not settings.hooks:
+        raise UsageError(f"[notices] or a `when` names the field {min(unknown)}; there is none.")

@@ -4,12 +4,13 @@ import codecs
 import hashlib
 import re
 from functools import cached_property
-from typing import Annotated, Any, Final, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from mrcrawl.base.templates import names_in
-from mrcrawl.records import HTMLPage, Rank
+from mrcrawl.settings import presets
+from mrcrawl.settings.fields import OWN_COLUMNS, Css, FieldRule, Fields, NoticeRule, Texts
 from mrcrawl.settings.values import (
     Duration,
     File,
@@ -22,35 +23,6 @@ from mrcrawl.settings.values import (
 )
 from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.urls.normalize import normalize
-
-OWN_COLUMNS: Final = ("title", "published")
-"""A field of one of these names replaces what the parser has found."""
-TAKEN: Final = {
-    *(name for name in HTMLPage._fields if name not in HTMLPage._field_defaults),
-    *Rank._fields,
-    *"on_topic change difference host anchor pass_number".split(),
-}
-"""The columns that no field may be named after. In the others, such as `author`, a field wins."""
-
-
-def _css(selector: str) -> str:
-    from turbohtml import Element
-
-    try:
-        Element("html").select(selector)
-    except (ValueError, RecursionError):
-        raise ValueError(f"{selector!r} is no CSS selector") from None
-    return selector
-
-
-def _xpath(path: str) -> str:
-    from lxml import etree
-
-    try:
-        etree.Element("html").xpath(path)
-    except (etree.XPathError, ValueError):
-        raise ValueError(f"{path!r} is no XPath") from None
-    return path
 
 
 def _encoding(name: str) -> str:
@@ -71,28 +43,7 @@ def _shorthand(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
 
 
-Css = Annotated[str, AfterValidator(_css)]
-Texts = Annotated[tuple[str, ...], Listed]
 Keywords = Annotated[Texts, AfterValidator(_keywords)]
-
-
-class FieldRule(Section):
-    """Where a field stands. Of `css`, `xpath` and `label`, the first that finds text counts."""
-
-    css: Css | None = None
-    attribute: str | None = None
-    xpath: Annotated[str, AfterValidator(_xpath)] | None = None
-    label: Texts = ()
-    regex: Pattern | None = None
-    """Narrows what the others find; alone, it searches the text."""
-
-    @model_validator(mode="after")
-    def _says_where(self) -> Self:
-        if not (self.css or self.xpath or self.regex or any(map(str.strip, self.label))):
-            raise ValueError("a field needs a label, css, xpath or regex")
-        if self.attribute and not self.css:
-            raise ValueError("attribute needs css")
-        return self
 
 
 class Paging(Section):
@@ -172,7 +123,7 @@ class SiteRule(Section):
     keep: Patterns = ()
     pager: Annotated[Pager, _shorthand("url")] | None = None
     search: Annotated[tuple[Search, ...], Listed] = ()
-    fields: dict[str, Annotated[FieldRule, _shorthand("label")]] = Field(default_factory=dict)
+    fields: Fields = Field(default_factory=dict)
     render: Patterns = ()
     render_until: Css | None = None
 
@@ -183,8 +134,6 @@ class SiteRule(Section):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if taken := (self.fields.keys() & TAKEN) - set(OWN_COLUMNS):
-            raise ValueError(f"the exports have a column {min(taken)}; give the field another name")
         if self.pager:
             if not self.list:
                 raise ValueError("a pager needs a list pattern, to say which pages it turns")
@@ -215,6 +164,12 @@ def _named_after_hosts(sites: Any) -> Any:
 
 
 class RuleSettings(Section):
+    preset: Annotated[str, AfterValidator(presets.named)] | None = None
+    """A shipped preset's name (see `mrcrawl preset`), or a settings file, beneath your own."""
+    fields: Fields = Field(default_factory=dict)
+    """The fields of every site, by name."""
+    notices: NoticeRule = Field(default_factory=NoticeRule)
+    """Which pages are notices, and how they bear on each other."""
     sites: Annotated[dict[str, SiteRule], BeforeValidator(_named_after_hosts)] = Field(
         default_factory=dict
     )
@@ -236,7 +191,44 @@ class RuleSettings(Section):
     def renders(self) -> bool:
         return any(rule.render for rule in self.sites.values())
 
+    @cached_property
+    def typed_fields(self) -> dict[str, FieldRule]:
+        """The rule that gives each typed column its type."""
+        typed = [(name, field) for name, field in self._field_rules() if field.type]
+        return dict(reversed(typed))
+
+    @cached_property
+    def site_rules(self) -> list[SiteRule]:
+        """`sites`, and last a rule for the common fields. Each field has its column's type."""
+        common = [SiteRule.model_construct(hosts=("*",), fields=self.fields)] if self.fields else []
+        typed = self.typed_fields
+        return [
+            rule.model_copy(
+                update={"fields": {n: f.typed_as(typed.get(n)) for n, f in rule.fields.items()}}
+            )
+            if rule.fields
+            else rule
+            for rule in [*self.sites.values(), *common]
+        ]
+
     @property
     def field_names(self) -> list[str]:
-        names = (name for rule in self.sites.values() for name in rule.fields)
+        names = (n for name, field in self._field_rules() for n in (name, field.currency) if n)
         return [name for name in dict.fromkeys(names) if name not in OWN_COLUMNS]
+
+    @cached_property
+    def expiry_field(self) -> str | None:
+        """The field that says until when a page is current."""
+        return next((name for name, field in self._field_rules() if field.expires), None)
+
+    def _field_rules(self) -> list[tuple[str, FieldRule]]:
+        tables = (self.fields, *(rule.fields for rule in self.sites.values()))
+        return [pair for table in tables for pair in table.items()]
+
+    @model_validator(mode="after")
+    def _one_type_a_column(self) -> Self:
+        types: dict[str, str] = {}
+        for name, field in self._field_rules():
+            if field.type and (first := types.setdefault(name, field.type)) != field.type:
+                raise ValueError(f"the field {name} has two types, {first} and {field.type}")
+        return self

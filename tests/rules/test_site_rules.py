@@ -8,7 +8,8 @@ from sites import Reply, crawl, page, redirect, rows
 
 from mrcrawl import Settings, UsageError
 from mrcrawl.cli.main import main
-from mrcrawl.parse.document import Body, FieldPlan, PagePlan, ParseOptions
+from mrcrawl.parse.document import Body, PagePlan, ParseOptions
+from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
 from mrcrawl.parse.formats import parse
 from mrcrawl.reports.explain import explain
 
@@ -172,7 +173,9 @@ def test_wrong_rule_is_named(sites, message):
 def test_selectors_copied_from_a_browser_fit_an_untidy_page(rows):
     content = "<div id=facts><template><p>{{ buyer }}</p></template><p>The library</p></div>"
     places = [("#facts > p:nth-child(2)", None), ("p", None), (None, "//div[@id='facts']/*[2]")]
-    fields = [FieldPlan(str(n), css, None, path, (), None) for n, (css, path) in enumerate(places)]
+    fields = [
+        FieldPlan(str(n), (PlacePlan(css, None, path),)) for n, (css, path) in enumerate(places)
+    ]
     data = ("<div class=row>" * rows + content).encode()
     body = Body("http://a.test/", data, "text/html", plan=PagePlan(tuple(fields)))
     assert parse(body, ParseOptions()).fields == dict.fromkeys("012", "The library")

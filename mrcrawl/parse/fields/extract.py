@@ -5,23 +5,17 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Final
 
-from lxml import etree
-from turbohtml import Node
-from w3lib.encoding import html_to_unicode
-
-from mrcrawl.base.patterns import SlowPatternError, compiled
 from mrcrawl.base.templates import fill_url
-from mrcrawl.parse.document import Body, Document, FieldPlan, ItemPlan, PagePlan
+from mrcrawl.parse.document import Body, Document, ItemPlan, PagePlan
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, MAX_LINKS, one_line
-from mrcrawl.parse.fields.labels import value_by_label
+from mrcrawl.parse.fields.reading import read_fields
+from mrcrawl.parse.fields.source import Source
 from mrcrawl.parse.html.tree import tree_of
 from mrcrawl.urls.links import Link, LinkKind
 from mrcrawl.urls.normalize import resolve
 
-MAX_VALUE_CHARACTERS: Final = 10_000
 _PADDED_JSON: Final = re.compile(r"\s*(?:[\w$.]+\s*\(\s*)?(?=[\[{])")
 
 
@@ -29,41 +23,8 @@ class _RuleError(Exception):
     pass
 
 
-class _Page:
-    def __init__(self, body: Body, document: Document) -> None:
-        self.body, self.document = body, document
-        self.problems: dict[str, None] = {}
-
-    def search(self, pattern: str, text: str) -> str:
-        """The first group that took part, or the whole match if there is none."""
-        try:
-            match = compiled(pattern).search(text, "this page")
-        except SlowPatternError as error:
-            self.problems[f"site rule: {error}"] = None
-            return ""
-        return next(filter(None, match.groups() or [match[0]]), "") if match else ""
-
-    @property
-    def parse_error(self) -> str | None:
-        return "; ".join(filter(None, [self.document.parse_error, *self.problems])) or None
-
-    @cached_property
-    def source(self) -> str:
-        return html_to_unicode(self.body.content_type, self.body.data, url=self.body.url)[1]
-
-    @cached_property
-    def tree(self) -> Node:
-        return tree_of(self.source)
-
-    @cached_property
-    def xml(self) -> Any:
-        """The tree as a browser builds it, so that a path copied from one fits."""
-        parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
-        return etree.fromstring(self.tree.html.encode(), parser)
-
-
 def follow_plan(body: Body, document: Document, plan: PagePlan) -> Document:
-    page, links, later = _Page(body, document), [], plan.later
+    page, links, later = Source(body, document), [], plan.later
     try:
         if plan.items:
             links = list(_items(page, plan.items))[:MAX_LINKS]
@@ -77,37 +38,13 @@ def follow_plan(body: Body, document: Document, plan: PagePlan) -> Document:
     links += [Link(url, kind=LinkKind.PAGER.value) for url in later]
     ruled = {link.target for link in links}
     links += [link for link in document.links if link.target not in ruled]
-    fields = {field.name: value for field in plan.fields if (value := _field(page, field))}
+    fields, evidence = read_fields(page, plan.fields) if plan.fields else (None, None)
     return replace(
-        document, links=links, fields=fields if plan.fields else None, parse_error=page.parse_error
+        document, links=links, fields=fields, evidence=evidence, parse_error=page.parse_error
     )
 
 
-def _field(page: _Page, field: FieldPlan) -> str | None:
-    for text in _places(page, field):
-        value = page.search(field.regex, text) if field.regex else text
-        if value := one_line(value, MAX_VALUE_CHARACTERS):
-            return value
-    return None
-
-
-def _places(page: _Page, field: FieldPlan) -> Iterator[str]:
-    document = page.document
-    if field.css and document.format == "html":
-        for node in page.tree.select(field.css):
-            yield (node.attr(field.attribute) or "") if field.attribute else node.text
-    if field.xpath and document.format == "html":
-        found = page.xml.xpath(field.xpath)
-        for item in found if isinstance(found, list) else [found]:
-            yield "".join(item.itertext()) if etree.iselement(item) else str(item)
-    for text in dict.fromkeys([document.main_text, document.text]):
-        if field.labels:
-            yield value_by_label(text, field.labels) or ""
-        elif not field.css and not field.xpath:
-            yield text
-
-
-def _items(page: _Page, plan: ItemPlan) -> Iterator[Link]:
+def _items(page: Source, plan: ItemPlan) -> Iterator[Link]:
     start = _PADDED_JSON.match(page.source)
     try:
         answer = json.JSONDecoder(strict=False).raw_decode(page.source, start.end() if start else 0)

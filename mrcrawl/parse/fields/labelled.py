@@ -1,0 +1,239 @@
+"""The valid values that stand by a field's labels in one text."""
+
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Final, NamedTuple
+
+from mrcrawl.parse.fields.amounts import as_json, read_money, read_number
+from mrcrawl.parse.fields.names import is_nothing, read_code, read_name, read_passage, read_text
+from mrcrawl.parse.fields.occurrences import Labels, Occurrence
+from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
+from mrcrawl.parse.fields.source import Source
+from mrcrawl.parse.fields.text import NUMBERING, Reading, Span, Text, folded_pattern, words
+from mrcrawl.parse.fields.times import read_datetime
+
+READERS: Final[dict[str | None, Callable[[Text, int, int, str], Reading | None]]] = {
+    "money": read_money,
+    "number": read_number,
+    "datetime": read_datetime,
+    "code": read_code,
+    "name": read_name,
+    "choice": read_text,
+    "text": read_text,
+    "passage": read_passage,
+}
+FIGURES: Final = ("money", "number", "datetime")
+"""The types whose values are looked for in a stretch, and which corrections replace."""
+
+_MOST_OCCURRENCES: Final = 40
+_LEAD: Final = 80
+_FILLER: Final = (
+    rf"(?:[^\w。]|\([^()]{{0,30}}\)|{words('filler')}|{words('clock')}|{words('qualifier')}"
+)
+_ONLY_FILLER: Final = re.compile(rf"(?:{NUMBERING})?{_FILLER}|{words('old')}|{words('new')})*+")
+_THEN_NEW: Final = re.compile(
+    rf"(?:[\W_]|\([^()]{{0,30}}\)|{words('auxiliary')}|{words('clock')}|[前止整]){{0,16}}?{words('new')}"
+)
+_NEW: Final = re.compile(words("new"))
+_AGE: Final = re.compile(
+    rf"(?:(?P<new>{words('new')})|{words('old')})(?:(?<![a-z])|(?= ?\w{{0,8}} ?:| ?$))"
+)
+_TOTAL: Final = re.compile(rf"\W*{words('total')}")
+
+
+class Found(NamedTuple):
+    value: Any
+    currency: str | None
+    passage: Span
+    is_new: bool = False
+    """A correction gives it in place of another."""
+    is_loose: bool = False
+    """Its label may belong to something smaller than the whole."""
+    part: str | None = None
+
+
+class FieldText:
+    """One field, looked for in one text."""
+
+    def __init__(self, source: Source, labels: Labels, plan: FieldPlan) -> None:
+        self._source, self._labels, self._plan = source, labels, plan
+        self._text, self._read = labels.text, READERS[plan.type]
+
+    def by_labels(self, place: PlacePlan) -> Iterator[Found]:
+        labels, count = self._labels, 0
+        occurrences = labels.under(place.under, place.label) if place.under else None
+        for label in occurrences or labels.anywhere(place.label):
+            if self._is_own(label, place):
+                yield from self._values(label, place)
+                if (count := count + 1) == _MOST_OCCURRENCES:
+                    return
+
+    def holds(self, patterns: tuple[str, ...], low: str) -> Any:
+        return self._source.match(folded_pattern(*patterns), low) if patterns and low else None
+
+    def _is_own(self, label: Occurrence, place: PlacePlan) -> bool:
+        if label.sign == "bare" and self._plan.type not in FIGURES:
+            is_apart = self._text.low.startswith((" ", "#"), label.end) or "#" in label.unit
+            is_plain = self._plan.type == "code" or (label.alone and self._text.is_chinese)
+            if not (is_apart and is_plain):
+                return False
+        if not label.alone and (
+            place.alone or (label.sign == "line" and self._plan.type not in FIGURES)
+        ):
+            return False
+        if self.holds(self._plan.not_after, label.before[-24:]):
+            return False
+        above = self._labels.heading_above(label.start) if place.alone else ""
+        return not self.holds(self._plan.not_after, above)
+
+    def _values(self, label: Occurrence, place: PlacePlan) -> Iterator[Found]:
+        text, is_figure = self._text, self._plan.type in FIGURES
+        if is_figure and self.has_changes and (cell := self._labels.new_column(label)):
+            is_own = cell.start <= label.start < cell.end or label.sign == "cell"
+            if is_own and (
+                reading := self._read(text, max(cell.start, label.end), cell.end, label.unit)
+            ):
+                yield Found(reading.value, reading.currency, Span(label.start, reading.end), True)
+            return
+        if (start := self._labels.beside(label)) is None:
+            yield from self._in_column(label)
+        elif place.regex:
+            narrowed = self.holds((place.regex,), text.low[start : text.cell_end(start)])
+            at, end = narrowed.span(narrowed.lastindex or 0) if narrowed else (0, 0)
+            if reading := self._read(text, start + at, start + end, label.unit):
+                yield Found(reading.value, reading.currency, Span(label.start, reading.end))
+        elif is_figure:
+            yield from self._figures(label, start)
+        elif reading := self._read(text, start, self._end(start), label.unit):
+            yield Found(
+                reading.value, None, Span(label.start, reading.end), is_loose=not label.alone
+            )
+
+    def _end(self, start: int) -> int:
+        until = self.holds(self._plan.until, self._text.low[start : start + 600])
+        return start + (until.start() if until else 600)
+
+    def _figures(self, label: Occurrence, start: int) -> Iterator[Found]:
+        text = self._text
+        if not (reading := self._read(text, start, start + _LEAD + 60, label.unit)):
+            return
+        lead = text.low[start : reading.start]
+        part = self.holds(self._plan.part, lead)
+        if part and part.start() < 12 and not _TOTAL.search(lead[part.end() :]):
+            yield from self._listed_parts(label, start + part.start())
+            return
+        if not self._leads_to_value(label, lead):
+            return
+        age = self._age(label, lead) if self.has_changes else None
+        if self.has_changes and (change := _THEN_NEW.match(text.low, reading.end)):
+            new = self._read(text, change.end(), change.end() + _LEAD + 60, label.unit)
+            gap = text.low[change.end() : new.start] if new else ""
+            if new and len(gap) < _LEAD and not self.holds(self._plan.not_after, gap):
+                reading, age = new, "new"
+        if age != "old":
+            passage = Span(label.start, reading.end)
+            name = self._part_before(label)
+            yield Found(
+                reading.value, reading.currency, passage, age == "new", not label.alone, name
+            )
+
+    def _leads_to_value(self, label: Occurrence, lead: str) -> bool:
+        """After a colon, a few words may come first. Elsewhere, only those that say nothing."""
+        if _ONLY_FILLER.fullmatch(lead):
+            return lead.count("\n") <= 4
+        breaks = r"[\t\n。;:]|\. [a-z]" + ("|," if self._plan.type != "datetime" else "")
+        return (
+            label.sign in ("colon", "cell")
+            and len(lead) <= _LEAD
+            and not re.search(breaks, lead.strip())
+            and not is_nothing(lead)
+            and not self.holds(self._plan.not_after, lead)
+        )
+
+    @cached_property
+    def has_changes(self) -> bool:
+        return self._text.says(_NEW)
+
+    def _age(self, label: Occurrence, lead: str) -> str | None:
+        """Whether the nearest mark, in the line or closing one above, says old or new."""
+        text = self._text
+        if label.is_new:
+            return "new"
+        start = max(text.line(label.start).start, label.start - 120)
+        marks = [*_AGE.finditer(text.low, start, label.start), *_AGE.finditer(lead)]
+        for line in () if marks else text.above(label.start, 6):
+            if line.end - line.start < 30 and (marks := [*_AGE.finditer(text[line])]):
+                marks = (
+                    marks if text[line].endswith(":") or marks[-1].end() == len(text[line]) else []
+                )
+                break
+        return None if not marks else "new" if marks[-1]["new"] else "old"
+
+    def _part_before(self, label: Occurrence) -> str | None:
+        """The part that a label's clause names, or that starts its line or one just above."""
+        text, patterns = self._text, self._plan.part
+        if not patterns:
+            return None
+        if part := self.holds(patterns, label.before + label.unit):
+            return _name_of(part[0])
+        for line in [text.line(label.start), *text.above(label.start, 4)]:
+            low = re.sub(
+                rf"^(?:{NUMBERING})?\W*", "", text.low[line.start : min(line.end, label.start)]
+            )
+            if (part := self.holds(patterns, low[:24])) and part.start() == 0:
+                return _name_of(part[0])
+        return None
+
+    def _listed_parts(self, label: Occurrence, at: int) -> Iterator[Found]:
+        """As in "Lot 1: £10,000; Lot 2: £20,000"."""
+        text = self._text
+        while (part := self.holds(self._plan.part, text.low[at : at + 40])) and part.start() < 16:
+            start = at + part.end()
+            if not (reading := self._read(text, start, start + _LEAD + 40, label.unit)):
+                return
+            if text.low.count("\n", start, reading.start) > 1:
+                return
+            passage, at = Span(label.start, reading.end), reading.end
+            yield Found(reading.value, reading.currency, passage, part=_name_of(part[0]))
+
+    def _in_column(self, label: Occurrence) -> Iterator[Found]:
+        """Several rows are parts, or else other things, of which none is the page's own."""
+        text, found = self._text, list[Found]()
+        for row, cell in self._labels.rows_below(label):
+            is_total = bool(self._plan.part and _TOTAL.match(text[row]))
+            stretch = cell or (row if is_total else None)
+            reading = stretch and self._read(text, *stretch, label.unit)
+            if reading and is_total:
+                yield Found(reading.value, reading.currency, Span(label.start, reading.end))
+                return
+            if reading:
+                passage = Span(label.start, reading.end)
+                found.append(Found(reading.value, reading.currency, passage, is_loose=True))
+            elif not found or not self._plan.part:
+                break
+            elif cell is None and re.search(r"\d{3}", text[row]):
+                return
+        if self._plan.part and len(found) > 1:
+            yield from (one._replace(part=f"row {n}") for n, one in enumerate(found))
+        elif len({one.value for one in found}) == 1 or self._plan.type in ("name", "passage"):
+            yield from found[:1]
+
+
+def whole_of(parts: list[Found]) -> Found | None:
+    """The sum of the first amount of each part."""
+    firsts = list({one.part: one for one in reversed(parts)}.values())
+    currencies = {one.currency for one in firsts} - {None}
+    if not firsts or len(currencies) > 1:
+        return None
+    total = as_json(sum((Decimal(str(one.value)) for one in firsts), Decimal()))
+    passage = Span(parts[0].passage.start, max(one.passage.end for one in firsts))
+    return Found(total, next(iter(currencies), None), passage, is_loose=True)
+
+
+def _name_of(part: str) -> str:
+    """包1, 第一包 and Lot 01 name the same part."""
+    part = part.translate(str.maketrans("一二三四五六七八九", "123456789"))
+    number = re.search(r"[1-9]\d*|十.?|(?<![a-z])[a-z](?![a-z])", part)
+    return number[0] if number else part

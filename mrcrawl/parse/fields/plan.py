@@ -1,0 +1,32 @@
+"""The rule of a field, as the parser's child is given it. The settings say what each key means."""
+
+from typing import NamedTuple
+
+
+class PlacePlan(NamedTuple):
+    css: str | None = None
+    attribute: str | None = None
+    xpath: str | None = None
+    path: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    regex: str | None = None
+    under: tuple[str, ...] = ()
+    phrase: tuple[str, ...] = ()
+    alone: bool = False
+    within: str = "text"
+    format: str | None = None
+    value: str | None = None
+    weak: bool = False
+
+
+class FieldPlan(NamedTuple):
+    name: str
+    places: tuple[PlacePlan, ...]
+    type: str | None = None
+    choices: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    not_after: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()
+    until: tuple[str, ...] = ()
+    part: tuple[str, ...] = ()
+    currency: str | None = None
+    when: tuple[tuple[str, tuple[str, ...]], ...] = ()

@@ -1,0 +1,61 @@
+"""Reading a document's fields."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Final
+
+from mrcrawl.parse.draft import one_line
+from mrcrawl.parse.fields.labels import value_by_label
+from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
+from mrcrawl.parse.fields.source import Source, text_of
+from mrcrawl.parse.fields.stored import is_barred
+from mrcrawl.parse.titles import letters
+
+MAX_VALUE_CHARACTERS: Final = 10_000
+
+
+def read_fields(
+    source: Source, plans: Sequence[FieldPlan]
+) -> tuple[dict[str, Any], dict[str, dict[str, Any]] | None]:
+    """Return the values that were found, and the evidence for the typed ones."""
+    fields: dict[str, Any] = {}
+    evidence: dict[str, dict[str, Any]] = {}
+    for plan in plans:
+        if not plan.type and (value := _untyped(source, plan.places[0])):
+            fields[plan.name] = value
+    if typed := tuple(plan for plan in plans if plan.type):
+        from mrcrawl.parse.fields.typed import TypedReader
+
+        reader = TypedReader(source, typed)
+        for plan in sorted(typed, key=lambda plan: bool(plan.when)):
+            if is_barred(plan.when, fields) or not (best := reader.best(plan)):
+                continue
+            if plan.name == "title" and _title_stays(source.document.title, best.value, best.weak):
+                continue
+            fields[plan.name], evidence[plan.name] = best.value, best.evidence
+            if plan.currency and best.currency:
+                fields[plan.currency] = best.currency
+    return fields, evidence or None
+
+
+def _title_stays(headline: str, name: Any, weak: bool) -> bool:
+    """A headline stays if it says most of what the field does. It often says more."""
+    own, key = letters(headline), letters(str(name))
+    pairs = [key[at : at + 2] if not key.isascii() else key[at : at + 4] for at in range(len(key))]
+    return bool(own) and (weak or 2 * sum(pair in own for pair in pairs) >= len(pairs))
+
+
+def _untyped(source: Source, place: PlacePlan) -> str | None:
+    for text in _texts(source, place):
+        value = source.search(place.regex, text) if place.regex else text
+        if value := one_line(value, MAX_VALUE_CHARACTERS):
+            return value
+    return None
+
+
+def _texts(source: Source, place: PlacePlan) -> Iterator[str]:
+    yield from map(text_of, source.selected(place))
+    for text in dict.fromkeys([source.document.main_text, source.document.text]):
+        if place.label:
+            yield value_by_label(text, place.label) or ""
+        elif not (place.css or place.xpath or place.path):
+            yield text

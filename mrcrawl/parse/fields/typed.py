@@ -1,0 +1,295 @@
+"""Choosing the best valid value of a typed field, among all the places that its rule names."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Final, NamedTuple
+
+from lxml import etree
+
+from mrcrawl.parse.draft import one_line
+from mrcrawl.parse.fields.amounts import as_json, currency_of
+from mrcrawl.parse.fields.labelled import FIGURES, READERS, FieldText, Found, whole_of
+from mrcrawl.parse.fields.names import MOST_PASSAGE_CHARACTERS, is_nothing
+from mrcrawl.parse.fields.occurrences import Labels
+from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
+from mrcrawl.parse.fields.source import Source, text_of
+from mrcrawl.parse.fields.text import CHINESE, Span, Text, fold, folded_pattern, words
+from mrcrawl.urls.normalize import host_of
+
+REACH: Final = 20_000
+"""How far into a document labels are looked for. Terms come first, and forms to fill in last."""
+_PHRASE_REACH: Final = 6000
+_MOST_MEMBERS: Final = 12
+_TOP_LINES: Final = 8
+_EVIDENCE_CHARACTERS: Final = 200
+_ARCHIVES: Final = ("zip", "rar", "7z", "tar")
+_MEMBER: Final = re.compile(
+    r"(?im)^(.{1,250}\.(?:pdf|docx?|xlsx?|wps|ofd|od[ts]|rtf|txt|html?|jpe?g|png|tiff?))$"
+)
+_MACHINE_NUMBER: Final = re.compile(r"-?\d{1,18}(?:\.\d{1,9})?")
+_RELATED: Final = re.compile(rf"\n\W*{words('related')}\W*\n")
+
+
+class Best(NamedTuple):
+    value: Any
+    currency: str | None
+    passage: str
+    place: int
+    weak: bool
+    is_new: bool = False
+    member: str | None = None
+    ocr: bool = False
+
+    @property
+    def evidence(self) -> dict[str, Any]:
+        passage = " ".join(self.passage.split())
+        if len(passage) > _EVIDENCE_CHARACTERS:
+            passage = f"{passage[: _EVIDENCE_CHARACTERS - 80]} … {passage[-77:]}"
+        marks = {"weak": self.weak, "member": self.member, "ocr": self.ocr}
+        return {"passage": passage, "place": self.place} | {k: v for k, v in marks.items() if v}
+
+    @property
+    def standing(self) -> tuple[bool, bool, int]:
+        return self.weak, not self.is_new, self.place
+
+
+class TypedReader:
+    def __init__(self, source: Source, plans: tuple[FieldPlan, ...]) -> None:
+        self._source, self._plans, self._document = source, plans, source.document
+        self._host = host_of(source.body.url)
+
+    def best(self, plan: FieldPlan) -> Best | None:
+        """What a selector finds comes first. The rest of a web page is read only if need be."""
+        if selected := self._selected[plan.name]:
+            return selected
+        is_record = self._document.format in ("json", "xml") and any(self._selected.values())
+        if is_record or self._document.listing:
+            return None
+        found = [
+            best._replace(member=member, ocr=self._document.ocr)
+            for member, labels in self._parts
+            if (best := self._in_text(plan, labels, is_side=False))
+        ]
+        if not found and self._side and (best := self._in_text(plan, self._side, is_side=True)):
+            return best._replace(weak=True)
+        return min(found, key=lambda best: best.standing, default=None)
+
+    @cached_property
+    def _selected(self) -> dict[str, Best | None]:
+        return {plan.name: next(self._selections(plan), None) for plan in self._plans}
+
+    def _selections(self, plan: FieldPlan) -> Iterator[Best]:
+        for number, place in enumerate(plan.places):
+            fits = place.format in (None, self._document.format)
+            for item in self._source.selected(place) if fits else ():
+                written = _with_unit(item) if plan.type == "money" else text_of(item)
+                written = self._source.search(place.regex, written) if place.regex else written
+                is_exact = self._document.format != "html"
+                if written.strip() and (value := self._whole(plan, place, written, is_exact)):
+                    yield Best(*value, written, number, place.weak)
+
+    def _whole(
+        self, plan: FieldPlan, place: PlacePlan, written: str, is_exact: bool = False
+    ) -> tuple[Any, str | None] | None:
+        """The value and currency of a text that holds nothing else."""
+        if place.value:
+            return place.value, None
+        text = self._text(written[:2000])
+        figure, _, unit = text.low.partition(" ")
+        if is_exact and plan.type in ("money", "number") and _MACHINE_NUMBER.fullmatch(figure):
+            currency = currency_of(unit, text) or (unit.upper() if len(unit) == 3 else None)
+            if currency or not unit:
+                is_valid = plan.type == "number" or Decimal(figure) > 0
+                return (as_json(Decimal(figure)), currency) if is_valid else None
+        if plan.type in FIGURES:
+            reading = READERS[plan.type](text, 0, len(text.low), "")
+            return (reading.value, reading.currency) if reading else None
+        value = self._checked(plan, one_line(written, MOST_PASSAGE_CHARACTERS))
+        return (value, None) if value and not is_nothing(text.low) else None
+
+    def _checked(self, plan: FieldPlan, value: Any) -> Any:
+        """The value as its column has it, or None if the rule refuses it."""
+        low, match = fold(str(value)), self._source.match
+        if plan.unless and match(folded_pattern(*plan.unless), low):
+            return None
+        fitting = (name for name, signs in plan.choices if match(folded_pattern(*signs), low))
+        return next(fitting, None) if plan.choices else value
+
+    def _in_text(self, plan: FieldPlan, labels: Labels, is_side: bool) -> Best | None:
+        field, best = FieldText(self._source, labels, plan), None
+        for number, place in enumerate(plan.places):
+            # Only a correction's new value can do better than a sure one.
+            is_sure = best and not best.weak
+            if (
+                best
+                and is_sure
+                and (best.is_new or plan.type not in FIGURES or not field.has_changes)
+            ):
+                break
+            if place.format not in (None, self._document.format) or (best and place.weak):
+                continue
+            if is_side and (place.weak or not place.label):
+                continue
+            if found := self._at_place(plan, place, field, labels.text, is_side):
+                found = found._replace(place=number)
+                best = found if best is None or found.standing < best.standing else best
+        return best
+
+    def _at_place(
+        self, plan: FieldPlan, place: PlacePlan, field: FieldText, text: Text, is_side: bool
+    ) -> Best | None:
+        if place.within != "text":
+            return self._in_heading(plan, place, field, text)
+        found = list(field.by_labels(place)) if place.label else []
+        if not found and not is_side:
+            found = list(self._by_phrases(plan, place, field, text))
+        found = [
+            one._replace(value=value)
+            for one in self._own(found, text, is_side)
+            if (value := place.value or self._checked(plan, one.value)) is not None
+        ]
+        wholes = [one for one in found if one.part is None]
+        if is_side:
+            named = all(re.search("[:\t]", text[one.passage]) for one in wholes)
+            is_sure = len({one.value for one in found}) == 1 and (named or plan.type in FIGURES)
+            wholes, found = wholes if is_sure else [], []
+        news = [one for one in wholes if one.is_new]
+        chosen = news[-1] if news else min(wholes, key=lambda one: one.is_loose, default=None)
+        if not (chosen := chosen or whole_of(found)):
+            return None
+        if plan.type == "datetime":
+            timed = (one for one in wholes if one.value.startswith(f"{chosen.value}T"))
+            chosen = next(timed, chosen)._replace(is_new=chosen.is_new)
+        passage = text.shown[chosen.passage.start : chosen.passage.end]
+        weak = place.weak or (chosen.is_loose and plan.type == "text")
+        return Best(chosen.value, chosen.currency, passage, 0, weak, chosen.is_new)
+
+    def _in_heading(
+        self, plan: FieldPlan, place: PlacePlan, field: FieldText, text: Text
+    ) -> Best | None:
+        lines = [self._document.title]
+        if place.within == "top":
+            top = text.shown[:1500].split("\n")[:_TOP_LINES]
+            lines = [line for line in top if len(line) < 160 and not self._anchor_in(fold(line))]
+        patterns = (*place.phrase, *filter(None, [place.regex]))
+        for line in filter(None, lines):
+            written = line
+            if patterns:
+                match = field.holds(patterns, fold(line))
+                written = line[slice(*_group_of(match))] if match else ""
+            if written and (value := self._whole(plan, place, written)):
+                if plan.type not in ("code", "name"):
+                    return Best(*value, line, 0, place.weak)
+                if reading := READERS[plan.type](self._text(written), 0, len(written), ""):
+                    return Best(reading.value, None, line, 0, place.weak)
+        return None
+
+    def _by_phrases(
+        self, plan: FieldPlan, place: PlacePlan, field: FieldText, text: Text
+    ) -> Iterator[Found]:
+        searches = [(phrase, _PHRASE_REACH) for phrase in place.phrase]
+        if place.regex and not (place.label or place.css or place.xpath or place.path):
+            searches.append((place.regex, REACH))
+        for pattern, reach in searches:
+            is_foreign = bool(CHINESE.search(pattern)) != text.is_chinese
+            at = 0 if not is_foreign or pattern == place.regex or text.is_mixed else reach
+            while match := field.holds((pattern,), text.low[at:reach]):
+                start, end = (at + offset for offset in _group_of(match))
+                whole = Span(at + match.start(), at + match.end())
+                at = whole.end + 1
+                if place.value:
+                    yield Found(place.value, None, whole)
+                    return
+                if reading := READERS[plan.type](text, start, end, ""):
+                    passage = Span(whole.start, whole.end if match.end() > end else reading.end)
+                    yield Found(reading.value, reading.currency, passage)
+                    return
+
+    def _own(self, found: list[Found], text: Text, is_side: bool) -> list[Found]:
+        """Leave out what a list of other pages says of them: it stands in or under their links."""
+        if not found or not self._anchors:
+            return found
+        entries: list[str | None] = []
+        for one in found:
+            line = text.line(one.passage.start)
+            anchor = self._anchor_in(text[line])
+            at = text.low.find(anchor, line.start) if anchor else line.end
+            if anchor and at <= one.passage.start < at + len(anchor):
+                entries.append("")
+                continue
+            above = (self._anchor_in(text[up]) for up in text.above(line.start, 4))
+            entries.append(anchor if at < one.passage.start else next(filter(None, above), None))
+        is_list = is_side or len(set(filter(None, entries))) > 1
+        pairs = zip(found, entries, strict=True)
+        return [one for one, entry in pairs if entry is None or (entry and not is_list)]
+
+    def _anchor_in(self, line: str) -> str | None:
+        return next((anchor for anchor in self._anchors if anchor in line), None)
+
+    @cached_property
+    def _anchors(self) -> list[str]:
+        """Those that are long enough to be the titles of other pages."""
+        document = self._document
+        links = document.links[:500] if document.format == "html" else ()
+        anchors = (link.anchor for link in links if not link.attachment)
+        titles = [a for a in anchors if len(a.encode()) >= 24 and a not in document.title]
+        return [
+            a for a in fold("\n".join(titles)).split("\n") if a and not re.search("://|@|www", a)
+        ]
+
+    @cached_property
+    def _parts(self) -> list[tuple[str | None, Labels]]:
+        """The main text, or each member of an archive."""
+        whole = self._document.main_text
+        pieces = _MEMBER.split(whole) if self._document.format in _ARCHIVES else [whole]
+        members = [(None, pieces[0]), *zip(pieces[1::2], pieces[2::2], strict=True)]
+        texts = [
+            (name, self._text(part[:REACH]))
+            for name, part in members[: 5 * _MOST_MEMBERS]
+            if part.strip()
+        ]
+        return [
+            (name, Labels(self._before_others(text), self._plans))
+            for name, text in texts[:_MOST_MEMBERS] or [(None, self._text(""))]
+        ]
+
+    def _before_others(self, text: Text) -> Text:
+        related = _RELATED.search(text.low) if self._anchors else None
+        if related and any(
+            self._anchor_in(text[line]) for line in text.below(related.end() - 1, 2)
+        ):
+            return self._text(text.shown[: related.start()])
+        return text
+
+    @cached_property
+    def _side(self) -> Labels | None:
+        """The lines of a web page that are not in its main text, where a box of facts may be."""
+        document = self._document
+        if document.format != "html" or document.text == document.main_text:
+            return None
+        main = set(document.main_text[:REACH].split("\n"))
+        lines = [line for line in document.text[:REACH].split("\n") if line not in main]
+        return Labels(self._text("\n".join(lines)), self._plans)
+
+    def _text(self, written: str) -> Text:
+        return Text(written, self._document.language, self._host)
+
+
+def _group_of(match: Any) -> tuple[int, int]:
+    number = next((n for n, group in enumerate(match.groups(), 1) if group), 0)
+    start, end = match.span(number)
+    return start, end
+
+
+def _with_unit(item: Any) -> str:
+    """An amount, and the currency that its element's attribute or its object's other key names."""
+    if isinstance(item, dict):
+        figures = [v for k, v in item.items() if k in ("amount", "value")] or item.values()
+        figure = next((str(v) for v in figures if _MACHINE_NUMBER.fullmatch(str(v))), "")
+        units = list(item.values())
+    else:
+        figure, units = text_of(item).strip(), item.values() if etree.iselement(item) else []
+    codes = (unit for unit in units if isinstance(unit, str) and re.fullmatch("[A-Z]{3}", unit))
+    return f"{figure} {next(codes, '')}".strip() if figure else ""

@@ -20,6 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--on-topic", action="store_true", help="leave out off-topic pages")
     add_permitted(parser)
     parser.add_argument(
+        "--since",
+        metavar="WHEN",
+        help="only the notices that are new, amended or gone since this pass, date or time ago",
+    )
+    parser.add_argument(
         "--markdown",
         action=argparse.BooleanOptionalAction,
         help="give pages the column markdown (the default), for which every body is read again",
@@ -31,6 +36,11 @@ def run(arguments: argparse.Namespace) -> int:
     options = {name: True for name in PAGE_OPTIONS if getattr(arguments, name)}
     if options and arguments.table != "pages":
         raise UsageError(f"--{min(options).replace('_', '-')} is for the table pages.")
+    if arguments.since is not None:
+        if arguments.table != "notices":
+            raise UsageError("--since is for the table notices, and for mrcrawl changes.")
+        write_output(store.notices(arguments.since), store, arguments)
+        return 0
     if arguments.on_topic and not store.settings.has_topic:
         raise UsageError("--on-topic needs a topic. Give the store one: mrcrawl crawl --topic.")
     if arguments.table == "pages" and arguments.markdown is None:

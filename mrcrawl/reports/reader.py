@@ -33,6 +33,7 @@ VIEWS: Final = {
     "seeds": "mrcrawl.reports.sites:seeds",
     "fetches": "mrcrawl.reports.plain:fetches",
     "changes": "mrcrawl.reports.changes:changes",
+    "notices": "mrcrawl.reports.notices:notices",
     "dead-links": "mrcrawl.reports.dead:dead_links",
 }
 """Each is a function of a Store that yields Arrow tables: at least one, and all of one schema."""
@@ -79,6 +80,12 @@ class Store(Snapshot):
         from mrcrawl.reports.changes import changes
 
         return stream(changes(self, since, match, lists))
+
+    def notices(self, since: Since = None) -> pa.RecordBatchReader:
+        """The rows of `mrcrawl export notices`, as a stream; by default, all of them."""
+        from mrcrawl.reports.notices import notices
+
+        return stream(notices(self, since))
 
     def health(self, pass_number: int | None = None) -> "list[SiteHealth]":
         """The sites that are not ok or have unchecked pages, worst first; by default, now."""

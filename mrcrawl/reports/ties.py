@@ -1,0 +1,163 @@
+"""Which notices are of one matter, and what the later ones do to the first."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum
+from itertools import takewhile
+from typing import Any, Final, NamedTuple
+
+from mrcrawl.base.words import fold
+from mrcrawl.records import Time
+from mrcrawl.settings.fields import Condition, NoticeRule
+
+_NO_SIGN: Final = re.compile(r"[\W_]+")
+_SURE_KEY: Final = re.compile(r"(?=.*\d)(?=.*\D).{8,}|\d{12,}")
+"""Too particular for two bodies to have chosen it."""
+
+
+class Role(StrEnum):
+    OPENS = "opens"
+    AMENDS = "amends"
+    CLOSES = "closes"
+    WITHDRAWS = "withdraws"
+    NONE = "none"
+
+
+class Key(NamedTuple):
+    """The little that is kept of a notice while other buckets are read."""
+
+    url: str
+    host: str
+    matter: str
+    """Its value in the first field of `same`, in plain form."""
+    others: str
+    """Those in the other fields, between tabs."""
+    role: str
+    day: str
+    first_seen: Time
+    changed_at: Time
+    pass_number: int
+    gone: bool
+    carried: str
+    """Its values in the fields that are carried, as a JSON object."""
+    duplicate_of: str | None
+
+
+class Tie(NamedTuple):
+    """What other notices do to one."""
+
+    url: str
+    duplicate_of: str | None = None
+    refers_to: str | None = None
+    ending: str | None = None
+    """The role of the notice that has ended it."""
+    carried: str | None = None
+    """By field, the value and the URL of the notice that gave it, as a JSON object."""
+    changed_at: Time | None = None
+    pass_number: int | None = None
+
+
+def plain(value: Any) -> str:
+    """A value without the case, spaces and punctuation in which sites differ."""
+    return "" if value is None else _NO_SIGN.sub("", fold(str(value)))
+
+
+def role_of(rule: NoticeRule, fields: Mapping[str, Any]) -> Role:
+    def meets(condition: Condition) -> bool:
+        return bool(condition) and all(fields.get(k) in ones for k, ones in condition.items())
+
+    for role in (Role.WITHDRAWS, Role.AMENDS, Role.CLOSES):
+        if meets(getattr(rule, role)):
+            return role
+    return Role.OPENS if not rule.opens or meets(rule.opens) else Role.NONE
+
+
+def ties_among(keys: Sequence[Key]) -> Iterator[Tie]:
+    """Tie together notices that agree in the first field of `same`."""
+    matters: list[list[Key]] = []
+    # Those that name least come last, when there is a matter for them to join.
+    for key in sorted(keys, key=lambda key: key.others.split("\t").count("")):
+        fitting = [matter for matter in matters if _agree(matter[0], key)]
+        if len(fitting) == 1:
+            fitting[0].append(key)
+        else:
+            matters.append([key])
+    for matter in (matter for matter in matters if len(matter) > 1):
+        yield from _ties(sorted(matter, key=_order))
+
+
+def _agree(one: Key, other: Key) -> bool:
+    pairs = list(zip(one.others.split("\t"), other.others.split("\t"), strict=True))
+    if any(a and b and a not in b and b not in a for a, b in pairs):
+        return False
+    is_sure = one.host == other.host or bool(_SURE_KEY.fullmatch(one.matter))
+    return is_sure or all(a and b for a, b in pairs)
+
+
+def _order(key: Key) -> tuple[Any, ...]:
+    return key.day, key.role != Role.OPENS, bool(key.duplicate_of), key.first_seen, key.url
+
+
+def _ties(matter: list[Key]) -> Iterator[Tie]:
+    originals = _originals(matter)
+    distinct = [key for key in matter if key.url not in originals]
+    openings = [key for key in distinct if key.role == Role.OPENS]
+    later: dict[str, list[Key]] = {key.url: [] for key in openings}
+    ties: dict[str, Tie] = {}
+    for key in (key for key in distinct if key.role != Role.OPENS and openings):
+        before = takewhile(lambda opening: _order(opening) < _order(key), openings)  # noqa: B023
+        subject = [openings[0], *before][-1]
+        later[subject.url].append(key)
+        ties[key.url] = Tie(key.url, refers_to=subject.url)
+    ties |= {key.url: _amended(key, later[key.url]) for key in openings if later[key.url]}
+    yield from ties.values()
+    for url, original in originals.items():
+        yield ties.get(original, Tie(url))._replace(url=url, duplicate_of=original)
+
+
+def _originals(matter: list[Key]) -> dict[str, str]:
+    """The original of each repost.
+
+    A site does not repost itself: what it publishes under one number are lots, or a second try.
+    """
+    originals: dict[str, str] = {}
+    firsts: list[Key] = []
+    for key in sorted(matter, key=lambda key: (key.gone, _order(key))):
+        like = [first for first in firsts if _repeats(key, first, matter)]
+        if like:
+            original = next((one for one in like if one.carried == key.carried), like[-1])
+            originals[key.url] = original.url
+        else:
+            firsts.append(key)
+    return originals
+
+
+def _repeats(key: Key, first: Key, matter: list[Key]) -> bool:
+    if key.duplicate_of == first.url or key.url == first.duplicate_of:
+        return True
+    if key.role != first.role or key.host == first.host:
+        return False
+    if key.role == Role.OPENS:
+        ends = (Role.CLOSES, Role.WITHDRAWS)
+        is_new_try = any(k.role in ends and first.day < k.day <= key.day for k in matter)
+        return key.carried == first.carried or not is_new_try
+    return key.carried == first.carried
+
+
+def _amended(opening: Key, later: list[Key]) -> Tie:
+    own, carried, ending = json.loads(opening.carried), {}, None
+    for key in (key for key in later if key.role != Role.NONE):
+        if key.role != Role.AMENDS:
+            ending = key.role
+        for name, value in json.loads(key.carried).items():
+            # A later notice often repeats the first, or has its files attached.
+            if value != own.get(name):
+                carried[name] = value, key.url
+    return Tie(
+        opening.url,
+        ending=ending,
+        carried=json.dumps(carried, ensure_ascii=False),
+        changed_at=max(key.changed_at for key in later),
+        pass_number=max(key.pass_number for key in later),
+    )

@@ -7,10 +7,15 @@ from typing import Final
 from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.flags import add_store
 from mrcrawl.cli.output import add_output, add_permitted, write_output
+from mrcrawl.reports.fields import Columns
 from mrcrawl.reports.reader import PAGE_OPTIONS, VIEWS, Store
 from mrcrawl.store.tables import PAGES
 
 _MANY_PAGES: Final = 5000
+_NO_FIELDS: Final = (
+    "Notices are pages with fields, and this store has none. "
+    "Give it some: mrcrawl reparse STORE --preset tenders"
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,11 +41,13 @@ def run(arguments: argparse.Namespace) -> int:
     options = {name: True for name in PAGE_OPTIONS if getattr(arguments, name)}
     if options and arguments.table != "pages":
         raise UsageError(f"--{min(options).replace('_', '-')} is for the table pages.")
-    if arguments.since is not None:
-        if arguments.table != "notices":
-            raise UsageError("--since is for the table notices, and for mrcrawl changes.")
+    if arguments.table == "notices":
+        if not Columns(store).names:
+            print(_NO_FIELDS, file=sys.stderr)
         write_output(store.notices(arguments.since), store, arguments)
         return 0
+    if arguments.since is not None:
+        raise UsageError("--since is for the table notices, and for mrcrawl changes.")
     if arguments.on_topic and not store.settings.has_topic:
         raise UsageError("--on-topic needs a topic. Give the store one: mrcrawl crawl --topic.")
     if arguments.table == "pages" and arguments.markdown is None:

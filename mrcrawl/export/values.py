@@ -11,12 +11,22 @@ import pyarrow as pa
 _ROWS_AT_ONCE: Final = 512
 
 
-def row_batches(reader: pa.RecordBatchReader) -> Iterator[list[tuple[Any, ...]]]:
-    """Short lists of rows, each value one that JSON has."""
+def row_batches(
+    reader: pa.RecordBatchReader, dates: bool = False
+) -> Iterator[list[tuple[Any, ...]]]:
+    """Short lists of rows, each value one that JSON has.
+
+    With `dates`, days and the times that have no zone stay what they are.
+    """
     for batch in reader:
         for start in range(0, batch.num_rows, _ROWS_AT_ONCE):
             columns = batch.slice(start, _ROWS_AT_ONCE).columns
-            yield list(zip(*map(_values, columns), strict=True))
+            values = (c.to_pylist() if dates and _is_local(c.type) else _values(c) for c in columns)
+            yield list(zip(*values, strict=True))
+
+
+def _is_local(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and not kind.tz))
 
 
 def _values(column: pa.Array) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 from typing import Any, BinaryIO, Final
 
@@ -15,11 +15,19 @@ from openpyxl.utils import get_column_letter
 from mrcrawl.export.values import as_cell, row_batches
 
 SHEET_ROWS = 1_048_576
+SHEET_LINKS = 65_530
 CELL_UNITS: Final = 32_767
 CUT_MARK: Final = "…[cut]"
 
 _ROWS_FOR_WIDTHS: Final = 200
 _WIDTHS: Final = (8, 60)
+_ADDRESSES: Final = frozenset(
+    "url parent source target redirect_to duplicate_of refers_to files".split()
+)
+"""The columns whose cells are links."""
+# Excel calls a workbook damaged if a link is longer, or is no valid URI.
+_LINK: Final = re.compile(r"https?://(?:[\w.~:/?#@!$&'()*+,;=-]|%[0-9a-fA-F]{2})+", re.ASCII)
+_LINK_FONT: Final = Font(name="Calibri", size=11, color="0563C1", underline="single")
 _NOT_XML: Final = re.compile("[\0-\x08\x0e-\x1f\ufffe\uffff]")
 _LINE_BREAK: Final = re.compile("\r\n?|[\x0b\x0c]")
 # Excel reads _x0041_ as "A", unless its first underscore is itself written that way.
@@ -41,17 +49,36 @@ def write_workbook(
 def _write_sheets(book: Any, reader: pa.RecordBatchReader, title: str | None) -> int:
     """Rows that one sheet cannot hold go on in the next, under the same header."""
     names = reader.schema.names
-    rows = chain.from_iterable(row_batches(reader))
+    rows = chain.from_iterable(row_batches(reader, dates=True))
     first_rows = list(islice(rows, _ROWS_FOR_WIDTHS))
     widths = [_width(column) for column in zip(names, *first_rows, strict=True)]
-    sheet = _add_sheet(book, title, names, widths)
-    count = 0
-    for row in chain(first_rows, rows):
-        if count and count % (SHEET_ROWS - 1) == 0:
-            sheet = _add_sheet(book, title, names, widths)
-        sheet.append([_cell(sheet, as_cell(value)) for value in row])
+    rows, count = chain(first_rows, rows), 0
+    ahead: list[tuple[Any, ...]] = []
+    while True:
+        sheet = _add_sheet(book, title, names, widths)
+        count += _fill(sheet, names, islice(chain(ahead, rows), SHEET_ROWS - 1))
+        if not (ahead := list(islice(rows, 1))):
+            return count
+
+
+def _fill(sheet: Any, names: list[str], rows: Iterable[tuple[Any, ...]]) -> int:
+    addresses = [column for column, name in enumerate(names) if name in _ADDRESSES]
+    count = links = 0
+    for row in rows:
+        cells = [_cell(sheet, as_cell(value)) for value in row]
+        for column in addresses:
+            address = as_cell(row[column])
+            if links < SHEET_LINKS and _is_link(address):
+                cells[column].hyperlink, cells[column].font = address, _LINK_FONT
+                links += 1
+        sheet.append(cells)
         count += 1
+    sheet.auto_filter.ref = f"A1:{get_column_letter(max(len(names), 1))}{count + 1}"
     return count
+
+
+def _is_link(value: Any) -> bool:
+    return isinstance(value, str) and len(value) <= 2000 and bool(_LINK.fullmatch(value))
 
 
 def _add_sheet(book: Any, title: str | None, names: list[str], widths: list[int]) -> Any:

@@ -48,15 +48,12 @@ class _Row(NamedTuple):
 def notices(store: Store, since: Since = None) -> Iterator[pa.Table]:
     """With `since`, those that are new, changed or gone since, or whose files or sequels are."""
     columns = Columns(store)
-    if not columns.names:
-        raise UsageError(
-            "Notices are pages with fields, and this store has no fields. "
-            "Give it some: mrcrawl reparse STORE --preset NAME."
-        )
     if taken := {*_Row._fields, "files"} & set(columns.names):
         raise UsageError(f"The table notices has a column {min(taken)}; rename that field.")
     touched = None if since is None else _touched(store, since)
     yield _table(columns, [])
+    if not columns.names:
+        return
     with tempfile.TemporaryFile() as waiting:
         keys = _set_aside(store, columns, touched, waiting)
         if touched is not None:

@@ -86,6 +86,24 @@ def test_xlsx_has_typed_cells_a_frozen_header_and_widths():
     assert [sheet.column_dimensions[column].width for column in "BD"] == [26, 8]
 
 
+def test_xlsx_has_dates_links_and_a_filter(monkeypatch):
+    monkeypatch.setattr(workbook, "SHEET_LINKS", 2)
+    urls = ["http://a.test/1?x=%20", "file:///c", "http://a.test/a b", *["https://a.test/"] * 2]
+    day = datetime(2027, 3, 1, 9, 30)
+    table = {
+        "url": urls,
+        "title": urls,
+        "deadline": pa.array([day] * 5, pa.timestamp("s")),
+        "published": [day.date()] * 5,
+    }
+    (sheet,) = sheets(pa.table(table))
+    links = [cell.hyperlink and cell.hyperlink.target for cell in sheet["A"][1:]]
+    assert links == [urls[0], None, None, urls[3], None]
+    assert not any(cell.hyperlink for cell in sheet["B"])
+    assert [cell.value for cell in sheet[2]] == [urls[0], urls[0], day, datetime(2027, 3, 1)]
+    assert sheet.auto_filter.ref == "A1:D6"
+
+
 def test_xlsx_text_stays_text():
     (sheet,) = sheets(pa.table({"=name": FORMULAS}))
     assert [(c.value, c.data_type) for c in sheet["A"]] == [(t, "s") for t in ["=name", *FORMULAS]]

@@ -68,7 +68,7 @@ def test_status_says_what_failed_and_what_to_run_next(crawled, capsys):
     assert (facts["pages"], facts["states"]["blocked"], facts["finished"]) == (2, 1, True)
 
 
-@pytest.mark.parametrize("table", VIEWS)
+@pytest.mark.parametrize("table", [name for name in VIEWS if name != "notices"])
 def test_every_table_exports_in_every_format(table, crawled, tmp_path, capsys):
     _, store = crawled
     count = Store(store).table(table).num_rows

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
+from mrcrawl.pages.values import Columns, current_values
 from mrcrawl.search.anchors import NO_ANCHORS, counted_anchors
+from mrcrawl.search.conditions import facts_of
 from mrcrawl.search.update import IndexOptions, update_shard
 
 
@@ -17,10 +19,10 @@ class Job(CrawlJob):
             yield from self.task.by_bucket(anchors)
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
-        task = self.task
-        update_shard(
-            task.reader, task.deltas, task.receipt, bucket, tables, task.options(IndexOptions)
-        )
+        task, options = self.task, self.task.options(IndexOptions)
+        values = current_values(task.reader, Columns(task.settings, options.fields), bucket)
+        facts = {url: facts_of(fields) for url, fields in values}
+        update_shard(task.reader, task.deltas, task.receipt, bucket, tables, options, facts)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,11 @@ def words(text: str) -> list[str]:
     return [word for run in runs for word in _cut(run)]
 
 
+def uncut_words(folded: str) -> list[str]:
+    """The words of a folded text, with each run of Chinese as one."""
+    return words(folded) if folded.isascii() else _any_word().findall(folded)
+
+
 def spans(text: str) -> Iterator[tuple[str, int, int]]:
     """The same words, each with its start and end in the text as it was given."""
     folded = fold(text)

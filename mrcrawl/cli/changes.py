@@ -21,10 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--match",
-        metavar="WORDS",
+        metavar="QUERY",
         action="append",
-        help="keep pages whose text or attachments hold all the words and no -word; "
-        "title:word looks in the title; "
+        help="keep pages that match a query as in `mrcrawl search`, with their attachments; "
         "commas part alternatives, as does repeating the flag",
     )
     parser.add_argument(

@@ -7,7 +7,6 @@ from typing import Final
 from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.flags import add_store
 from mrcrawl.cli.output import add_output, add_permitted, write_output
-from mrcrawl.reports.fields import Columns
 from mrcrawl.reports.reader import PAGE_OPTIONS, VIEWS, Store
 from mrcrawl.store.tables import PAGES
 
@@ -42,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     if options and arguments.table != "pages":
         raise UsageError(f"--{min(options).replace('_', '-')} is for the table pages.")
     if arguments.table == "notices":
-        if not Columns(store).names:
+        if not store.columns.names:
             print(_NO_FIELDS, file=sys.stderr)
         write_output(store.notices(arguments.since), store, arguments)
         return 0

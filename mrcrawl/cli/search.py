@@ -11,7 +11,8 @@ from mrcrawl.cli.display import log_lines, printable
 from mrcrawl.cli.flags import add_store
 from mrcrawl.reports.reader import Store
 from mrcrawl.search.build import LOCAL_RUNNERS, index_state
-from mrcrawl.search.query import parse_query
+from mrcrawl.search.conditions import TEXT
+from mrcrawl.search.query import parse_query, vocabulary_of
 from mrcrawl.search.searcher import Hit, Searcher
 from mrcrawl.search.snippets import Marked
 
@@ -22,8 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "query",
         nargs="+",
         metavar="QUERY",
-        help='words, "a phrase", this OR that, -not, title:, site:, format:, lang:, after:, '
-        "before:, date:. Put a query with a phrase in single quotes.",
+        help='words, "a phrase", this OR that, -not, title:, text:, site:, format:, lang:, after:, '
+        "before:, date:, and fields such as budget:>500000. Put the query in single quotes.",
     )
     parser.add_argument("--limit", type=int, default=10, metavar="N", help="most hits; 10")
     parser.add_argument("--json", action="store_true", help="print each hit as a line of JSON")
@@ -38,20 +39,23 @@ def run(arguments: argparse.Namespace) -> int:
     typed = " ".join(arguments.query)
     if arguments.limit < 1:
         raise UsageError("--limit must be 1 or more.")
-    parse_query(typed)
-    searcher = Searcher(_indexed(arguments.store), allow_stale=True)
+    store = Store(arguments.store)
+    vocabulary = vocabulary_of(store.settings, store.columns.names)
+    terms = parse_query(typed, vocabulary, ranked=True).terms
+    searcher = Searcher(_indexed(store, arguments.store), allow_stale=True)
     results = searcher.search(typed, arguments.limit)
     for hit in results.hits:
         print(_as_json(hit) if arguments.json else _as_text(hit))
     sys.stdout.flush()
     rest = " --limit shows more." if results.more else ""
+    if not results.total and TEXT not in vocabulary.plain and terms and "text:" not in typed:
+        rest = f" Plain words look at {' and '.join(vocabulary.plain)}; text:WORD looks everywhere."
     print(f"Pages that match: {results.total:,} of {searcher.pages:,}.{rest}", file=sys.stderr)
     return 0
 
 
-def _indexed(location: str) -> Store:
+def _indexed(store: Store, location: str) -> Store:
     """The store with its index up to date, or as it is if that cannot be done now."""
-    store = Store(location)
     state = index_state(store)
     if state == "current" or (state == "missing" and not store.commit.pages):
         return store

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Final
 
 from mrcrawl.driver.session import Job, Session
-from mrcrawl.search.build import sources
+from mrcrawl.search.build import fields_of, sources
 from mrcrawl.search.schema import VERSION
 from mrcrawl.search.update import IndexOptions
 from mrcrawl.store.tables import INDEX, RANKS, URLS
@@ -23,7 +23,9 @@ def update_index(session: Session, rebuild: bool = False) -> Counter[str]:
     # Shards from before a split can be searched, but not brought up to date.
     if afresh := not usable or noted.get("split", False):
         draft.tables.pop(INDEX.folder, None)
-    options = IndexOptions(since=-1 if afresh else noted["commit"], ranked=draft.rows(RANKS))
+    options = IndexOptions(
+        since=-1 if afresh else noted["commit"], ranked=draft.rows(RANKS), fields=fields_of(draft)
+    )
     receipt = session.run(Job("index", draft.filled(URLS), options, draft.pages < _FEW_PAGES))
     draft.derived["index"] = {"version": VERSION, "sources": sources(draft), "commit": draft.number}
     session.writer.commit()

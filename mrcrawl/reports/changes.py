@@ -3,27 +3,38 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import among, conform, matching, runs, to_rows, to_table, with_columns
+from mrcrawl.base.arrow import (
+    among,
+    conform,
+    matching,
+    runs,
+    strings,
+    to_rows,
+    to_table,
+    with_columns,
+)
 from mrcrawl.records import Change, HTMLPage, Time, URLInfo
 from mrcrawl.reports.departures import departures
 from mrcrawl.reports.fields import with_fields
-from mrcrawl.reports.matches import SEARCHED, WEB_PAGES, attachment_terms
+from mrcrawl.reports.matches import Matches, match_query
 from mrcrawl.reports.reader import Store
+from mrcrawl.search.query import Query
 from mrcrawl.store.tables import CHANGES, PAGES, URLS
 from mrcrawl.watch.compare import differing_lines, has_changed
 from mrcrawl.watch.difference import describe
 from mrcrawl.watch.entries import Entries
 from mrcrawl.watch.gates import is_gate
 from mrcrawl.watch.history import Event, Step, net_event
-from mrcrawl.watch.match import Query
 from mrcrawl.watch.period import Since, period
 from mrcrawl.watch.soft_errors import MISSING
 
+WEB_PAGES: Final = ("html", "feed")
 _BATCH: Final = 1000
 """Pages whose versions are in memory at once."""
 _STEPS: Final = 3
@@ -55,16 +66,26 @@ class ChangeRow(NamedTuple):
     pass_number: int | None = None
     fields: str | None = None
     evidence: str | None = None
+    record_id: str | None = None
+    """Of its latest version that is no error page."""
 
 
 def changes(
     store: Store, since: Since = None, match: str | Iterable[str] | None = None, lists: bool = False
 ) -> Iterator[pa.Table]:
     """With `lists`, a list also has a row when only its entries have come and gone."""
+    query = None if match is None else match_query(store, match)
+    hidden = sorted({"fields", "evidence", "record_id"} - set(store.settings.field_names))
+    for parts in change_rows(store, since, lists):
+        for rows in [_matched(store, pa.concat_tables(parts), query)] if query else parts:
+            yield rows.drop_columns(hidden)
+
+
+def change_rows(store: Store, since: Since, lists: bool = False) -> Iterator[Iterator[pa.Table]]:
+    """Each bucket's rows with their fields, in at least one table. The first group is empty."""
     recent = period(since, [one.started_at for one in store.commit.passes])
-    query = None if match is None else Query(match)
-    hidden = sorted({"fields", "evidence"} - set(store.settings.field_names))
-    yield with_fields(store, 0)(to_table(ChangeRow, [])).drop_columns(hidden)
+    empty = with_fields(store, 0)(to_table(ChangeRow, []))
+    yield iter([empty])
     for number in store.commit.filled(CHANGES):
         pieces = store.scan(CHANGES, number, ["url", "pass_number", "fetched_at"])
         touched = pc.unique(pa.concat_tables(piece.filter(recent) for piece in pieces)["url"])
@@ -72,24 +93,23 @@ def changes(
             # The answers to searches and to a pager's forms are lists.
             touched = touched.filter(pc.invert(pc.match_substring_regex(touched, r"#\w+=")))
         if len(touched):
-            bucket = _Bucket(store, number, touched, recent, query, lists)
-            add_fields = with_fields(store, number, touched)
-            yield from (add_fields(rows).drop_columns(hidden) for rows in bucket.rows())
+            rows = _Bucket(store, number, touched, recent, lists).rows()
+            yield chain([empty], map(with_fields(store, number, touched), rows))
+
+
+def _matched(store: Store, rows: pa.Table, query: Query) -> pa.Table:
+    matches, terms = Matches(store, rows, [query]), query.terms
+    kept = sorted(matches.rows(query))
+    passages = strings(matches.contexts([(row, terms) for row in kept]))
+    return with_columns(rows.take(pa.array(kept, pa.int64())), match=passages)
 
 
 class _Bucket:
     def __init__(
-        self,
-        store: Store,
-        number: int,
-        touched: pa.Array,
-        recent: pc.Expression,
-        query: Query | None,
-        lists: bool,
+        self, store: Store, number: int, touched: pa.Array, recent: pc.Expression, lists: bool
     ) -> None:
         self._store, self._number, self._recent = store, number, recent
-        self._query, self._lists, self._touched = query, lists, touched
-        self._attached = attachment_terms(store, number, touched, query) if query else {}
+        self._lists, self._touched = lists, touched
         self._known = _with_identity(store.read(URLS, number, _KNOWN))
         self._entries: tuple[str, Entries] | None = None
 
@@ -121,28 +141,20 @@ class _Bucket:
             yield to_table(ChangeRow, self._seen_before(parts))
 
     def _first_seen(self, log: pa.Table) -> Iterator[pa.Table]:
-        """Most rows are such, so they need no Python, and no text unless there is a query."""
+        """Most rows are such, so they need no Python and no text."""
         known = matching(self._known, "url", log["url"])
         taken = {name: known[name] for name in ("parent", "anchor", "duplicate_of", "paged")}
         log = with_columns(log, **taken)
         log = log.filter(pc.invert(among(log["url"], _restamped(log["url"], self._known))))
         if not self._lists:
             log = log.filter(~pc.field("paged") | (pc.field("pass_number") == 1))
-        columns = list(dict.fromkeys([*_OF_PAGE, "url", *(SEARCHED if self._query else ())]))
-        for piece in self._store.scan(PAGES, self._number, columns, log["record_id"]):
-            if self._query:
-                texts = zip(*piece.select(["url", *SEARCHED]).to_pydict().values(), strict=True)
-                piece = piece.filter(pa.array([self._matches(*row) for row in texts], pa.bool_()))
+        for piece in self._store.scan(PAGES, self._number, _OF_PAGE, log["record_id"]):
             rows = matching(log, "record_id", piece["record_id"])
             rows = with_columns(rows, **{name: piece[name] for name in _OF_PAGE})
             untitled = pc.equal(rows["title"], "")
             name = pc.coalesce(rows["filename"], rows["anchor"], "")
             rows = with_columns(rows, title=pc.if_else(untitled, name, rows["title"]))
             yield conform(ChangeRow, rows.sort_by([("host", "ascending"), ("url", "ascending")]))
-
-    def _matches(self, url: str, *texts: str | None) -> bool:
-        query = self._query
-        return not query or query.is_met_by(query.terms_in(*texts) | self._attached.get(url, set()))
 
     def _seen_before(self, chains: list[pa.Table]) -> Iterator[ChangeRow]:
         log = pa.concat_tables(chains).combine_chunks()
@@ -158,18 +170,16 @@ class _Bucket:
         rows = self._store.rows(PAGES, self._number, filter(None, ids))
         versions = {page.record_id: page for page in rows}
         for parts in steps.values():
-            chain = [
+            history = [
                 Step(change, versions.get(change.record_id), recent)
                 for recent, part in parts.items()
                 for change in part
             ]
-            if (event := net_event(chain)) and (row := self._row(event, infos[event.page.url])):
+            if (event := net_event(history)) and (row := self._row(event, infos[event.page.url])):
                 yield row
 
     def _row(self, event: Event, info: URLInfo) -> ChangeRow | None:
         page, change = event.page, event.step.change
-        if not self._matches(page.url, *(getattr(page, name) for name in SEARCHED)):
-            return None
         if event.change == "changed" and event.earlier:
             difference = self._difference(event.earlier, page, info)
         elif info.paged and not self._lists:
@@ -202,6 +212,7 @@ class _Bucket:
             pass_number=change.pass_number,
             fields=page.fields,
             evidence=page.evidence,
+            record_id=page.record_id,
         )
 
     def _difference(self, old: HTMLPage, new: HTMLPage, info: URLInfo) -> str | None:

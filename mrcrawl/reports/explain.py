@@ -9,8 +9,9 @@ from mrcrawl.base.arrow import to_rows
 from mrcrawl.base.errors import UsageError
 from mrcrawl.frontier.attachments import rank_of
 from mrcrawl.frontier.roots import StoredScope
+from mrcrawl.pages.values import Values
 from mrcrawl.records import Attachment, Fetch, PageLink, State, URLInfo
-from mrcrawl.reports.fields import Values, values_of_page
+from mrcrawl.reports.fields import values_of_page
 from mrcrawl.reports.health import SiteHealth, Sites
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.remedies import MISSING

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, hosts_of, matching, strings, values_of, with_columns
+from mrcrawl.pages.values import Attachments, Values
 from mrcrawl.records import Cause, State
 from mrcrawl.reports.departures import departures
-from mrcrawl.reports.fields import Attachments, Columns, Values
 from mrcrawl.reports.reader import Store
 from mrcrawl.store.tables import CHANGES, PAGES, URLS
 from mrcrawl.urls.normalize import stands_for_request
@@ -42,7 +42,7 @@ class NoticePage(NamedTuple):
 
 def notice_pages(store: Store, bucket: int, urls: Any = None) -> Iterator[NoticePage]:
     """A notice that has gone, or whose site shows an error page instead, is as it last was."""
-    columns, needs = Columns(store), store.settings.notices.needs
+    columns, needs = store.columns, store.settings.notices.needs
     known = store.read(URLS, bucket, _KNOWN)
     rows = known if urls is None else known.filter(among(known["url"], urls))
     rows = rows.filter(~pc.field("listing") & ~pc.field("paged"))

@@ -19,9 +19,10 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, by_bucket, hosts_of, runs, strings, to_rows, to_table
 from mrcrawl.base.errors import UsageError
+from mrcrawl.pages.values import Columns
 from mrcrawl.parse.fields.stored import end_of
 from mrcrawl.records import Time
-from mrcrawl.reports.fields import Columns, as_json
+from mrcrawl.reports.fields import as_json
 from mrcrawl.reports.notice_pages import NoticePage, notice_pages
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.ties import Key, Role, Tie, plain, role_of, ties_among
@@ -47,7 +48,7 @@ class _Row(NamedTuple):
 
 def notices(store: Store, since: Since = None) -> Iterator[pa.Table]:
     """With `since`, those that are new, changed or gone since, or whose files or sequels are."""
-    columns = Columns(store)
+    columns = store.columns
     if taken := {*_Row._fields, "files"} & set(columns.names):
         raise UsageError(f"The table notices has a column {min(taken)}; rename that field.")
     touched = None if since is None else _touched(store, since)

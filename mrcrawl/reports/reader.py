@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import to_rows
 from mrcrawl.base.errors import UsageError
+from mrcrawl.pages.values import Columns
 from mrcrawl.politeness.signals import Signals
 from mrcrawl.records import HTMLPage, URLInfo
 from mrcrawl.settings import Settings
@@ -50,6 +51,10 @@ class Store(Snapshot):
     @cached_property
     def settings(self) -> Settings:
         return self.commit.settings.settings()
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.settings, self.commit.hook_fields)
 
     @cached_property
     def rules(self) -> "SiteRules":

@@ -21,8 +21,13 @@ def index_state(store: Snapshot) -> Literal["missing", "behind", "current"]:
         return "missing"
     if noted["sources"] != sources(store.commit):
         return "behind"
-    # Version 1 did not simplify Chinese, and serves as long as there was none to simplify.
-    return "behind" if noted["version"] < VERSION and _has_traditional(store) else "current"
+    # Version 1 had no fields and did not simplify Chinese. It serves a store that needs neither.
+    lacks = noted["version"] < VERSION and (fields_of(store.commit) or _has_traditional(store))
+    return "behind" if lacks else "current"
+
+
+def fields_of(commit: Commit) -> list[str]:
+    return list(dict.fromkeys([*commit.settings.settings().field_names, *commit.hook_fields]))
 
 
 def _has_traditional(store: Snapshot) -> bool:

@@ -3,18 +3,21 @@
 import hashlib
 import json
 import re
+import struct
 from collections.abc import Mapping
 from datetime import date
 from functools import cache
+from ipaddress import IPv6Address
 from typing import Any, Final
 
 from tantivy import Document, Schema, SchemaBuilder
 
 from mrcrawl.parse.dates import parse_date
-from mrcrawl.search.tokens import signs, tokens
+from mrcrawl.search.conditions import Facts
+from mrcrawl.search.tokens import signs, stems, tokens
 from mrcrawl.urls.normalize import host_of, target_of, unescaped
 
-VERSION: Final = 2
+VERSION: Final = 3
 """Raise it when the fields or the tokens change, and the next update builds each index afresh."""
 ANALYZER: Final = "stems"
 WEIGHTS: Final = {"title": 2.5, "name": 1.0, "anchors": 1.0, "text": 1.0, "rest": 0.2}
@@ -39,6 +42,9 @@ def schema() -> Schema:
     builder.add_float_field("weight", fast=True)
     builder.add_bytes_field("shown", stored=True)
     builder.add_bytes_field("body", stored=True)
+    # A page's fields share these two, under their keys, so that the schema never changes.
+    builder.add_text_field("words", tokenizer_name="whitespace")
+    builder.add_ip_addr_field("numbers", indexed=True, fast=True)
     return builder.build()
 
 
@@ -48,7 +54,32 @@ def number_of(*parts: object) -> int:
     return int.from_bytes(hashlib.sha1(data, usedforsecurity=False).digest()[:8], signed=True)
 
 
-def document(page: Mapping[str, Any], anchors: str, text_digest: str | None, rank: int) -> Document:
+@cache
+def field_key(name: str) -> str:
+    return f"{number_of(name) % 2**32:08x}"
+
+
+def keyed_number(name: str, value: float) -> str:
+    """A field's key, and then its value in bits that sort as numbers do.
+
+    An IPv6 address is Tantivy's only number that is wide enough for both.
+    """
+    (bits,) = struct.unpack(">Q", struct.pack(">d", abs(value)))
+    return str(IPv6Address(int(field_key(name), 16) << 96 | 2**63 + (-bits if value < 0 else bits)))
+
+
+def day_of(page: Mapping[str, Any]) -> date:
+    stated = parse_date(page["published"] or "")
+    return date.fromisoformat(stated) if stated else page["fetched_at"].date()
+
+
+def language_of(page: Mapping[str, Any]) -> str:
+    return str(page["language"] or "").lower().partition("-")[0]
+
+
+def document(
+    page: Mapping[str, Any], anchors: str, text_digest: str | None, rank: int, facts: Facts
+) -> Document:
     """`rank` is about the binary logarithm of the page's PageRank, as a multiple of the mean."""
     url, main = page["url"], page["main_text"]
     kept = set(main.split("\n"))
@@ -69,12 +100,15 @@ def document(page: Mapping[str, Any], anchors: str, text_digest: str | None, ran
         made.add_text("site", ".".join(labels[start:]))
     made.add_text("url", url)
     made.add_text("format", page["format"])
-    made.add_text("language", (page["language"] or "").lower().partition("-")[0])
+    made.add_text("language", language_of(page))
     fetched = page["fetched_at"].date().isoformat()
     made.add_integer("id", number_of(url))
     made.add_integer("copies", number_of(text_digest or url))
-    day = parse_date(page["published"] or "") or fetched
-    made.add_integer("day", date.fromisoformat(day).toordinal())
+    made.add_integer("day", day_of(page).toordinal())
+    for field, text in facts.texts.items():
+        made.add_text("words", " ".join(field_key(field) + stem for stem in stems(tokens(text))))
+    for field, number in facts.numbers.items():
+        made.add_ip_addr("numbers", keyed_number(field, number))
     # Tantivy multiplies the score by log2(2 + weight): by 3% for each doubling of the rank.
     made.add_float("weight", 2 ** (1 + 0.03 * rank) - 2)
     title = page["title"] or page["filename"] or url
@@ -82,4 +116,6 @@ def document(page: Mapping[str, Any], anchors: str, text_digest: str | None, ran
     made.add_bytes("shown", json.dumps(shown | {"fetched": fetched}).encode())
     made.add_bytes("body", main.encode())
     made.add_bytes("body", rest.encode())
+    # A field's value may be from a file.
+    made.add_bytes("body", "\n".join(facts.texts.values()).encode())
     return made

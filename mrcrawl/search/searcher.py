@@ -7,11 +7,12 @@ from typing import Any, Final, NamedTuple
 from tantivy import DocAddress, Occur
 
 from mrcrawl.base.errors import CrawlError
-from mrcrawl.search.build import index_state
+from mrcrawl.search.build import fields_of, index_state
+from mrcrawl.search.conditions import Vocabulary
 from mrcrawl.search.folder import open_searcher
 from mrcrawl.search.matching import Match, in_order, matches, one_of
-from mrcrawl.search.query import Query, parse_query
-from mrcrawl.search.schema import schema
+from mrcrawl.search.query import Query, parse_query, vocabulary_of
+from mrcrawl.search.schema import VERSION, schema
 from mrcrawl.search.snippets import Marked, Marker
 from mrcrawl.store.snapshot import Snapshot
 
@@ -64,13 +65,18 @@ class Searcher:
                 "Searcher(store, allow_stale=True) searches it as it is."
             )
         self._searcher = open_searcher(store)
+        self.vocabulary = Vocabulary()
+        if store.commit.derived.get("index", {}).get("version", VERSION) == VERSION:
+            self.vocabulary = vocabulary_of(
+                store.commit.settings.settings(), fields_of(store.commit)
+            )
 
     @property
     def pages(self) -> int:
         return self._searcher.num_docs
 
     def search(self, typed: str, limit: int = 10, offset: int = 0) -> Results:
-        query = parse_query(typed)
+        query = parse_query(typed, self.vocabulary, ranked=True)
         match, end = matches(query), min(offset + limit, self.pages)
         found, total = self._distinct(match, max(end + 1, _RESCORED))
         found[:_RESCORED] = self._rescored(query, found[:_RESCORED])
@@ -115,11 +121,12 @@ class Searcher:
         shown = json.loads(page["shown"][0])
         title = marker.mark(shown.pop("title"))
         copies = self._count(Match.term_query(schema(), "copies", found.copies, "basic")) - 1
-        main, rest = (text.decode() for text in page["body"])
+        main, *others = (text.decode() for text in page["body"])
         # The title is shown anyway.
         snippet = marker.snippet(main.removeprefix(f"{title.text}\n"))
-        if not (title.marks or snippet.marks) and (other := marker.snippet(rest)).marks:
-            snippet = other
+        if not (title.marks or snippet.marks):
+            found_in = (other for other in map(marker.snippet, others) if other.marks)
+            snippet = next(found_in, snippet)
         return Hit(page["url"][0], title, snippet, found.score, copies=copies, **shown)
 
     def _count(self, match: Match) -> int:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Final, NamedTuple
 
 from mrcrawl.base.words import CHINESE, simplified, spans
-from mrcrawl.search.query import Term
+from mrcrawl.search.conditions import Term
 from mrcrawl.search.tokens import UNSPACED, stems
 
 _PASSAGE: Final = 320
@@ -19,6 +19,7 @@ _MOST_TRIES: Final = 2
 _LENGTH: Final = 220
 _ACCENTS: Final = re.compile("[\u0300-\u036f]")
 _UNPRINTABLE: Final = re.compile(r"[\s\0-\x1f\x7f-\x9f]+")
+_LETTER: Final = re.compile(rf"[^\W{UNSPACED.pattern[1:-1]}]")
 _STRETCH: Final = re.compile(rf"{UNSPACED.pattern}|[^\s!-/:-@\[-`{{-~{UNSPACED.pattern[1:-1]}]+")
 
 Span = tuple[int, int]
@@ -87,6 +88,16 @@ class Marker:
             for at, unit in enumerate(units)
             if unit == needle[0] and units[at : at + len(needle)] == needle
         )
+
+
+def context(text: str, terms: Sequence[Term]) -> str:
+    """A line of a text with some of the terms. Most are there just as they were typed."""
+    for term in sorted(terms, key=lambda term: -len(term.text)):
+        at = text.find(term.text)
+        around = text[at - 1 : at] + text[at + len(term.text) :][:1]
+        if at >= 0 and not _LETTER.search(around):
+            return _excerpt(text, at).rstrip(" |")
+    return Marker(terms).snippet(text).text.rstrip(" |")
 
 
 def _units(text: str) -> tuple[list[str], list[Span]]:

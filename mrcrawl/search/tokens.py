@@ -14,7 +14,7 @@ from typing import Final
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from mrcrawl.base.words import CHINESE, fold, words
+from mrcrawl.base.words import CHINESE, fold, uncut_words, words
 
 _SIGNS: Final = (
     CHINESE.pattern[1:-1]
@@ -63,6 +63,13 @@ def phrase_tokens(text: str) -> list[str]:
     if len(found) > 1 and _is_pair(found[-2]):
         del found[-1]
     return stems(found)
+
+
+def spelled(text: str) -> str:
+    """Stems and whole runs between spaces. A phrase is in a text if it is so in this form."""
+    parts = pieces(text)
+    parts[1::2] = ["".join(run.split()) for run in parts[1::2]]
+    return " ".join(stems(uncut_words(" ".join(parts))))
 
 
 def _is_pair(token: str) -> bool:

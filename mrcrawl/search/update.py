@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Final, NamedTuple
@@ -17,6 +17,7 @@ from mrcrawl.base.arrow import matching, to_rows, to_table
 from mrcrawl.politeness.signals import Signals
 from mrcrawl.search import shards
 from mrcrawl.search.anchors import commonest_anchors
+from mrcrawl.search.conditions import Facts
 from mrcrawl.search.schema import ANALYZER, PAGE_COLUMNS, document, number_of, schema
 from mrcrawl.search.tokens import analyzer
 from mrcrawl.store.commit import FileRef, Receipt
@@ -28,6 +29,7 @@ from mrcrawl.store.tables import INDEX, PAGES, RANKS, URLS
 
 _WRITER_BYTES: Final = 200 * 2**20
 _HIGHEST_RANK: Final = 12
+_NO_FACTS: Final = Facts({}, {})
 
 
 class IndexOptions(BaseModel):
@@ -35,6 +37,7 @@ class IndexOptions(BaseModel):
     """The commit that the shards were last brought up to."""
     ranked: int
     """How many pages have a rank."""
+    fields: list[str]
 
 
 class Indexed(NamedTuple):
@@ -55,6 +58,8 @@ class Context(NamedTuple):
     rank: int
     refused: bool
     """Its robots.txt asks that it be in no search index."""
+    facts: Facts
+    """Its fields, some of which its files may give."""
 
 
 def update_shard(
@@ -64,9 +69,10 @@ def update_shard(
     bucket: int,
     anchors: Iterable[pa.Table],
     options: IndexOptions,
+    facts: Mapping[str, Facts],
 ) -> None:
     """Index the pages that differ from the manifest, and drop those that are gone."""
-    current = _current(reader, bucket, anchors, options.ranked)
+    current = _current(reader, bucket, anchors, options.ranked, facts)
     with shards.scratch_folder() as folder:
         with closing(_Shard(reader, deltas, receipt, bucket, Path(folder))) as shard:
             for url in shard.manifest.keys() - current.keys():
@@ -81,13 +87,17 @@ def update_shard(
                 if page["noindex"] or context.refused:
                     shard.leave_out(row)
                 else:
-                    made = document(page, context.anchors, context.text_digest, context.rank)
-                    shard.put(row, made)
+                    about = context.anchors, context.text_digest, context.rank, context.facts
+                    shard.put(row, document(page, *about))
         shard.save()
 
 
 def _current(
-    reader: TableReader, bucket: int, counts: Iterable[pa.Table], ranked: int
+    reader: TableReader,
+    bucket: int,
+    counts: Iterable[pa.Table],
+    ranked: int,
+    facts: Mapping[str, Facts],
 ) -> dict[str, tuple[str, Context]]:
     """The record id and context of each URL that has a page."""
     columns = ["url", "record_id", "anchor", "text_digest", "format"]
@@ -106,7 +116,8 @@ def _current(
         texts = "\t".join(sorted({*anchors.get(url, ()), anchor or ""}))
         # In coarse steps, so that a new ranking has few pages indexed again.
         rank = min(round(math.log2(1 + (pagerank or 0) * ranked)), _HIGHEST_RANK)
-        found[url] = record_id, Context(texts, text_digest, rank, signals.refuses_search(url))
+        own = facts.get(url, _NO_FACTS)
+        found[url] = record_id, Context(texts, text_digest, rank, signals.refuses_search(url), own)
     return found
 
 

@@ -3,11 +3,11 @@ from sites import crawl
 
 from mrcrawl.base.words import fold, spans
 from mrcrawl.parse.document import Document
-from mrcrawl.search.query import Term
+from mrcrawl.search.conditions import TEXT, Term
+from mrcrawl.search.scanner import Words
 from mrcrawl.search.snippets import Marker
 from mrcrawl.search.tokens import tokens
 from mrcrawl.topics.topic import Topic
-from mrcrawl.watch.match import Query
 
 SIMPLIFIED = "医疗设备", "随着预算核定，卫生局公开招标医疗设备一批，医疗设备须送到库房里。"
 TRADITIONAL = "醫療設備", "隨著預算核定，衞生局公開招標醫療設備一批，醫療設備須送到庫房裡。"
@@ -28,11 +28,10 @@ def test_word_folds_as_it_does_inside_a_text():
 @pytest.mark.parametrize(("typed", "page"), [(SIMPLIFIED, TRADITIONAL), (TRADITIONAL, SIMPLIFIED)])
 def test_word_in_one_script_finds_a_page_in_the_other(typed, page):
     word, (shown, text) = typed[0], page
-    query = Query(word)
     snippet = Marker([Term(word)]).snippet("无关的句子。" * 200 + text)
     judged = Topic({word: 1.0}).judge("http://a.test/", Document("html", shown, text, text), None)
 
-    assert query.is_met_by(query.terms_in(None, text))
+    assert Words([Term(word)]).found(TEXT, text)
     assert {part for part, marked in snippet.parts() if marked} == {shown}
     assert judged.relevance > 0.6
 

@@ -17,8 +17,6 @@ from sites import LoopbackSite, Reply, crawl, page, redirect
 from mrcrawl import Store, UsageError
 from mrcrawl.base.arrow import TIME
 from mrcrawl.cli.main import main
-from mrcrawl.search.query import _OPERATORS
-from mrcrawl.watch.match import Query
 from mrcrawl.watch.period import period
 
 
@@ -100,45 +98,10 @@ def test_match_looks_in_a_page_and_its_attachments_but_not_its_sidebar(watched, 
     assert set(events(watched[1], match=words)) == paths
 
 
-@pytest.mark.parametrize(
-    ("words", "found"),
-    [("bridge", True), ("ridge", False), ('"old bridges"', True), ('"bridges old"', False),
-     ("CT机", True), ("c++", True), ("1,500", True), ("(.*", False)],
-)  # fmt: skip
-def test_words_are_matched_whole_and_literally(words, found):
-    query = Query(words)
-    assert query.is_met_by(query.terms_in(None, "Old\nBridges: 两台ＣＴ 机, C++, 1,500")) == found
-
-
-@pytest.mark.parametrize(
-    ("words", "found"),
-    [("软件 -保险", False), ("软件 -维修", True), ("软件　－保险", False), ("软件 NOT 保险", False),
-     ('软件 -"green tea"', False), ('软件 -"tea green"', True), ("-维修", True), ("-保险", False),
-     ("软件 -保险, tea", True), ("软件, tea, -保险", False), ("维修, -电梯", False),
-     ("title:图书", True), ("TITLE：图书", True), ("title: 图书", True), ("title:软件", False),
-     ('intitle:"old maps"', True), ("图书 -title:软件", True), ("软件 -title:图书", False),
-     ("软件 AND 保险", True), ("「green tea」", True), ("IS NOT NULL", True),
-     ("ZB-2025-01", True), ("ZB-2025-02", False), ("09:30", True), ("09:31", False),
-     ("subtitle:none", True), ('"-5"', True), ('"date: today"', True), ("(一)", True)],
-)  # fmt: skip
-def test_exclusions_and_titles_are_read_as_in_a_search(words, found):
-    text = (
-        "(一)软件和保险 ZB-2025-01, 09:30, green tea, -5, is not null, Date: today, subtitle:none"
-    )
-    query = Query(words)
-    assert query.is_met_by(query.terms_in("图书 and old maps", text)) == found
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        *(f"软件 {name}:2025" for name, field in _OPERATORS.items() if field != "title"),
-        *("-site:gov.cn", "Format：pdf", 'site:"a.cn"', "软件 OR 硬件", "(软件, 硬件) 采购"),
-    ],
-)
-def test_search_syntax_that_cannot_be_honoured_is_refused(words):
-    with pytest.raises(UsageError, match="--match has no"):
-        Query(words)
+def test_a_match_shows_its_words_in_their_context(watched):
+    rows = report(watched[1], match="第7号 scanner")
+    assert "第7号" in rows["/n/7.html"]["match"]
+    assert "scanner" in report(watched[1], match="scanner")["/n/7.html"]["match"].lower()
 
 
 def test_every_format_holds_the_same_rows(watched, tmp_path):

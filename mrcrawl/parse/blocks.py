@@ -23,6 +23,8 @@ _LINKED: Final = re.compile("\ufdd3([^\ufdd3\ufdd4\n]*)\ufdd4(https?://[^\\s\ufd
 _MARKS: Final = re.compile("\ufdd4[^\ufdd4\ufdd5]*\ufdd5|[\ufdd0-\ufdd5]")
 _ORDERED: Final = re.compile(r"\d{1,9}\.")
 _SENTENCE_END: Final = re.compile(r"[.!?:;。！？：；]\W?$")
+_BULLET: Final = re.compile(r"^[•·●○■▪◆➢][ \t]+(?=[^\t]+$)")
+_HANGING_NUMBER: Final = re.compile(r"^([(（]?\w{1,3}[.、)）])\t(?=[^\t]+$)")
 _ITEM_START: Final = re.compile(
     r"[•·●■◆*–-] |[(（]?(?:\d+|[一二三四五六七八九十]+)[.、)）]|第\w{1,4}[章节条]"
 )
@@ -94,7 +96,9 @@ def flattened(blocks: Iterable[Block]) -> str:
 def text_of(block: Block) -> str:
     if isinstance(block, Table):
         return "\n".join(table_row(map(plain, row)) for row in _aligned(block))
-    return plain(_labelled(block)).strip() if isinstance(block, Paragraph) else block.text.strip()
+    if isinstance(block, Paragraph):  # A number with no text counts only in a cell.
+        return plain(_labelled(block)).strip() if block.text.strip() else ""
+    return block.text.strip()
 
 
 def table_row(cells: Iterable[str]) -> str:
@@ -130,7 +134,7 @@ def markdown_of(blocks: Iterable[Block]) -> str:
 
 def _labelled(paragraph: Paragraph) -> str:
     text = lines_of(paragraph.text)
-    return f"{paragraph.label} {text}" if paragraph.label not in ("", BULLET) else text
+    return f"{paragraph.label} {text}".rstrip() if paragraph.label not in ("", BULLET) else text
 
 
 def _resolved(text: str) -> str:
@@ -205,7 +209,11 @@ def _table(rows: list[Sequence[str]]) -> Iterator[str]:
 
 def _printed(text: str) -> Iterator[str]:
     """A full line that ends no sentence goes on in the next. Like rows of cells are a table."""
-    lines = [line for line in map(str.strip, text.splitlines()) if line]
+    lines = [
+        _HANGING_NUMBER.sub(r"\1 ", _BULLET.sub(f"{BULLET} ", line))
+        for line in map(str.strip, text.splitlines())
+        if line
+    ]
     widths = sorted(_width(line) for line in lines if "\t" not in line)
     full = max(0.8 * widths[len(widths) * 9 // 10], 30) if widths else 0
     for tabs, group in groupby(lines, lambda line: line.count("\t")):
@@ -220,7 +228,7 @@ def _printed(text: str) -> Iterator[str]:
             elif _width(last[-1] + line[0]) == 2:
                 pieces.append(" ")
             pieces.append(line)
-        yield paragraphs("".join(pieces))
+        yield re.sub(f"(?m)^{BULLET} ", "- ", paragraphs("".join(pieces)))
 
 
 def _width(line: str) -> int:

@@ -8,7 +8,7 @@ import tarfile
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any, Final
@@ -20,6 +20,8 @@ from mrcrawl.parse.filenames import decode_name
 from mrcrawl.parse.unpack import MAX_UNZIP_BYTES, decompressed, open_zip, read_member
 
 _UTF8_NAMES: Final = 0x800
+_MAX_ENTRIES: Final = 10 * MAX_MEMBERS
+"""Folders, links and litter included."""
 _IN_VOLUMES: Final = "it is split over the volumes of a multi-volume archive, which are not joined"
 
 
@@ -57,6 +59,13 @@ def _zip_name(member: zipfile.ZipInfo) -> str:
         return member.filename
 
 
+def _counted(entries: Iterable[Any]) -> Iterator[Any]:
+    for count, entry in enumerate(entries):
+        if count == _MAX_ENTRIES:
+            raise ParseError(f"has more than the limit of {_MAX_ENTRIES:,} files and folders")
+        yield entry
+
+
 def _tar_members(data: bytes) -> Iterator[Member]:
     def read(member: tarfile.TarInfo) -> bytes:
         file = archive.extractfile(member)
@@ -65,7 +74,7 @@ def _tar_members(data: bytes) -> Iterator[Member]:
     stream = decompressed(data) or io.BytesIO(data)
     try:
         with tarfile.open(fileobj=stream, mode="r:", encoding="utf-8") as archive:
-            for member in archive:
+            for member in _counted(archive):
                 if member.isfile():
                     name = decode_name(member.name.encode(errors="surrogateescape"))
                     yield Member(name, member.size, len(data), partial(read, member), solid=True)
@@ -106,7 +115,7 @@ def _rar_members(data: bytes) -> Iterator[Member]:
     limits = rars.ReadOptions(
         max_member_output_bytes=MAX_MEMBER_BYTES,
         max_total_output_bytes=MAX_UNZIP_BYTES,
-        max_header_count=50 * MAX_MEMBERS,
+        max_header_count=5 * _MAX_ENTRIES,
     )
     with _rar_errors():
         archive = rars.RarFile.from_bytes(data, options=limits)
@@ -157,7 +166,7 @@ def _7z_members(data: bytes) -> Iterator[Member]:
         file.write(data)
         file.seek(0)
         warnings.simplefilter("ignore", archi.ArchiveWarning)
-        for entry in archi.Archive(f"/dev/fd/{file.fileno()}"):
+        for entry in _counted(archi.Archive(f"/dev/fd/{file.fileno()}")):
             if stat.S_ISREG(entry.mode):
                 yield Member(entry.filename, entry.size, len(data), partial(read, entry), True)
 
@@ -173,6 +182,8 @@ def _7z_errors() -> Iterator[None]:
         cause = cause.decode(errors="replace") if isinstance(cause, bytes) else str(cause)
         if "encrypted" in cause:
             raise EncryptedError from None
+        if "allocate" in cause:
+            raise ParseError("the 7z archive needs more memory than parse_memory allows") from None
         fault = "packed in a way that is not read" if "support" in cause.lower() else "damaged"
         raise ParseError(f"the 7z archive is {fault} ({cause})") from None
 

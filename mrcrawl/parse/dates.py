@@ -14,8 +14,9 @@ _DAY: Final = r"(\d\d?)(?:st|nd|rd|th|er|o|\.)?"
 _NAME: Final = r"([^\W\d_]{3,12})\.?"
 _SPELLINGS: Final = {
     "ymd": rf"{_YEAR} ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)(?: ?[日일])?",
-    "ymd_": rf"{_YEAR}\.? {_NAME} (\d\d?)(?!\d)",
-    "dmy": rf"{_DAY}[ -]?(?:of |de |d')?{_NAME},?[ -](?:del? )?{_YEAR}(?!\d)",
+    "ymd_": rf"{_YEAR}\.? {_NAME} (\d\d?)(?!\d)\.?",
+    "dmy": rf"{_DAY}[ -]?(?:of |de |d')?{_NAME},?[ -]?(?:del? )?{_YEAR}(?!\d)",
+    "dmy___": rf"(\d\d?)(?=-[^\W\d]+-| [^\W\d]+ ['’])[ -]{_NAME}(?:-| ['’])(\d\d)(?![\d-])",
     "dmy_": rf"(\d\d?) tháng (\d\d?),? (?:năm )?{_YEAR}(?!\d)",
     "dmy__": r"(\d\d?(?=\. ?\d\d?\. ?\d{4})|(?<!\.)\d\d(?=\.\d\d\.))"
     r"\. ?(\d\d?)\. ?((?:19|20)?\d\d)(?!\.?\d)",
@@ -30,6 +31,7 @@ _COMPACT: Final = re.compile(rf"\s*{_YEAR}(\d\d)(\d\d)(?:\d{{4}}|\d{{6}})?(?!\d)
 _OPENING: Final = re.compile(r"[\s\[【(]*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?")
 _NUMERALS: Final = re.compile("[〇○零一二三四五六七八九十]+(?=[年月日])")
 _DIGITS: Final = str.maketrans("〇○零一二三四五六七八九", "000123456789")
+_OTHER_DIGITS: Final = re.compile(r"[^\D0-9]")
 _ERA: Final = re.compile(r"(民[国國]|令和|平成) ?(\d{1,3}) ?年")
 _ERA_STARTS: Final = {"民国": 1911, "民國": 1911, "令和": 2018, "平成": 1988}
 _DAY_FIRST: Final = re.compile(r"en[-_](?:gb|au|nz|ie|in)|(?!en|zh|ja|ko|tl|fil|und)[a-z]{2}")
@@ -72,6 +74,7 @@ def plain(text: str) -> str:
     if text.isascii():
         return text.lower()
     text = unicodedata.normalize("NFKC", text).lower()
+    text = _OTHER_DIGITS.sub(lambda digit: str(int(digit[0])), text)
     if "年" in text:
         text = _NUMERALS.sub(_in_digits, text)
         text = _ERA.sub(lambda era: f"{_ERA_STARTS[era[1]] + int(era[2])}年", text)

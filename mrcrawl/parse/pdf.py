@@ -59,6 +59,8 @@ def read_pdf(body: Body, draft: Draft) -> None:
         deadline = time.monotonic() + 0.7 * draft.options.parse_timeout
         with suppress(UnicodeError):
             draft.title = document.get_metadata_value("Title")
+            draft.author = document.get_metadata_value("Author")
+            draft.description = document.get_metadata_value("Subject")
         pages = _read_pages(document, draft)
         _read_again(body.data, pages, draft, deadline)
         draft.scanned = 2 * sum(page.is_scan() for page in pages) > len(pages)

@@ -188,10 +188,15 @@ class _Page:
 
     def _coincide(self, first: int, second: int, size: int) -> bool:
         one, other = self.box(first), self.box(second)
+        if one == other and self._drawn_by(first) == self._drawn_by(second):
+            return False  # One glyph stands for both, as the ligature in "offer" does.
         reach = (0.3 if size > 2 else 0.25) * min(
             one.height, (one.right - one.left) * (9 if size > 2 else 1)
         )
         return abs(one.left - other.left) < reach and abs(one.bottom - other.bottom) < reach
+
+    def _drawn_by(self, index: int) -> int | None:
+        return ctypes.cast(pdfium.FPDFText_GetTextObject(self.handle, index), ctypes.c_void_p).value
 
     def shifted(self) -> Iterator[_Edit]:
         """Raised and lowered digits, which would join the number beside them."""
@@ -222,7 +227,9 @@ class _Page:
         name = ctypes.create_string_buffer(128)
         for sign in _SYMBOL.finditer(self.text):
             if pdfium.FPDFText_GetFontInfo(self.handle, sign.start(), name, 128, None):
-                yield *sign.span(), in_font(sign[0], name.value.decode("latin-1"))
+                shown = in_font(sign[0], name.value.decode("latin-1"))
+                # Word's usual bullet, under whatever name its font was embedded.
+                yield *sign.span(), shown.replace("\uf0b7", "•")
 
     def placed(self, entry: Entry) -> _Edit:
         """A value goes after the words to its left, or else above; a tick box before its words."""

@@ -8,12 +8,19 @@ from typing import Final, NamedTuple
 
 from mrcrawl.parse.dates import date_words, dates_in, plain
 
-_MAY_HAVE_DATE: Final = re.compile(r"[12][09]\d\d|\.\d\d\.\d\d|[年０]")
+_MAY_HAVE_DATE: Final = re.compile(r"[12][09]\d\d|[./-]\d\d[./-]\d\d|[a-z](?:-| ['’])\d\d|[年０٢۲]")
+_TERSE: Final = re.compile(
+    r"((?:日期|时间|時間|date|published): ?)"
+    r"(?:(20\d\d)(\d\d)(\d\d)|(1[0-2]\d|(?<=[期间間]:)[12]\d)[./-](\d\d)[./-](\d\d))(?![./-]?\d)"
+)
+"""What is a date only after a label: 20260305, 26-03-05, and Taiwan's 115/03/05."""
 _FILLER: Final = r"(?:[\s:\]】)|,·•-]|on|at|am|le|el|em|il|op|den|date|\d\d?:\d\d|[^\W\d]+,)*+"
 """What may stand between a label and its date. A word before a comma is a day of the week."""
 _LABEL_END: Final = re.compile(r"[^\W\d][\s\]】]*[:\t]\s*(?:[^\W\d]+,? )?$")
 _IN_A_SENTENCE: Final = re.compile(r"[^\W\d]{2}[.。]$|[。;]|^[.。]$|^[^\n]{0,12}前")
-_RANGE: Final = re.compile(r"[\d: 时分]{0,8}(?:[-–—~起到]|to)+ ?(?:\d{4}|\d\d?[./月 ]|[a-z]+ \d)")
+_RANGE: Final = re.compile(
+    r"[\d: 时分]{0,8}(?:[-–—~起到]|to)+ ?(?:\d{4}|\d\d?[./月]|\d\d? (?!min|comm|komm)|[a-z]+ \d)"
+)
 _RANGE_START: Final = re.compile(r"(?:^ ?|\d[.日]|(?<![:\d])\d\d?) ?(?:[-–—~到]|to) ?$")
 _OF_ANOTHER: Final = re.compile(
     r"(?:首次|原)(?:招标|采购)?(?:公告)?$|[、.](?:招标|采购)(?:公告)?$|(?:计划|意向|文件)$"
@@ -95,7 +102,7 @@ def mentions(lines: Sequence[str], language: str | None) -> Iterator[Mention]:
         line = lines[number]
         if is_long := len(line) > _SHORT_LINE:
             line = line[:_SHORT_LINE]
-        line, done = plain(line), 0
+        line, done = _TERSE.sub(_in_full, plain(line)), 0
         for start, end, day in dates_in(line, language):
             before, after = line[max(done, start - _LABEL_REACH) : start], line[end:]
             label = _label(before)
@@ -110,6 +117,11 @@ def mentions(lines: Sequence[str], language: str | None) -> Iterator[Mention]:
                     label = Label.OTHER
             yield Mention(day, label, number)
             done = end
+
+
+def _in_full(terse: re.Match[str]) -> str:
+    label, year, month, day = filter(None, terse.groups())
+    return f"{label}{int(year) + {2: 2000, 3: 1911, 4: 0}[len(year)]}-{month}-{day}"
 
 
 def _is_only_a_label(line: str) -> bool:

@@ -27,7 +27,7 @@ _PROJECT: Final = re.compile(
 _NUMBERED: Final = re.compile(r"[一二三四五六七八九十]、|第.{1,3}[章条部]|\d\d?[.、．)）]\D")
 _SENTENCE: Final = re.compile(r"[。；;]|[，,:：]$|[a-z]{2}\.(?:$|\.)|，.*，|[a-z]{4}\. [A-Z]|\.{4}")
 _COMPLETE: Final = re.compile(
-    r"(?:公告|公示|通知|通告|文件|报告|办法|方案|意见|规定|决定|批复|文本|合同|[书函表])(?:[（(].*[）)])?$"
+    r"(?:公告|公示|通知|通告|文件|报告|办法|方案|意见|规定|决定|批复|文本|合同|[书函表書]|報告|辦法)(?:[（(].*[）)])?$"
 )
 """A Chinese title ends in the kind of its document."""
 _RUNS_ON: Final = re.compile(
@@ -56,6 +56,10 @@ def is_like_a_title(line: str) -> bool:
         and not (_SENTENCE.search(line) or _LABELLED.match(line) or _NUMBERED.match(line))
         and not _FURNITURE.fullmatch(line)
     )
+
+
+def names_a_document(line: str) -> bool:
+    return bool(_COMPLETE.search(line))
 
 
 def document_title(stated: str, text: str, format: str) -> str:

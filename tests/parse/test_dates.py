@@ -32,7 +32,9 @@ def published(markup, top="<h1>Towpath tender</h1>"):
         "令和8年3月5日",
         "Thu, 05 Mar 2026 10:00:00 GMT",
         "March 5th, 2026",
-        "٥ مارس 2026",
+        "٥ مارس ٢٠٢٦",
+        "05-Mar-26",
+        "5 Mar '26",
     ],
 )
 def test_spellings(text):
@@ -57,6 +59,13 @@ def test_language_may_settle_the_order(language, day):
     "markup",
     [
         "<div>2026-03-05 14:07 来源：枫谷日报</div>",
+        "<p>5 March 2026 – 4 min read</p>",
+        "<p>2026. március 5.</p>",
+        "<div>05</div><div>Mar</div><div>2026</div>",
+        "<p><time datetime='2026-03-05'></time></p>",
+        "<p><span itemprop=datePublished content='2026-03-05'>Yesterday</span></p>",
+        "<p>发布日期：20260305</p>",
+        "<p>公告日期：115/03/05</p>",
         "<p>By Ada Byrne · March 5, 2026 · 4 min read</p>",
         "<p>Veröffentlicht am Donnerstag, 5. März 2026</p>",
         '<time datetime="2026-03-05">05/03/2026</time>',

@@ -9,7 +9,7 @@ import pytest
 import rars
 from documents import HEADING, URL, read, zipped
 
-from mrcrawl.parse import archive
+from mrcrawl.parse import archive, containers
 from mrcrawl.parse.document import Body, ParseOptions
 from mrcrawl.parse.process import supervisor
 
@@ -136,6 +136,13 @@ def test_a_bomb_costs_one_row_under_a_memory_cap():
         assert document.text.endswith("Still read")
     assert (stopped.format, "memory limit" in stopped.parse_error) == ("tar", True)
     assert after.text == "Next"
+
+
+def test_endless_folders_are_refused(monkeypatch):
+    monkeypatch.setattr(containers, "_MAX_ENTRIES", 50)
+    folder = tarfile.TarInfo("a")
+    folder.type = tarfile.DIRTYPE
+    assert "limit of 50 files and folders" in read(folder.tobuf() * 99).parse_error
 
 
 def test_archives_within_an_archive_share_its_limit(monkeypatch):

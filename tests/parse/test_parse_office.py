@@ -101,6 +101,27 @@ def test_word_runs_read_as_shown(xml, text):
     assert word(f"<w:p>{xml}</w:p>").text == text
 
 
+def test_a_number_that_is_all_of_a_cell_is_kept():
+    row = f"<w:tr><w:tc>{item('', 1)}</w:tc><w:tc><w:p>{run('Sand')}</w:p></w:tc></w:tr>"
+    assert word(f"<w:tbl>{row * 2}</w:tbl>{item('', 1)}").text == "3.1\tSand\n3.2\tSand"
+
+
+def test_a_files_properties_give_its_author_and_description():
+    book = openpyxl.Workbook()
+    book.properties.creator, book.properties.subject = "Ada Byrne", "Prices"
+    book.save(file := io.BytesIO())
+    document = read(file.getvalue())
+    assert (document.author, document.description) == ("Ada Byrne", "Prices")
+
+
+def test_a_month_gets_no_day_and_a_duration_stays_in_hours():
+    book = openpyxl.Workbook()
+    book.active.append([46086, 1.5])
+    book.active["A1"].number_format, book.active["B1"].number_format = 'yyyy"年"m"月"', "[h]:mm"
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue()).text == "2026-03\t36:00:00"
+
+
 def test_a_footnote_mark_stands_apart_and_leads_to_its_note():
     body = f'<w:p>{run("Pay 500")}<w:r><w:footnoteReference w:id="8"/></w:r></w:p>'
     note = f'<w:footnote w:id="8"><w:p><w:r><w:footnoteRef/></w:r>{run(" Net")}</w:p></w:footnote>'
@@ -159,8 +180,13 @@ def test_rtf_labels_looks_boxes_and_merged_cells():
 
 @pytest.mark.parametrize(
     ("codes", "text"),
-    [(b"\x37\x08\x01", "terms"), (b"\x48\x2a\x01", "terms ²"), (b"\x35\x08\x01", "terms 2")],
-    ids=["struck", "raised", "bold"],
+    [
+        (b"\x37\x08\x01", "terms"),
+        (b"\x48\x2a\x01", "terms ²"),
+        (b"\x35\x08\x01", "terms 2"),
+        (b"\x3c\x08\x01", "terms"),
+    ],
+    ids=["struck", "raised", "bold", "hidden"],
 )
 def test_doc_runs_read_as_shown(codes, text):
     data = documents.doc().replace(b"\x03\x00\x08\x01", b"\x03" + codes)

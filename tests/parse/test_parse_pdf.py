@@ -49,6 +49,18 @@ def test_overprinted_text_comes_once(pieces, text):
     assert found == (text or "\n".join(piece[2] for piece in pieces))
 
 
+def test_a_ligature_of_like_letters_is_no_overprint():
+    font = b"/BaseFont/Helvetica/Encoding<</Differences[1/ff 2/ffi]>>"
+    data = pdf([b"BT /A 12 Tf 72 700 Td (o\\001er of the o\\002ce) Tj ET"])
+    assert read(data.replace(b"/BaseFont/Helvetica", font)).text == "offer of the office"
+
+
+def test_markdown_takes_hanging_numbers_for_no_table():
+    rows = [(72, 700, "1."), (110, 700, "Sand"), (72, 680, "2."), (110, 680, "Lime")]
+    data = pdf([b"".join(pdf_text(*row) for row in rows)])
+    assert read(data, markdown=True).markdown == "1\\. Sand\n\n2\\. Lime"
+
+
 def test_a_raised_digit_does_not_join_its_number():
     content = b"BT /A 12 Tf 72 700 Td (Dose 10) Tj /A 8 Tf 4 Ts (6) Tj /A 12 Tf 0 Ts ( or 2) Tj"
     assert read(pdf([content + b" (5) Tj ET"])).text == "Dose 10^6 or 25"

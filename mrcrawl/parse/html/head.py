@@ -11,6 +11,7 @@ from turbohtml import Element
 
 from mrcrawl.parse.directives import NAMES, directives
 from mrcrawl.parse.draft import Draft
+from mrcrawl.parse.html.author import Author
 from mrcrawl.parse.html.headline import Headline
 from mrcrawl.parse.html.page_date import PageDate
 from mrcrawl.parse.html.tree import is_inside
@@ -19,17 +20,11 @@ from mrcrawl.urls.normalize import resolve
 
 _HEADINGS: Final = ("h1", "h2", "h3")
 _TAGS: Final = ("meta", "title", "link", "base", "script", "time", "dt", *_HEADINGS)
-_AUTHORS: Final = ("author", "dc.creator", "dcterms.creator", "citation_author", "article:author")
+_MARKED: Final = (
+    "[rel~=author], [itemprop~=author], .author, [itemprop~=datePublished], abbr.published"
+)
+"""Microdata and microformats."""
 _DESCRIPTIONS: Final = ("description", "og:description", "twitter:description", "dc.description")
-_NO_NAME: Final = re.compile(
-    r"(?i)https?:|www\.|/|\S*@|[\W\d]*$|(?:佚名|未知|null|none|unknown|no author)$"
-)
-_BYLINE: Final = re.compile(
-    r"(?:作者|撰稿人?|记者|記者) ?[:：] ?([^\s|/:：,，\]】)）]{2,20})(?![^\s|/,，\]】)）])"
-    r"|^(?:Written by|By|Von|Par|Por|Author:|Autor(?:in)?:) "
-    r"((?:[A-ZÀ-Ý][\w.'’-]+ ){1,2}?[A-ZÀ-Ý][\w'’-]+)(?=$|\s*[|,·•/–-]| on | am )",
-    re.MULTILINE,
-)
 _JSON_DATE: Final = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 _ABOUT_OTHERS: Final = re.compile("Review|Comment|Image|Video|Product|Event")
 _MOST_JSON: Final = 200_000
@@ -53,8 +48,11 @@ class Head:
         work = _main_work(things)
         descriptions = [*map(meta.get, _DESCRIPTIONS), _text(work.get("description"))]
         draft.description = next(filter(None, descriptions), "")
-        authors = [_names(work.get("author"), things), *(meta.get(name, "") for name in _AUTHORS)]
-        draft.author = next((name for name in authors if not _NO_NAME.match(name)), "")
+        for node in root.select(_MARKED):
+            is_date = node.tag == "abbr" or "date" in (node.attr("itemprop") or "")
+            if node.tag not in ("time", "meta"):
+                found["time" if is_date else "author"].append(node)
+        self._author = Author(_names(work.get("author"), things), meta, found["author"])
         self._address = draft.canonical or meta.get("og:url") or draft.url
         self._headline = Headline(
             root, found["headings"], meta, [_text(work.get("headline")), draft.title]
@@ -70,9 +68,7 @@ class Head:
         declared = (draft.declared_language or "").lower()
         locale = declared if declared[:2] == draft.language else draft.language
         draft.published = self._date.find(text, main_text, at, self._address, locale, links)
-        if not draft.author and at >= 0 and (byline := _BYLINE.search(text, at, at + 400)):
-            name = byline[1] or byline[2]
-            draft.author = "" if _NO_NAME.match(name) else name
+        draft.author = self._author.find(text, at)
 
     def _read_meta(self, nodes: list[Element]) -> dict[str, str]:
         """The first value of each name. Rules for robots and refreshes count every time."""
@@ -132,17 +128,18 @@ def _main_work(things: list[dict[str, Any]]) -> dict[str, Any]:
     articles = [work for work in works if "headline" in work]
     if len({_text(article["headline"]) for article in articles}) > 2:
         return {}
+    typed = [work for work in works if re.search("Article|Posting", str(work.get("@type")))]
     dated = (work for work in [*articles, *works] if "datePublished" in work)
-    return next(dated, articles[0] if articles else {})
+    return next(dated, next(iter(articles or typed), {}))
 
 
 def _names(authors: Any, things: list[dict[str, Any]]) -> str:
-    if isinstance(authors, str):
-        return _text(authors)
     by_id = {_text(thing.get("@id")): thing for thing in things if "@id" in thing}
     names = (
         _text(author.get("name") or by_id.get(_text(author.get("@id")), {}).get("name"))
-        for author in _listed(authors)
+        if isinstance(author, dict)
+        else _text(author)
+        for author in (authors if isinstance(authors, list) else [authors])
     )
     return ", ".join(dict.fromkeys(filter(None, names)))
 

@@ -8,7 +8,8 @@ from typing import Final, NamedTuple
 from turbohtml import Element
 
 from mrcrawl.parse.draft import collapse
-from mrcrawl.parse.titles import is_like_a_title, letters
+from mrcrawl.parse.published import Label, mentions
+from mrcrawl.parse.titles import is_like_a_title, letters, names_a_document
 from mrcrawl.urls.links import Link
 
 _BREAK: Final = re.compile(
@@ -19,6 +20,8 @@ _SECTION_BREAK: Final = re.compile("[|｜丨_]")
 _DECLARED: Final = ("og:title", "twitter:title", "dc.title", "citation_title")
 _SITE_NAMES: Final = ("og:site_name", "sitename", "application-name")
 _LOGO: Final = re.compile(r"(?i)logo|(?:navbar|site)[-_]?brand|(?:site|blog)[-_]?(?:title|name)")
+_HIDDEN: Final = "[hidden], dialog, [role=dialog]"
+_LINE_BREAK: Final = re.compile(r"(?<=[^\0-\u2e7f])\s*\n\s*(?=[\u4e00-\u9fff])")
 _HOME: Final = re.compile(r"(?:(?:https?:)?//[^/]+/?|/)(?:(?:index|default)\.\w+)?")
 _STYLED: Final = (
     "h2, h3, h4, [class*=tit i], [id*=tit i], [class*=head i], [class*=bt], [class*=biaoti],"
@@ -36,6 +39,7 @@ _DATELINE: Final = re.compile(
 _PERMALINKS: Final = ("¶", "#", "§", "\u200b", "\uf0c1")
 _WORD: Final = re.compile(r"[\u4e00-\u9fff]{2}|\w{4,}")
 _MOST_HEADINGS: Final = 30
+_MOST_OPENING: Final = 12
 _MOST_STYLED: Final = 400
 _LONGEST: Final = 300
 _LONGEST_LOGO: Final = 40
@@ -64,7 +68,9 @@ class Headline:
         self._official = collapse(meta.get("articletitle", ""))
         """China's government sites must give the headline under this name."""
         self._sites = {letters(meta[name]) for name in _SITE_NAMES if name in meta}
-        self._first_level = list(self._read(node for node in headings if node.tag == "h1"))
+        first_level = [node for node in headings if node.tag == "h1"]
+        shown = [node for node in first_level[:_MOST_HEADINGS] if not node.closest(_HIDDEN)]
+        self._first_level = list(self._read(shown or first_level))  # A script may reveal a page.
         declared = dict.fromkeys([*(meta.get(name, "") for name in _DECLARED), *titles])
         self._titles = [title for text in declared if (title := _cleaned(text))]
         self._own = list(dict.fromkeys(filter(None, map(self._without_site, self._titles))))
@@ -75,26 +81,38 @@ class Headline:
         if len(self._titles) == 1 and _is_in_the_banner(self._titles[0], headings):
             self._names.update(self._titles)
         self._styled: set[str] = set()
+        self._rivals: list[Heading] = []
+        """The headings that may be the headline, if the declared title is only a name."""
         is_settled = self._agreed and not self._names and len(self._agreed.letters) > 8
         if not (self._official or is_settled or any(map(_is_long_and_latin, self._own))):
             self._styled = set(_styled_texts(root))
+        if self._agreed and len(self._titles) == 1 and self._first_level[:1] == [self._agreed]:
+            if letters(self._titles[0]) == self._agreed.letters and _heads_an_article(headings):
+                self._rivals = self._first_level[1:2]
+        elif not (self._official or self._agreed) and all(map(self._may_be_a_name, self._own)):
+            self._rivals = list(self._read(headings[:_MOST_OPENING]))
 
     def find(self, text: str, main_text: str, links: Iterable[Link]) -> str:
         if self._official and letters(self._official) not in self._sites:
             return self._official
         own = [t for t in self._own if t not in self._names and not _is_imprinted(t, text)]
-        if self._agreed and own and len(self._agreed.letters) > 8:
-            return self._agreed.text
         start = main_text[:3000]
         top = start.split("\n")[:_TOP_LINES]
+        if opening := _opening(self._rivals, top, self._own, links):
+            return opening
+        if self._agreed and own and len(self._agreed.letters) > 8:
+            return self._agreed.text
         names = self._sites | {letters(title) for title in self._own if title not in own}
         styled = [line for line in top if "".join(line.split()) in self._styled]
         keys = [letters(line) for line in top]
         # A title that the page does not show may be a section's, and give way to a longer line.
         is_shown = any(len(letters(title)) > 8 and title in text for title in own)
         rivals = [line for line in styled if len(line) > len(own[0])] if own else top
+        if self._agreed and self._agreed.text in top:
+            rivals = [line for line in rivals if len(line) >= len(self._agreed.text)]
         candidates: Iterable[str | None] = (
             None if is_shown else _above_the_date(top, rivals, start, links),
+            None if is_shown else _notices_name(rivals if own else styled, top, links),
             self._agreed.text if self._agreed and own else None,
             *(title for title in own if letters(title) in keys),
             *(h.text for h in self._likely_headings(own, start) if h.letters not in names),
@@ -114,8 +132,12 @@ class Headline:
         """The headings that are no logo. A logo's text is one of the site's names."""
         for node, _ in zip(nodes, range(_MOST_HEADINGS), strict=False):
             text, level = node.text, int(node.tag[1])
-            if level == 1 and len(node) > 1 and len(text) < 10 * _LONGEST:
-                text = node.to_text()  # Its lines must not run together.
+            if (
+                len(node) > 1
+                and len(text) < 10 * _LONGEST
+                and (level == 1 or node.select_one("br"))
+            ):
+                text = _LINE_BREAK.sub("", node.to_text())  # Only Chinese lines may run together.
             text = collapse(text)
             if text.endswith(_PERMALINKS) and node.select_one("a[href^='#']:last-child"):
                 text = text[:-1].rstrip()
@@ -147,12 +169,17 @@ class Headline:
             spans = spans[-1:] if _comes_last(title, spans) else spans[:-1]
         return title[spans[0][0] : spans[-1][1]] if spans else ""
 
+    def _may_be_a_name(self, title: str) -> bool:
+        """Before the site's name, Chinese sites put a section's; others the page's own."""
+        return len(title.encode()) <= _NAME_BYTES and (title in self._titles or title > "\u2e80")
+
     def _is_site(self, text: str) -> bool:
         return letters(text) in self._sites
 
     def _agreeing(self, headings: Iterable[Heading]) -> Heading | None:
         """The heading that a declared title repeats, or most of one."""
         owns = [letters(title) for title in self._own]
+        cut = tuple(letters(title) for title in self._own if title.endswith(("...", "…")))
         wholes = tuple(letters(title) for title in self._titles)
 
         def agreement(heading: Heading) -> float:
@@ -164,6 +191,8 @@ class Headline:
             ]
             if is_first and any(whole.startswith(key) for whole in wholes):
                 shares.append(0.4)
+            if cut and key.startswith(cut):
+                shares.append(1.0)
             return max(shares, default=0.0) - (0.3 if is_first else 0.6)
 
         best = max(headings, key=agreement, default=None)
@@ -212,6 +241,33 @@ def _is_in_the_banner(title: str, headings: Sequence[Element]) -> bool:
     )
 
 
+def _heads_an_article(headings: Sequence[Element]) -> bool:
+    """Whether the second `h1` is in the page's article, and the first is not."""
+    inside = [bool(node.closest("article, main")) for node in headings if node.tag == "h1"]
+    return inside == [False, True]
+
+
+def _opening(
+    headings: list[Heading], top: list[str], titles: list[str], links: Iterable[Link]
+) -> str | None:
+    """The heading that opens the main text, if it says more than a title that may be a name."""
+    if not headings:
+        return None
+    keys = {letters(title) for title in titles}
+    opening = "".join(key for key in map(letters, top) if key not in keys)
+    least = max([_NAME_BYTES * 0.6, *(len(title.encode()) for title in titles)])
+    for text, key, _ in headings:
+        if opening.startswith(key) and len(text.encode()) > least and _stands_alone(text, links):
+            return text
+    return None
+
+
+def _notices_name(styled: list[str], top: list[str], links: Iterable[Link]) -> str | None:
+    """A line at the top that is set off, and ends in the kind of a document."""
+    named = (line for line in styled if len(line) > 9 and names_a_document(line))
+    return next((line for line in named if line in top[:3] and _stands_alone(line, links)), None)
+
+
 def _is_logo(heading: Element) -> bool:
     link = heading.select_one("a[href]") or heading.closest("a[href]")
     if link and (_HOME.fullmatch(link.attr("href") or "") or link.attr("rel") == "home"):
@@ -241,7 +297,8 @@ def _above_the_date(
     top: list[str], allowed: list[str], start: str, links: Iterable[Link]
 ) -> str | None:
     """The line over the one with an article's date or source, unless it is an entry of a list."""
-    number = next((n for n, line in enumerate(top) if _DATELINE.search(line[:80])), 0)
+    dated = {m.line for m in mentions(top, None) if m.label in (Label.PUBLISHED, Label.NONE)}
+    number = next((n for n, line in enumerate(top) if n in dated or _DATELINE.search(line[:80])), 0)
     line = top[number - 1]
     if not number or line not in allowed or len(letters(line)) < 6 or not is_like_a_title(line):
         return None

@@ -21,6 +21,10 @@ _WEAK_NAMES: Final = (
     "sailthru.date", "ms.date", "date",
 )  # fmt: skip
 _IN_ADDRESS: Final = re.compile(r"[/_t-](20\d\d|199\d)[/-]?([01]\d)[/-]?([0-3]\d)(?=[/_.-]|$)")
+_TILE: Final = re.compile(
+    r"^(\d\d?|[^\W\d_]{3,9})\n([^\W\d_]{3,9}|\d\d?)[\n ](20\d\d)$", re.MULTILINE
+)
+"""A date drawn as a leaf of a calendar."""
 _CLOCK: Final = re.compile(r"\d:\d\d")
 _MOST_TIMES: Final = 30
 _MOST_TERMS: Final = 40
@@ -37,7 +41,7 @@ class PageDate:
     def __init__(
         self, times: list[Element], terms: list[Element], meta: Mapping[str, str], stated: str
     ) -> None:
-        """`terms` are the elements that label a value, and `stated` is from the JSON-LD."""
+        """`times` mark a date, `terms` label a value, and `stated` is from the JSON-LD."""
         self._terms = {" ".join(node.text[:100].split()) for node in terms[:_MOST_TERMS]}
         self._stamps = [
             value
@@ -53,9 +57,9 @@ class PageDate:
         """The values of those that say that they are a publication date."""
         for node in times[:_MOST_TIMES]:
             text = " ".join(node.text.split())
-            self._times.append((text, value := node.attr("datetime") or text))
+            self._times.append((text, value := _value(node) or text))
             marks = f"{node.attr('class')} {node.attr('itemprop')}".lower()
-            if "publish" in marks or "pubdate" in node.attrs or _heads_an_article(node):
+            if "publish" in marks or "pubdate" in node.attrs or _is_by_the_headline(node, text):
                 self._marked.append(value)
 
     def find(
@@ -110,11 +114,16 @@ class PageDate:
                 spelt = text if _first([text], language) else parse_date(value) or text
                 # Themes set the dates of publication and revision side by side.
                 joined = joined.replace(text, f"{spelt} ")
-        return joined.split("\n")
+        return _TILE.sub(r"\1 \2 \3\n", joined).split("\n")
 
 
-def _heads_an_article(node: Element) -> bool:
-    return node.closest("article > header") is not None
+def _value(node: Element) -> str | None:
+    return node.attr("datetime") or node.attr("content") or node.attr("title")
+
+
+def _is_by_the_headline(node: Element, text: str) -> bool:
+    """One without text is filled in by a script, so no line of the page's text stands for it."""
+    return node.closest("article > header" if text else "article > header, h1 + *") is not None
 
 
 def _around(text: str, at: int) -> tuple[list[str], int]:

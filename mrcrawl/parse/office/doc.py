@@ -23,7 +23,7 @@ from mrcrawl.parse.office.doc_properties import (
     part,
 )
 from mrcrawl.parse.office.grid import PlacedRow, table_by_edges
-from mrcrawl.parse.office.ole import open_container, read_stream, summary
+from mrcrawl.parse.office.ole import open_container, read_stream, read_summary
 from mrcrawl.parse.office.windows import code_page_of_charset, codec_of, field_address, field_sign
 from mrcrawl.parse.symbols import TICKED, UNTICKED, in_font, signs_of
 
@@ -38,7 +38,7 @@ _OLD_PIECES: Final = 0x160
 # Property codes.
 _DELETED: Final = 0x0800
 _IS_FORM_FIELD: Final = 0x0806
-_STRUCK: Final = (0x0837, 0x2A53)
+_STRUCK_OR_HIDDEN: Final = (0x0837, 0x2A53, 0x083C)
 _SHIFTED: Final = 0x2A48
 _DATA: Final = 0x6A03
 _SYMBOL: Final = 0x6A09
@@ -83,7 +83,7 @@ def read_doc(body: Body, draft: Draft) -> None:
     version, flags = struct.unpack_from("<2xH6xH", stream)
     if flags & _ENCRYPTED:
         raise EncryptedError
-    draft.title, code_page = summary(container)
+    code_page = read_summary(container, draft)
     if version >= _WORD_97:
         table = read_stream(container, "1Table" if flags & _SECOND_TABLE else "0Table", draft)
         pieces = _pieces(part(stream, _PIECES, table))
@@ -211,7 +211,7 @@ def _end_mark(mark: str, properties: Properties) -> str:
 def _change(properties: Properties, formatting: Formatting) -> Callable[[str], str] | None:
     if number(properties, _DELETED) & 1:
         return partial(_instead, "")
-    if any(number(properties, code) & 1 for code in _STRUCK):
+    if any(number(properties, code) & 1 for code in _STRUCK_OR_HIDDEN):
         return partial(_TEXT.sub, "")
     if _SYMBOL in properties:
         code, font = divmod(number(properties, _SYMBOL), 2**16)
@@ -297,11 +297,10 @@ def _items(
             cells = []
         if mark in ("\r", ""):
             yield Paragraph("".join(lines))
-            yield paragraph if content.strip() else Paragraph("")
+            yield paragraph
             lines = []
         elif mark != _ROW:
-            line = flattened([paragraph]) if content.strip() else ""
-            lines.append(line + ("\t" if mark == _INNER_CELL else "\n"))
+            lines.append(flattened([paragraph]) + ("\t" if mark == _INNER_CELL else "\n"))
             if mark == _CELL:
                 cells.append(lines_of("".join(lines)))
                 lines = []

@@ -196,8 +196,7 @@ class OfficeText:
             return self._slide_paragraph(element, own, text) if text.strip() else Paragraph("")
         if own is not None and not text and own.find("{*}rPr/{*}del") is not None:
             return Paragraph("")
-        paragraph = self.styles.paragraph(text, properties)
-        return paragraph if text.strip() else Paragraph("")
+        return self.styles.paragraph(text, properties)
 
     def _slide_paragraph(self, element: Any, own: Any, text: str) -> Paragraph:
         """A content placeholder has bullets unless it says otherwise."""

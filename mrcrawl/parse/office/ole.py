@@ -60,17 +60,23 @@ def read_stream(container: Any, name: str, draft: Draft) -> bytes:
     return data
 
 
-def summary(container: Any) -> tuple[str, int | None]:
-    """The title and the code page in the file's properties."""
+def read_summary(container: Any, draft: Draft) -> int | None:
+    """Give the draft the file's title, subject and author. Returns the code page."""
+
+    def text(key: int) -> str:
+        if key not in places:
+            return ""
+        value = section[places[key] :]
+        size = int.from_bytes(value[4:8], "little")
+        codec, size = ("utf-16-le", 2 * size) if value[0] == 31 else (codec_of(page), size)
+        return str(value[8 : 8 + size].decode(codec, "ignore").partition("\0")[0])
+
+    page = None
     with suppress(Exception):  # They are optional, and often malformed.
         stream = container.openstream("\x05SummaryInformation").read()
         section = stream[int.from_bytes(stream[44:48], "little") :]
         places = dict(struct.iter_unpack("<II", section[8 : 8 + 8 * min(section[4], 64)]))
         page = int.from_bytes(section[places[1] + 4 : places[1] + 6], "little")
-        if 2 not in places:
-            return "", page
-        value = section[places[2] :]
-        size = int.from_bytes(value[4:8], "little")
-        codec, size = ("utf-16-le", 2 * size) if value[0] == 31 else (codec_of(page), size)
-        return value[8 : 8 + size].decode(codec, "ignore").partition("\0")[0], page
-    return "", None
+        draft.title = text(2)
+        draft.description, draft.author = text(3), text(4)
+    return page

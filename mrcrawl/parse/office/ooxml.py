@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, Final
 
 from mrcrawl.parse.archive import read_inner
@@ -44,11 +45,11 @@ def read_pptx(body: Body, draft: Draft) -> None:
     _read(body, draft, _slide_parts, _SLIDE_PARTS)
 
 
-def package_title(archive: zipfile.ZipFile) -> str:
-    try:
-        return parse_xml(read_member(archive, "docProps/core.xml")).findtext("{*}title") or ""
-    except (KeyError, SyntaxError):
-        return ""
+def read_properties(archive: zipfile.ZipFile, draft: Draft) -> None:
+    with suppress(KeyError, SyntaxError):
+        find = parse_xml(read_member(archive, "docProps/core.xml")).findtext
+        draft.title, draft.author = find("{*}title") or "", find("{*}creator") or ""
+        draft.description = find("{*}subject") or ""
 
 
 def write_members(archive: zipfile.ZipFile, patterns: Iterable[str], reader: OfficeText) -> None:
@@ -75,7 +76,7 @@ def _read(
     body: Body, draft: Draft, load: Callable[[io.BytesIO], list[Any]], patterns: Iterable[str]
 ) -> None:
     archive = open_package(body.data, draft)
-    draft.title = package_title(archive)
+    read_properties(archive, draft)
     try:
         parts = [(part, _root(part)) for part in load(io.BytesIO(body.data))]
     except Exception as error:  # One dangling reference stops the libraries, but not Office.

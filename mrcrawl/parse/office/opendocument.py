@@ -54,7 +54,9 @@ def read_opendocument(body: Body, draft: Draft) -> None:
                 reader.write(part)
     write_pasted_scans(archive, "Pictures/", draft)
     if "meta.xml" in names:
-        draft.title = parse_part(archive, "meta.xml", draft).findtext(".//{*}title") or ""
+        find = parse_part(archive, "meta.xml", draft).findtext
+        draft.title, draft.author = find(".//{*}title") or "", find(".//{*}initial-creator") or ""
+        draft.description = find(".//{*}subject") or ""
 
 
 def write_content(root: Any, draft: Draft, *styles: Any) -> None:

@@ -9,7 +9,7 @@ from mrcrawl.parse.blocks import text_of
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft, EncryptedError, ParseError
 from mrcrawl.parse.office.grid import table_by_edges
-from mrcrawl.parse.office.ole import open_container, read_stream, summary
+from mrcrawl.parse.office.ole import open_container, read_stream, read_summary
 
 _SLIDE_ENTRY: Final = 1011
 _WIDE_TEXT: Final = 4000
@@ -43,7 +43,7 @@ def read_ppt(body: Body, draft: Draft) -> None:
     token, last_edit = struct.unpack_from("<12xII", read_stream(container, "Current User", draft))
     if token == _ENCRYPTED_TOKEN or container.exists("EncryptedSummary"):
         raise EncryptedError
-    draft.title = summary(container)[0]
+    read_summary(container, draft)
     places, document_id = _live_objects(stream, last_edit)
     document = _record_at(stream, places.pop(document_id, len(stream)))
     for record in _children(document.data):

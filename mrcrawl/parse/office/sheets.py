@@ -5,7 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from itertools import pairwise
 from typing import Any, Final, NamedTuple
 
@@ -45,13 +45,13 @@ _PLAIN: Final = _Look()
 
 def read_xlsx(body: Body, draft: Draft) -> None:
     from mrcrawl.parse.office.markup import OfficeText
-    from mrcrawl.parse.office.ooxml import member_links, package_title, write_members
+    from mrcrawl.parse.office.ooxml import member_links, read_properties, write_members
     from mrcrawl.parse.unpack import open_package
 
     archive = open_package(body.data, draft)
     if "xl/workbook.bin" in archive.namelist():
         raise ParseError("binary Excel workbooks (xlsb) are not read")
-    draft.title = package_title(archive)
+    read_properties(archive, draft)
     archive = _transitional(archive)
     looks = _xlsx_looks(archive, draft)
     for name, path, sheet in _worksheets(archive, looks):
@@ -76,12 +76,12 @@ def read_xlsx(body: Body, draft: Draft) -> None:
 def read_xls(body: Body, draft: Draft) -> None:
     import xlrd
 
-    from mrcrawl.parse.office.ole import open_container, read_stream, summary
+    from mrcrawl.parse.office.ole import open_container, read_stream, read_summary
 
     data = body.data
     if data.startswith(b"\xd0\xcf"):
         container = open_container(body)
-        draft.title = summary(container)[0]
+        read_summary(container, draft)
         data = read_stream(container, "Workbook" if container.exists("Workbook") else "Book", draft)
     try:
         book = xlrd.open_workbook(
@@ -250,7 +250,7 @@ def _xls_row(
             pieces = (value[start:end] for start, end in pairwise(starts))
             cells[column] = "".join(map(_shown, pieces, own))
         else:
-            cells[column] = _shown(_typed(value, kind, sheet.book.datemode), look)
+            cells[column] = _shown(_typed(value, kind, look.code, sheet.book.datemode), look)
     return cells
 
 
@@ -267,11 +267,13 @@ def _write_rows(rows: Iterable[dict[int, str]], draft: Draft) -> None:
         draft.add_block(Table(table))
 
 
-def _typed(value: Any, kind: int, date_mode: int) -> Any:
+def _typed(value: Any, kind: int, code: str, date_mode: int) -> Any:
     import xlrd
 
     if kind == xlrd.XL_CELL_DATE:
         with suppress(ValueError, OverflowError):
+            if re.search(r"(?i)\[(?:h+|m+|s+)\]", code):
+                return timedelta(days=value)
             moment = xlrd.xldate_as_datetime(value, date_mode)
             return moment.time() if 0 <= value < 1 else moment
     if kind == xlrd.XL_CELL_ERROR:
@@ -289,6 +291,11 @@ def _shown(value: Any, look: _Look) -> str:
         return str(value).upper()
     if isinstance(value, int | float):
         return formatted(value, look.code)
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, datetime):
+        if "yy" in (code := look.code.lower()) and "m" in code and not {*"dh"} & {*code}:
+            return f"{value:%Y-%m}"
         return str(value.date() if value.time() == time() else value.replace(microsecond=0))
     return "" if value is None else str(value)

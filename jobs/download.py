@@ -4,6 +4,7 @@ import threading
 from functools import partial
 from typing import Any
 
+from mrcrawl.base.arrow import to_table
 from mrcrawl.download.claim import Claim
 from mrcrawl.download.context import Download
 from mrcrawl.download.downloader import Downloader, DownloadOptions
@@ -20,8 +21,11 @@ from mrcrawl.download.posting import form_for
 from mrcrawl.mapreduce.inputs import LIST_TABLES
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.net.access import Access, read_secrets
+from mrcrawl.records import PageLink
 from mrcrawl.store.parts import Part
 from mrcrawl.store.paths import round_folder
+
+from .filter import are_new
 
 
 class Job(CrawlJob):
@@ -58,6 +62,7 @@ class Job(CrawlJob):
                 rules=task.rules,
                 hooks=task.hooks,
                 form_for=partial(form_for, task.reader, settings.max_bytes),
+                has_news=self._has_news,
                 abort=abort,
                 doubts_network=options.doubts_network,
             )
@@ -76,6 +81,11 @@ class Job(CrawlJob):
         except BaseException as error:
             warcs.abandon(error)
             raise
+
+    def _has_news(self, urls: list[str]) -> bool:
+        links = to_table(PageLink, [PageLink("", url) for url in urls])
+        is_new = are_new(self.task, links, links["target"])
+        return self.task.current_pass.refresh or any(is_new.to_pylist())
 
     def _work(self, given: FetchList, options: DownloadOptions, earlier: list[Part]) -> Work:
         reader, settings = self.task.reader, self.task.settings

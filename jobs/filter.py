@@ -26,9 +26,9 @@ def from_new_pages(
 ) -> Iterator[pa.Table]:
     """Follow the links of pages that have just been downloaded, and pass their rows on."""
     followed, latest = _followed(task, links, sources), task.current_pass
-    are_new = partial(_are_new, task, followed)
+    news = partial(are_new, task, followed)
     if latest.number > 1:
-        parsed = pagers.with_all_new(parsed, followed, sources, are_new)
+        parsed = pagers.with_all_new(parsed, followed, sources, news)
     followed, parsed = pagers.without_repeats(
         task.reader, followed, sources, parsed, latest.refresh
     )
@@ -36,7 +36,7 @@ def from_new_pages(
     if latest.refresh:
         followed = pagers.posted_again(followed)
     else:
-        followed = pagers.turn_pages(followed, sources, parsed, are_new)
+        followed = pagers.turn_pages(followed, sources, parsed, news)
         if latest.number > 1:
             yield from hinted(task.reader, links, sources, changes)
     found = _follow(task, followed, sources, least_cash=0.0)
@@ -100,7 +100,7 @@ def _combined(task: Task, found: pa.Table) -> pa.Table:
     return outlinks.with_hosts(outlinks.combine(found, task.settings))
 
 
-def _are_new(task: Task, links: pa.Table, urls: Any) -> Any:
+def are_new(task: Task, links: pa.Table, urls: Any) -> Any:
     """A mask of the URLs that are in scope, and that no list read to its end has shown."""
     entries = pa.table({"url": urls, "host": hosts_of(urls)})
     known, latest = task.reader.find(URLS, entries, ["url", "found_at"]), task.current_pass

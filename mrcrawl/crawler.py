@@ -15,6 +15,7 @@ from mrcrawl.driver.progress import Ending, Progress
 from mrcrawl.driver.run import Run
 from mrcrawl.driver.session import Session, open_writer
 from mrcrawl.net.access import gather_secrets, share_secrets
+from mrcrawl.net.chromium import find_program
 from mrcrawl.rules import hooks
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.seeds import Seed, read_seeds
@@ -156,7 +157,5 @@ def _check_rules(settings: Settings) -> list[str]:
     """Find what would stop the crawl, before there is a store. Return the searches' seeds."""
     hooks.load(hooks.pack(settings.hooks), settings.hook_timeout)
     if settings.renders and settings.runner in ("local", "inline"):
-        from mrcrawl.net.browser import find_program
-
         find_program(settings)
     return list(SiteRules(settings).first_pages())

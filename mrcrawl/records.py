@@ -188,6 +188,8 @@ class URLInfo(NamedTuple):
     """Of its text, whatever the order of its parts."""
     current_until: Time | None = None
     """The time in the page's field that `expires`; without a zone, the latest that it can be."""
+    scouted: str | None = None
+    """Why its gap stays, as its site rule or the scout has found."""
 
 
 class HTMLPage(NamedTuple):
@@ -280,6 +282,8 @@ class Fetch(NamedTuple):
     warc_offset: int | None = None
     warc_length: int | None = None
     cause: str | None = None
+    gap: str | None = None
+    scouted: str | None = None
 
 
 class Host(NamedTuple):
@@ -322,6 +326,8 @@ class Host(NamedTuple):
     """The last pass in which it gave an answer below 500. Only its first may be robots.txt."""
     server: str | None = None
     """What it shares its pause with in that run: itself, its domain or its address."""
+    pass_scouted: int = 0
+    """How many of its pages the scout has looked at in the pass."""
 
 
 class Server(NamedTuple):

@@ -11,7 +11,7 @@ from sites import LoopbackSite
 
 from mrcrawl import Settings, UsageError
 from mrcrawl.net import machine, network
-from mrcrawl.net.browser import find_program
+from mrcrawl.net.chromium import VARIABLE, find_program
 from mrcrawl.parse.options import has_ocr
 
 __all__ = ["aws", "clock", "command", "faulty_aws", "hadoop", "new_board", "nodes"]
@@ -39,6 +39,12 @@ def _ocr_only_where_marked(request, monkeypatch):
         monkeypatch.setitem(sys.modules, "rapidocr", None)
     elif not (has_ocr() or os.environ.get("CI")):
         pytest.skip("needs the extra: scripts/setup.sh ocr")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _without_browser():
+    """No crawl finds a browser, unless its test asks for `chromium`."""
+    os.environ[VARIABLE] = "no-browser"
 
 
 @pytest.fixture
@@ -81,11 +87,20 @@ def names(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    """The browser's path."""
+def chromium_path():
+    del os.environ[VARIABLE]
     try:
         return find_program(Settings())
     except UsageError:
         if os.environ.get("CI"):
             raise
         pytest.skip("needs Chromium or Chrome on PATH, and Playwright")
+    finally:
+        os.environ[VARIABLE] = "no-browser"
+
+
+@pytest.fixture
+def chromium(chromium_path, monkeypatch):
+    """The browser's path, which this test's crawls find."""
+    monkeypatch.delenv(VARIABLE)
+    return chromium_path

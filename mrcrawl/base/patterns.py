@@ -39,19 +39,19 @@ class UserPattern:
         """People write patterns as their browser shows the URL, with Chinese unescaped."""
         return self.search(url, url) or (self.search(unquote(url), url) if "%" in url else None)
 
-    def search(self, text: str, place: str) -> "Match[str] | None":
+    def search(self, text: str, place: str, start: int = 0) -> "Match[str] | None":
         """`place` names the text in an error."""
         free = _FREE_SECONDS + _FREE_SECONDS_A_CHARACTER * len(text)
         try:
-            return self._search(text, concurrent=False, timeout=free)
+            return self._search(text, start, concurrent=False, timeout=free)
         except TimeoutError:
-            return self._search_slowly(text, place, free)
+            return self._search_slowly(text, place, start, free)
 
-    def _search_slowly(self, text: str, place: str, free: float) -> "Match[str] | None":
+    def _search_slowly(self, text: str, place: str, start: int, free: float) -> "Match[str] | None":
         now, started = time.monotonic(), time.thread_time()
         spare = min(self._spare + _REGAINED * (now - self._spare_at), SPARE_SECONDS)
         try:
-            return self._search(text, concurrent=False, timeout=free + spare)
+            return self._search(text, start, concurrent=False, timeout=free + spare)
         except TimeoutError:
             raise SlowPatternError(
                 f"The pattern {self.pattern} ran past its time limit of {SPARE_SECONDS:g} s on "

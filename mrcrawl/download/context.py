@@ -29,6 +29,8 @@ class Download:
     hooks: Hooks
     form_for: Callable[[URLInfo], bytes | None] = lambda _: None
     """Gives what to post for a page that a pager's form leads to."""
+    has_news: Callable[[list[str]], bool] = lambda _: True
+    """Whether a list is to be read on, after a page with these entries."""
     renderer: "Renderer | None" = None
     abort: threading.Event = field(default_factory=threading.Event)
     received: int = 0

@@ -2,8 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, suppress
 from typing import Final
 
 from pydantic import BaseModel
@@ -12,13 +11,18 @@ from mrcrawl.download.claim import Claim
 from mrcrawl.download.context import Download
 from mrcrawl.download.fetch_list import Work, plan_visits
 from mrcrawl.download.handing_in import WarcFiles, write_results
+from mrcrawl.download.rendering import Renderer
+from mrcrawl.download.subresources import Guests
 from mrcrawl.download.threads import Schedule
+from mrcrawl.download.turns import Owner, Turns
 from mrcrawl.download.visit import Results
-from mrcrawl.politeness.servers import server_of
-from mrcrawl.records import Outcome
+from mrcrawl.politeness import pauses
+from mrcrawl.politeness.servers import server_of, with_servers
+from mrcrawl.records import Host, Outcome
 from mrcrawl.store import paths
 from mrcrawl.store.parts import Part, end_path, part_path
 from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import HOSTS
 
 PART_SECONDS: Final = 60.0
 """The most downloading that a failure repeats."""
@@ -31,6 +35,8 @@ _PAGES: Final = (Outcome.OK, Outcome.UNCHANGED)
 
 class DownloadOptions(BaseModel):
     round: int
+    lists: int
+    """How many the servers are shared out among."""
     seconds: float
     """How long requests are started."""
     gap_seconds: float
@@ -84,12 +90,18 @@ class Downloader:
         if self._busy is not None:  # The other servers belong to later rounds by now.
             self._visits = {name: self._visits[name] for name in self._busy}
         self._disk_full = False
+        owner = Owner(options.round, options.lists, number)
+        self._turns = Turns(reader, paths.run_folder(run), owner, download.abort)
+        self._requesters = {name: visit.requester for name, visit in self._visits.items()}
+        self._guests = Guests(download, self._turns, self._known_host)
+        download.renderer = self._renderer = Renderer(download, self._guests)
         self._schedule = Schedule(download, self._deadline, self._may_request)
 
     def run(self) -> None:
         schedule = self._schedule
-        with _rendering(self._download):
+        with self._turns, closing(self._renderer):
             try:
+                self._turns.lend(self._requesters)
                 while self._ended_at is None and self._queue_more():
                     schedule.start(self._visits.values())
                     while not schedule.wait(self._storage.poll_seconds) and self._tend():
@@ -101,6 +113,13 @@ class Downloader:
         for visit in self._visits.values():
             visit.close()
         self._hand_in(busy=[], last=True)
+
+    def _known_host(self, name: str) -> Host:
+        """The row of a host that is in no list of this task's, with its server."""
+        reader, download = self._reader, self._download
+        (host,) = reader.rows(HOSTS, reader.bucket_of(name), [name]) or [Host(name)]
+        host = pauses.current(host, self._run, download.pass_number)
+        return with_servers([host], reader, download.settings)[0]
 
     def _may_request(self) -> bool:
         most = self._options.bytes
@@ -125,6 +144,9 @@ class Downloader:
         """Keep the clock, and hand in when it is time. Return False to break off."""
         options, now = self._options, time.time()
         self._counters["responses"] = self._download.responses
+        with suppress(ConnectionError):  # A guest waits until its ticket is signed.
+            self._guests.tend()
+            self._turns.lend(self._requesters)
         if self._download.abort.is_set() or self._must_stop(now):
             self._ended_at = now
             return False
@@ -235,15 +257,3 @@ class Downloader:
             for visit in self._visits.values()
             if not visit.finished
         ]
-
-
-@contextmanager
-def _rendering(download: Download) -> Iterator[None]:
-    if not download.settings.renders:
-        yield
-        return
-    from mrcrawl.download.rendering import Renderer
-
-    download.renderer = Renderer(download)
-    with closing(download.renderer):
-        yield

@@ -1,7 +1,9 @@
 """One try at one URL: its request, its WARC records, and the row that says what came of it."""
 
+import io
 import time
-from typing import Final
+from dataclasses import replace
+from typing import Final, NamedTuple
 
 from mrcrawl.download.challenges import challenge, emptied
 from mrcrawl.download.context import Download
@@ -9,26 +11,52 @@ from mrcrawl.download.requester import Requester
 from mrcrawl.download.sessions import with_session
 from mrcrawl.download.shaping import after_response, request_for
 from mrcrawl.download.subresources import Subresources
+from mrcrawl.download.unread import Read, UnreadError
 from mrcrawl.download.walls import with_walls
 from mrcrawl.net.client import FetchError, Response
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import Verdict, is_transient, judge
 from mrcrawl.politeness import pauses
-from mrcrawl.records import FAILURES, Cause, Fetch, Host, Outcome, State, URLInfo
+from mrcrawl.records import FAILURES, Cause, Fetch, Gap, Host, Outcome, State, URLInfo
 from mrcrawl.rules.hooks import HookError
+from mrcrawl.rules.scouting import is_for_scout
+from mrcrawl.rules.sites import Script
 from mrcrawl.urls import posted
-from mrcrawl.warc.writing import Original
+from mrcrawl.warc.writing import Original, Place
 
 _NO_FORM: Final = Verdict(Outcome.NOT_FOUND, None, "the page before it no longer leads here")
+_SHELL_BYTES: Final = 2**20
+
+
+class _Shell(NamedTuple):
+    """What the server has last sent for a route, which is the same for the application's others."""
+
+    response: Response
+    data: bytes
+    place: Place
+
+    def serves(self, url: str, script: Script) -> bool:
+        """A page that hands out a token is asked for each time."""
+        is_notice = script.recipe and script.recipe.content and not script.recipe.values
+        return bool(is_notice) and url.startswith(f"{self.response.request.url}#")
 
 
 class PageFetcher:
     def __init__(self, download: Download, requester: Requester, own: Subresources) -> None:
         self._download, self._settings = download, download.settings
         self._requester, self._own = requester, own
+        self._shell: _Shell | None = None
 
-    def fetch(self, info: URLInfo, until: str | None, private: bool) -> Fetch:
-        """Fetch a URL, and render it if `until` says what to wait for. May raise FetchError.
+    def awaits_browser(self, info: URLInfo) -> bool:
+        """Whether the URL is likely to need a tab, and none is free."""
+        if not (renderer := self._download.renderer) or renderer.has_room:
+            return False
+        if script := self._download.rules[info.host].script(info.url):
+            return not script.recipe or script.recipe.turn
+        return is_for_scout(info, info.gap, self._settings)
+
+    def fetch(self, info: URLInfo, private: bool) -> Fetch:
+        """Fetch a URL, with what its scripts would add. May raise FetchError.
 
         `private` says that its origin's robots.txt came from a private address.
         """
@@ -36,13 +64,22 @@ class PageFetcher:
         form = None
         if posted.MARK in info.url and (form := download.form_for(info)) is None:
             return self.unanswered(info, _NO_FORM)
+        script = download.rules[info.host].script(info.url)
+        is_scouted = bool(info.gap) and is_for_scout(info, info.gap, settings)
         try:
-            request = request_for(info, download.rules, download.hooks, private, form)
+            if script and (shell := self._shell) and shell.serves(info.url, script):
+                sent = replace(shell.response, body=io.BytesIO(shell.data))
+                return self._record(info, sent, True, shell.place)
+            needs_body = is_scouted or bool(script and (script.fills_page or info.gap))
+            request = request_for(info, download.rules, download.hooks, private, form, needs_body)
             sent = self._requester.request(
                 info.host, request, settings.timeout, settings.max_bytes, info.trusted
             )
             with sent.body:
-                return self._record(info, sent, until)
+                return self._record(info, sent, is_scouted or script is not None)
+        except UnreadError as error:
+            fetch = self.unanswered(info, Verdict(Outcome.PERMANENT, Cause.ERROR, str(error)))
+            return fetch._replace(gap=Gap.MISFIT, scouted=str(error))
         except RefusedAddressError as error:
             return self.refused(info, error)
         except HookError as error:
@@ -79,15 +116,23 @@ class PageFetcher:
         broken_off = host.errors >= pauses.MANY_ERRORS and info.cause not in FAILURES
         return host._replace(down=True) if unserved or broken_off else host
 
-    def _convert(self, info: URLInfo, sent: Response, until: str | None) -> Response:
-        download, response = self._download, sent
-        # The browser would run a challenge. The URL's text was rendered, so it is no guide here.
-        unknown = URLInfo(info.url, info.host)
-        if until and download.renderer and sent.status == 200 and not challenge(unknown, sent):
-            response = download.renderer.render(sent, until, self._own)
+    def _convert(self, info: URLInfo, sent: Response, place: Place, is_scripted: bool) -> Read:
+        download, read = self._download, Read(sent)
+        if is_scripted and download.renderer and sent.status == 200 and self._may_run(info, sent):
+            from mrcrawl.download.scripted import ScriptedPage
+
+            if "#" in info.url and sent.size < _SHELL_BYTES:
+                sent.body.seek(0)
+                self._shell = _Shell(sent, sent.body.read(), place)
+            read = ScriptedPage(download, download.renderer, self._own, info, sent).read()
         if "after_response" in download.hooks:
-            response = after_response(response, download.hooks, self._settings.max_bytes)
-        return response
+            response = after_response(read.response, download.hooks, self._settings.max_bytes)
+            read = read._replace(response=response)
+        return read
+
+    def _may_run(self, info: URLInfo, sent: Response) -> bool:
+        """The browser would run a challenge. The URL's text came by script, so it is no guide."""
+        return not challenge(URLInfo(info.url, info.host), sent)
 
     def _judge(self, info: URLInfo, response: Response) -> Verdict:
         verdict = challenge(info, response) or emptied(info, response)
@@ -100,16 +145,21 @@ class PageFetcher:
             self._requester.update(host)
         return verdict
 
-    def _record(self, info: URLInfo, sent: Response, until: str | None) -> Fetch:
+    def _record(
+        self, info: URLInfo, sent: Response, is_scripted: bool, place: Place | None = None
+    ) -> Fetch:
         warc, hosts = self._download.warc, self._requester.hosts
-        fetched_at, place, response = hosts[info.host].answered_at or 0.0, None, sent
-        if until or "after_response" in self._download.hooks:
+        fetched_at, read = hosts[info.host].answered_at or 0.0, Read(sent)
+        if is_scripted or "after_response" in self._download.hooks:
             # What the server has sent is kept, whatever becomes of it.
             earlier = Original(str(info.record_id), info.record_at or 0.0, digest=None)
             not_modified = sent.status == 304 and info.record_id
-            place = warc.write(sent, fetched_at, earlier if not_modified else None)
-            response = self._convert(info, sent, until)
+            place = place or warc.write(sent, fetched_at, earlier if not_modified else None)
+            read = self._convert(info, sent, place, is_scripted)
+        response = read.response
         outcome, cause, reason, location = self._judge(info, response)
+        if outcome == Outcome.UNCHANGED and read.is_anew:
+            outcome = Outcome.OK
         original = None
         if outcome == Outcome.UNCHANGED:
             original = Original(str(info.record_id), info.record_at or 0.0, str(info.digest))
@@ -139,6 +189,8 @@ class PageFetcher:
             warc_file=place.warc_file,
             warc_offset=place.warc_offset,
             warc_length=place.warc_length,
+            gap=read.gap,
+            scouted=read.said,
         )
         self._count(info, fetch, response)
         return fetch

@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Iterable
+from typing import Final
 
 from mrcrawl.download.context import Download
 from mrcrawl.net.client import Client, FetchError, OwnError, Request, Response, UnreachedError
-from mrcrawl.net.cookies import keep_jar, make_jar
+from mrcrawl.net.cookies import covers, keep_jar, make_jar
 from mrcrawl.net.network import RefusedAddressError
+from mrcrawl.net.transport import AbortedError
 from mrcrawl.politeness import pauses
 from mrcrawl.records import Cookies, Host
 from mrcrawl.urls.normalize import domain_of, host_of
+
+_LENT_POLL_SECONDS: Final = 0.02
 
 
 class NetworkInDoubtError(Exception):
@@ -30,6 +34,8 @@ class Requester:
         """The host that a request is out to."""
         self.seed: str | None = None
         """Of the URL whose turn it is."""
+        self.is_lent = False
+        """Another task's page is asking the server, so a request waits."""
         self.requests = 0
         self.ready_at = 0.0
         self.seconds = 0.0
@@ -52,7 +58,8 @@ class Requester:
             request = request._replace(exposed=(seed[:5], request.url[:5]) == ("https", "http:"))
         # A name that has led to a public address may not turn private, not even a seed's.
         allowed = (trusted and not host.public) or self._settings.for_host(name).allow_private
-        started, self.asking = time.time(), name
+        self._await_turn(name)
+        started = time.time()
         try:
             pause = pauses.pause(host, self._settings)
             response = client.fetch(request, timeout, max_bytes, allowed, pause)
@@ -93,9 +100,29 @@ class Requester:
         self.ready_at = max(self.ready_at, pauses.ready_at(host, self._settings))
         self.seconds = host.seconds
 
+    def cookies_for(self, name: str, url: str) -> dict[str, str]:
+        """The cookies that servers have set in a host's jar, and that go to a URL's host."""
+        host, now = host_of(url), time.time()
+        cookies = self._client(name).jar.cookies.values()
+        return {
+            c.name: c.value
+            for c in cookies
+            if c.set_at and c.is_alive(now) and covers(c.domain, host)
+        }
+
     def close(self) -> None:
         for client in self._clients.values():
             client.close()
+
+    def _await_turn(self, name: str) -> None:
+        """Say that a request is out before looking, as whoever lends the server does in reverse."""
+        self.asking = name
+        while self.is_lent:
+            self.asking = None
+            while self.is_lent:
+                if self._download.abort.wait(_LENT_POLL_SECONDS):
+                    raise AbortedError
+            self.asking = name
 
     def _client(self, name: str) -> Client:
         if name not in self._clients:

@@ -21,7 +21,12 @@ _HEADER: Final = re.compile(r"[\w-]+: [^\0-\x08\n-\x1f]*", re.ASCII)
 
 
 def request_for(
-    info: URLInfo, rules: SiteRules, hooks: Hooks, private: bool, form: bytes | None = None
+    info: URLInfo,
+    rules: SiteRules,
+    hooks: Hooks,
+    private: bool,
+    form: bytes | None = None,
+    needs_body: bool = False,
 ) -> Request:
     """`private` says that the URL's origin is known to be at a private address."""
     url, headers = info.url.partition("#")[0], {}
@@ -33,8 +38,7 @@ def request_for(
         request = Request(url, headers | {"Content-Type": _FORM}, "POST", form)
     elif (query := rules.query(info.url)) and (payload := query.payload):
         request = Request(url, headers | {"Content-Type": payload[0]}, "POST", payload[1])
-    # What a script puts in a page can change while the page itself does not.
-    elif info.state == State.DONE and not rules[info.host].render_until(url):
+    elif info.state == State.DONE and not needs_body:
         validators = {"If-None-Match": info.etag, "If-Modified-Since": info.last_modified}
         headers |= {name: v for name, v in validators.items() if v and v.isprintable()}
     return _before_request(request, hooks) if "before_request" in hooks else request

@@ -49,7 +49,7 @@ class Visit:
     ) -> None:
         """`recovered_at` is the last moment at which a request may have gone unrecorded."""
         self._download, self._settings = download, download.settings
-        self._requester = requester = Requester(download, hosts)
+        self.requester = requester = Requester(download, hosts)
         self._files = files = RobotsFiles(download, requester, robots_rows)
         self._fetcher = PageFetcher(download, requester, Subresources(download, requester, files))
         self.urls = deque(urls)
@@ -77,12 +77,12 @@ class Visit:
     @property
     def ready_at(self) -> float:
         """When `step` may be called next."""
-        return self._requester.ready_at
+        return self.requester.ready_at
 
     @property
     def requests(self) -> int:
         """How many requests have ended."""
-        return self._requester.requests
+        return self.requester.requests
 
     @property
     def probing(self) -> bool:
@@ -92,20 +92,20 @@ class Visit:
     @property
     def asking(self) -> bool:
         """Whether a request is out."""
-        return self._requester.asking is not None
+        return self.requester.asking is not None
 
     @property
     def seconds(self) -> float:
         """How long the next request is expected to take."""
-        return self._requester.seconds
+        return self.requester.seconds
 
     def expected_seconds(self) -> float:
         """How long the whole queue is expected to take."""
-        hosts = self._requester.hosts.values()
+        hosts = self.requester.hosts.values()
         return len(self.urls) * max(pauses.seconds_a_page(host, self._settings) for host in hosts)
 
     def step(self) -> None:
-        """Make at most one request, apart from those of a rendered page."""
+        """Make at most one request, apart from those of a page's scripts or recipe."""
         try:
             if self._redirected:
                 self._ask_redirected(self._redirected[0])
@@ -132,8 +132,8 @@ class Visit:
         """
         # The fetches go first, so that the other rows are at least as new as they are.
         fetches = [self._fetches.popleft() for _ in range(len(self._fetches))]
-        asking = self._requester.asking
-        hosts = self._requester.hosts.copy()
+        asking = self.requester.asking
+        hosts = self.requester.hosts.copy()
         if asking:
             # A request that is broken off counts for the pause like any other.
             hosts[asking] = hosts[asking]._replace(answered_at=time.time())
@@ -142,18 +142,18 @@ class Visit:
             fetches=fetches,
             hosts=[host for name, host in hosts.items() if host is not taken.get(name)],
             robots=_drain(self._files.changed),
-            cookies=_drain(self._requester.changed_cookies),
+            cookies=_drain(self.requester.changed_cookies),
         )
 
     def close(self) -> None:
         """Close the connections. A later step opens new ones."""
-        self._requester.close()
+        self.requester.close()
         if self._own_failures:
             self._download.own_failure = self._own_failures[-1]
 
     def _after_own_failure(self, error: OwnError) -> None:
         """Try again soon, a few times."""
-        requester, tries = self._requester, len(self._own_failures)
+        requester, tries = self.requester, len(self._own_failures)
         self._own_failures.append(str(error))
         if tries < len(_OWN_RETRY_SECONDS):
             requester.close()
@@ -184,23 +184,18 @@ class Visit:
             self._redirected.popleft()
 
     def _advance(self, info: URLInfo) -> None:
-        self._requester.seed = info.seed
+        self.requester.seed = info.seed
         rules = self._files.by_origin[origin_of(info.url)]
-        if pauses.pages_left(self._requester.hosts[info.host], self._settings) == 0:
+        if pauses.pages_left(self.requester.hosts[info.host], self._settings) == 0:
             self.urls.popleft()
         elif rules.text is None:
             self._await_robots(info, rules)
         elif self._is_disallowed(info):
             self._settle(self._fetcher.unanswered(info, _DISALLOWED))
-        elif not (until := self._download.rules[info.host].render_until(info.url)):
-            self._fetch(info, None)
-        elif (renderer := self._download.renderer) and renderer.slots.acquire(blocking=False):
-            try:
-                self._fetch(info, until)
-            finally:
-                renderer.slots.release()
+        elif self._fetcher.awaits_browser(info):
+            self.requester.ready_at = time.time() + _BROWSER_POLL_SECONDS
         else:
-            self._requester.ready_at = time.time() + _BROWSER_POLL_SECONDS
+            self._fetch(info)
 
     def _is_disallowed(self, info: URLInfo) -> bool:
         text = self._files.by_origin[origin_of(info.url)].text
@@ -226,10 +221,10 @@ class Visit:
             else:
                 self.urls.popleft()
 
-    def _fetch(self, info: URLInfo, until: str | None) -> None:
+    def _fetch(self, info: URLInfo) -> None:
         rules = self._files.by_origin[origin := origin_of(info.url)]
         try:
-            fetch = self._fetcher.fetch(info, until, rules.private)
+            fetch = self._fetcher.fetch(info, rules.private)
         except FetchError as error:
             fetch = self._fetcher.failed(info, error)
         if fetch.outcome == Outcome.TRANSIENT and self._may_be_down(info, fetch):
@@ -245,13 +240,13 @@ class Visit:
     def _guess_sitemap(self, info: URLInfo) -> None:
         rules = self._files.by_origin[origin_of(info.url)]
         if rules.text is not None:
-            self._requester.seed = info.seed
+            self.requester.seed = info.seed
             self._files.guess_sitemap(rules, info.trusted)
         self._guesses.popleft()
 
     def _may_be_down(self, info: URLInfo, fetch: Fetch) -> bool:
         """Whether a failure may be that of the whole host, and not of one broken page."""
-        host, last_try = self._requester.hosts[info.host], info.attempts + 1 >= TRIES
+        host, last_try = self.requester.hosts[info.host], info.attempts + 1 >= TRIES
         if host.silences:
             return host.silences >= _SILENCES or (last_try and len(self.urls) == 1)
         if not last_try or (fetch.http_status or 0) < 500:
@@ -259,7 +254,7 @@ class Visit:
         if host.errors < pauses.MANY_ERRORS:
             return host.errors > 0 and len(self.urls) == 1
         # The count starts again, or each further broken page would ask for robots.txt.
-        self._requester.update(host._replace(errors=0))
+        self.requester.update(host._replace(errors=0))
         return True
 
     def _probe(self, info: URLInfo) -> None:

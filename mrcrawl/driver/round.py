@@ -102,6 +102,7 @@ class Round:
                 self._lists[number].after = Predecessor(after._folder, taken)
         options = DownloadOptions(
             round=self.number,
+            lists=planned.limits.lists,
             seconds=session.round_seconds,
             gap_seconds=runner.gap_seconds,
             lease_seconds=runner.lease_seconds,

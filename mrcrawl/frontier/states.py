@@ -6,6 +6,7 @@ from typing import Any, Final
 
 from mrcrawl.net.outcomes import TRIES
 from mrcrawl.records import FAILURES, Cause, Fetch, Gap, Outcome, Outlink, Parsed, State, URLInfo
+from mrcrawl.rules.scouting import is_for_scout
 from mrcrawl.settings import Settings
 from mrcrawl.watch.revisit import ANSWERED, LAST_VISIT_FAILED, schedule
 from mrcrawl.watch.soft_errors import REASONS
@@ -33,6 +34,7 @@ _OF_FETCH: Final = attrgetter(*_BODY)
 _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
     [*_BODY, "record_at", "format", "parse_error", "text_digest", "duplicate_of", "gap"]
 ) | {
+    "scouted": None,
     "foreign_files": 0,
     "foreign_file": None,
     "noindex": False,
@@ -53,6 +55,8 @@ def after_fetch(
     state = NEXT_STATE[info.state][outcome]
     if outcome not in _ANSWERED:
         info = info._replace(state=state, attempts=attempts, cause=cause)
+        if fetch.gap:
+            info = info._replace(gap=fetch.gap, scouted=fetch.scouted)
         return _after_failure(info, fetch, outcome, reason, settings)
     facts = _NO_BODY
     if outcome == UNCHANGED:
@@ -60,11 +64,13 @@ def after_fetch(
         reason = None if info.format or info.cause in FAILURES else info.reason
         facts = {
             "gap": None if info.gap == Gap.ALL_NEW else info.gap,
+            "scouted": fetch.scouted or info.scouted,
             "etag": fetch.etag or info.etag,
             "last_modified": fetch.last_modified or info.last_modified,
         }
     elif outcome == OK:
         facts = dict(zip(_BODY, _OF_FETCH(fetch), strict=True), record_at=fetch.fetched_at)
+        facts |= {"gap": fetch.gap, "scouted": fetch.scouted}
     new = info._replace(
         state=state,
         reason=reason,
@@ -78,8 +84,14 @@ def after_fetch(
         **facts,
     )
     if parsed:
-        new = after_parse(new, parsed)
-    return schedule(info, new, bool(parsed and parsed.changed), settings, counts)
+        new = after_parse(new, parsed)._replace(gap=fetch.gap or parsed.gap)
+    if info.gap == Gap.SHELL and not new.gap and info.visits == 1:
+        info = info._replace(listing=False)  # With nothing in it, it may have looked like a list.
+    new = schedule(info, new, bool(parsed and parsed.changed), settings, counts)
+    # A new gap is scouted in the same pass. A later pass's download sees it in the row.
+    if new.gap and not (info.gap or new.scouted) and is_for_scout(new, new.gap, settings):
+        return new._replace(due_at=0.0)
+    return new
 
 
 def _after_failure(
@@ -113,7 +125,7 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
         foreign_files=parsed.foreign_files,
         foreign_file=parsed.foreign_file,
         unordered=parsed.unordered,
-        gap=parsed.gap,
+        gap=parsed.gap or (info.gap if info.scouted else None),
         noindex=parsed.noindex,
         canonical=parsed.canonical,
         checksum=parsed.checksum,

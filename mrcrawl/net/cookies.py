@@ -99,7 +99,7 @@ def _is_below(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.removesuffix("/") + "/")
 
 
-def _covers(domain: str, host: str) -> bool:
+def covers(domain: str, host: str) -> bool:
     """Whether a cookie's domain takes in a host. Only a leading dot takes in subdomains."""
     return domain.lstrip(".") == host or (domain.startswith(".") and host.endswith(domain))
 
@@ -129,7 +129,7 @@ def _parse(header: str, host: str, path: str, now: float) -> Cookie | None:
     if max_age is not None:
         expires = int(now) + min(max_age, _LONGEST_LIFE) + 1 if max_age > 0 else 0
     # Neither a public suffix nor a part of an address is a domain.
-    if domain and not (_covers(f".{domain}", host) and len(domain) >= len(domain_of(host))):
+    if domain and not (covers(f".{domain}", host) and len(domain) >= len(domain_of(host))):
         return None
     return Cookie(
         name=name,
@@ -180,9 +180,7 @@ def make_jar(host: str, given: list[Cookie], kept: Iterable[Cookies]) -> Jar:
     for row in sorted(kept, key=lambda row: row.host == host):
         saved = json.loads(row.jar)
         for cookie in (_stored(fields, row.host) for fields in saved["cookies"]):
-            usable = _covers(cookie.domain, host) and not _CONTROL.search(
-                cookie.name + cookie.value
-            )
+            usable = covers(cookie.domain, host) and not _CONTROL.search(cookie.name + cookie.value)
             if usable and cookie.set_at >= newest.get(cookie.key, cookie).set_at:
                 newest[cookie.key] = cookie
         renewed = row.host == host and saved["given"] == _mark(given)
@@ -219,7 +217,7 @@ def read_cookies_txt(text: str, host: str, path: Path) -> list[Cookie]:
             ) from None
         domain, value = domain.lower(), "".join(rest)
         domain = f".{domain.lstrip('.')}" if shared.upper() == "TRUE" else domain
-        if not _covers(domain, host):
+        if not covers(domain, host):
             continue
         if _CONTROL.search(name + value):
             raise UsageError(f"{path}, line {number}: the cookie holds a control character.")

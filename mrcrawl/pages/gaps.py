@@ -11,6 +11,7 @@ from mrcrawl.store.tables import LINKS
 from mrcrawl.urls.links import Link, LinkKind
 
 _FEW_CHARACTERS: Final = 300
+_NEXT_TO_NOTHING: Final = 100
 
 
 def gap_of(document: Document, answer: Answer, listing: bool, reader: TableReader) -> str | None:
@@ -22,8 +23,22 @@ def gap_of(document: Document, answer: Answer, listing: bool, reader: TableReade
         return None if gap in (Gap.SHELL, Gap.PAGER) else gap
     if gap in (None, Gap.MAYBE_MORE) and answer.listing and _has_no_entries(document):
         lost = answer.gap == Gap.NO_ENTRIES or _has_lost_entries(document, answer, reader)
-        return Gap.NO_ENTRIES if lost else gap
+        if lost:
+            return Gap.NO_ENTRIES
+    if gap in (None, Gap.MAYBE_MORE) and document.has_scripts and not document.listing:
+        return _without_list(document, answer) or gap
     return gap
+
+
+def _without_list(document: Document, answer: Answer) -> Gap | None:
+    """Scripts can put a list anywhere, with no sign of it in the source."""
+    if any(link.kind == LinkKind.REDIRECT for link in document.links):
+        return None
+    if answer.depth == 0:
+        is_blank = len(document.main_text) < _NEXT_TO_NOTHING and _has_no_entries(document)
+        return Gap.SHELL if is_blank else Gap.MAYBE_MORE
+    is_blank = len(document.main_text) < _NEXT_TO_NOTHING and not any(map(_is_own, document.links))
+    return Gap.MAYBE_MORE if is_blank else None
 
 
 def _has_lost_entries(document: Document, answer: Answer, reader: TableReader) -> bool:

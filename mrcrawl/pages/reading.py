@@ -174,6 +174,7 @@ class Reading:
         )
         listing = self.rules.is_list(url, answer.host)
         listing = is_list(url, document) if listing is None else listing
+        gap = gap_of(document, answer, listing, self.reader)
         foreign = foreign_files(found, answer.host) if follow else []
         expiry = (document.fields or {}).get(self.settings.expiry_field or "")
         parsed = Parsed(
@@ -186,7 +187,7 @@ class Reading:
             foreign_files=len(foreign),
             foreign_file=foreign[0] if foreign else None,
             unordered=document.unordered,
-            gap=gap_of(document, answer, listing, self.reader),
+            gap=None if gap and self.rules[answer.host].explains(url, gap) else gap,
             cause=soft_error(page),
             noindex=document.noindex,
             canonical=document.canonical if document.canonical != url else None,

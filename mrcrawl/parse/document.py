@@ -83,6 +83,7 @@ class Document:
     """What its pager posts for the next page, URL-encoded."""
     ocr: bool = False
     """Some of the text was read from pictures."""
+    has_scripts: bool = False
     gap: str | None = None
     """What it holds that could not be had, as a `records.Gap`."""
     fields: dict[str, Any] | None = None

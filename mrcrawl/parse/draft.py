@@ -92,7 +92,7 @@ class Draft:
         self.charset: str | None = None
         self.published: str | None = None
         self.declared_language: str | None = None
-        self.listing = self.unordered = False
+        self.listing = self.unordered = self.has_scripts = False
         self.form: str | None = None
         self.gap: str | None = None
         self.markdown: str | None = None
@@ -179,6 +179,7 @@ class Draft:
             "; ".join(one_line(problem, 300) for problem in self.problems) or None,
             listing=self.listing,
             unordered=self.unordered,
+            has_scripts=self.has_scripts,
             form=self.form,
             ocr=self.ocr,
             gap=self.gap,

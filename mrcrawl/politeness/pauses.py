@@ -36,7 +36,8 @@ def current(host: Host, run: str, pass_number: int) -> Host:
         still_down = host.down and host.pass_number == pass_number
         host = host._replace(server=None, down=still_down or _asks_long_wait(host, time.time()))
     if host.pass_number != pass_number:
-        host = host._replace(pass_number=pass_number, pass_pages=0, pass_bytes=0, turned_away=None)
+        host = host._replace(pass_number=pass_number, pass_pages=0, pass_bytes=0, pass_scouted=0)
+        host = host._replace(turned_away=None)
     return host
 
 

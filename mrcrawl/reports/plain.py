@@ -14,7 +14,7 @@ def links(store: Snapshot) -> Iterator[pa.Table]:
 
 
 def fetches(store: Snapshot) -> Iterator[pa.Table]:
-    return whole(store, FETCHES, FETCHES.record._fields)
+    return whole(store, FETCHES, [n for n in FETCHES.record._fields if n not in ("gap", "scouted")])
 
 
 def whole(store: Snapshot, table: Table, columns: list[str]) -> Iterator[pa.Table]:

@@ -2,9 +2,10 @@
 
 from typing import Final
 
-from mrcrawl.base.errors import UsageError
+from mrcrawl.net.chromium import why_no_scout
 from mrcrawl.parse.options import has_ocr
 from mrcrawl.records import Cause, Gap
+from mrcrawl.rules.scouting import OF_SCRIPTS
 from mrcrawl.settings import Settings
 from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.watch.health import Sign
@@ -15,7 +16,6 @@ _BY_HAND: Final = "open them in a browser"
 _RULE: Final = "write a site rule for it, or mend the one that it has"
 _WAIT: Final = "see whether it opens in a browser; the next pass tries again"
 _ADDRESS: Final = "find the page's new address, and add that as a seed"
-_FOR_SCRIPTS: Final = (Gap.SHELL, Gap.NO_ENTRIES, Gap.PAGER, Gap.DEAD_ENTRIES, Gap.DEAD_FILES)
 
 MISSING: Final[dict[str, str]] = {
     Gap.SHELL: "pages that only scripts would fill",
@@ -84,12 +84,10 @@ _REMEDIES: Final[dict[str, str]] = {
 def remedy(cause: str, settings: Settings) -> str:
     if cause == Gap.SCAN and has_ocr():
         return "run mrcrawl reparse with OCR on (see ocr_pages), and open any that stay unread"
-    if cause not in _FOR_SCRIPTS:
+    if cause not in OF_SCRIPTS:
         return _REMEDIES.get(cause, _WAIT)
-    from mrcrawl.net.browser import find_program
-
-    try:
-        find_program(settings)
-    except UsageError:
+    if not settings.scout:
+        return f"crawl with --scout; or {_RULE}"
+    if why_no_scout(settings):
         return f"install Chromium and pip install 'mrcrawl[browser]', and crawl again; or {_RULE}"
     return _RULE

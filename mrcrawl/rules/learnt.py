@@ -4,11 +4,12 @@ A task adds a rule by writing `learn(...)` to the table LEARNT, and drops one wi
 """
 
 import json
+import math
 import time
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from pydantic import ValidationError
 
@@ -16,6 +17,9 @@ from mrcrawl.records import Learnt
 from mrcrawl.settings.rules import SiteRule
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import LEARNT
+
+LAPSES_AT: Final = "lapses_at"
+"""In a rule's memo, the time from which it is no longer applied."""
 
 
 class LearntRule(NamedTuple):
@@ -59,12 +63,14 @@ def forget(host: str, subject: str) -> Learnt:
 
 
 def read_rule(row: Learnt) -> LearntRule | None:
-    """None if it is dropped, or if this release cannot read it, which is then learnt anew."""
+    """None if it is dropped or has lapsed, or if this release cannot read it."""
+    if (memo := json.loads(row.memo or "{}")).get(LAPSES_AT, math.inf) < time.time():
+        return None
     try:
         rule = SiteRule.model_validate(json.loads(row.rule or "{}"))
     except ValidationError:
         return None
-    return LearntRule(row.name, rule, row.evidence, row.learnt_at, json.loads(row.memo or "{}"))
+    return LearntRule(row.name, rule, row.evidence, row.learnt_at, memo)
 
 
 class LearntTable:

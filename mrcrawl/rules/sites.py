@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import copy
-from typing import Final, Self
+from typing import Final, NamedTuple, Self
 
 from mrcrawl.base.errors import UsageError
-from mrcrawl.base.patterns import compiled
+from mrcrawl.base.patterns import UserPattern, compiled
 from mrcrawl.base.templates import fill_url
 from mrcrawl.parse.document import ItemPlan, PagePlan
 from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
-from mrcrawl.records import Learnt
+from mrcrawl.records import Gap, Learnt
 from mrcrawl.rules.learnt import LearntRule, LearntTable
 from mrcrawl.rules.searches import Query, keywords_of, last_page, read_place
 from mrcrawl.settings.fields import FieldRule
+from mrcrawl.settings.recipes import Recipe
 from mrcrawl.settings.rules import Pager, RuleSettings, SiteRule
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.urls.links import looks_like_file
@@ -29,6 +30,35 @@ def names_of(host: str) -> list[str]:
     return list(dict.fromkeys([host, twin_of(host), *above, "*"]))
 
 
+class Script(NamedTuple):
+    """What takes the place of a page's scripts: a recipe, or else the browser."""
+
+    recipe: Recipe | None
+    until: str
+    """A selector for the browser to wait for."""
+    learnt: LearntRule | None
+
+    @property
+    def fills_page(self) -> bool:
+        """Whether the page can change while what its server sends for it does not."""
+        return not self.recipe or self.recipe.is_list or bool(self.recipe.content)
+
+
+def _scripts_of(rule: SiteRule, learnt: LearntRule | None) -> Iterator[tuple[UserPattern, Script]]:
+    for recipe in rule.recipe:
+        yield from ((compiled(page), Script(recipe, "", learnt)) for page in recipe.page)
+    yield from (
+        (compiled(p), Script(None, rule.render_until or "html", learnt)) for p in rule.render
+    )
+
+
+def _precedence(entry: tuple[UserPattern, Script]) -> tuple[bool, bool, float]:
+    """A list's rule is for one page, and one that only mends links for the most."""
+    script = entry[1]
+    is_list = bool(script.recipe and (script.recipe.is_list or script.recipe.menu))
+    return not is_list, not script.fills_page, -script.learnt.learnt_at if script.learnt else 0.0
+
+
 class Site:
     """All the rules for one host, the most particular first, and the user's before the learnt."""
 
@@ -41,7 +71,12 @@ class Site:
         self._kept = [compiled(p) for rule in rules for p in rule.keep]
         # The frontier applies the learnt ones, since it lets samples through.
         self._skipped = [compiled(p) for rule in own for p in rule.skip]
-        self._rendered = [(compiled(p), rule.render_until) for rule in rules for p in rule.render]
+        self._own_scripts = [entry for rule in own for entry in _scripts_of(rule, None)]
+        scripts = (entry for known in learnt for entry in _scripts_of(known.rule, known))
+        self._learnt_scripts = sorted(scripts, key=_precedence)
+        self._whole = [
+            (gap, compiled(p)) for rule in rules for gap, some in rule.whole.items() for p in some
+        ]
         fields = {name: f for rule in reversed(rules) for name, f in rule.fields.items()}
         self.fields = tuple(_field_plan(name, rule) for name, rule in fields.items())
 
@@ -83,9 +118,35 @@ class Site:
         kind = self.is_list(url)
         return kind is False or (kind is None and (depth > 0 or not self._details))
 
-    def render_until(self, url: str) -> str | None:
-        """A selector to wait for, if the URL is to be rendered."""
-        return next((until or "html" for p, until in self._rendered if p.find(url)), None)
+    def script(self, url: str) -> Script | None:
+        own = next((script for p, script in self._own_scripts if p.find(url)), None)
+        if (
+            own
+            or not self._learnt_scripts
+            or self.has_own_say(url)
+            or self._is_whole(url, Gap.MISFIT)
+        ):
+            return own
+        return next((script for p, script in self._learnt_scripts if p.find(url)), None)
+
+    def has_own_say(self, url: str) -> bool:
+        """Whether a rule of the user's reads the page, so that nothing is to be learnt of it."""
+        return any(p.find(url) for p, _ in self._own_scripts) or self.paging(url) is not None
+
+    def explains(self, url: str, gap: str) -> bool:
+        """Whether a gap that the parser sees is filled by a rule, or known to hide nothing."""
+        if self._is_whole(url, gap) or (gap in (Gap.PAGER, Gap.MAYBE_MORE) and self.paging(url)):
+            return True
+        if not (script := self.script(url)) or gap == Gap.SCAN:
+            return False
+        if script.recipe and script.fills_page:
+            return gap != Gap.DEAD_FILES
+        return gap in (Gap.SHELL, Gap.MAYBE_MORE) and (
+            not script.recipe or bool(script.recipe.menu)
+        )
+
+    def _is_whole(self, url: str, gap: str) -> bool:
+        return any(name == gap and pattern.find(url) for name, pattern in self._whole)
 
     def paging(self, url: str) -> PagePlan | None:
         for pattern, pager in self._lists:
@@ -180,7 +241,11 @@ class SiteRules:
         return None
 
     def is_list(self, url: str, host: str) -> bool | None:
-        return stands_for_request(url) or self[host].is_list(url)
+        site = self[host]
+        if (said := stands_for_request(url) or site.is_list(url)) is not None:
+            return said
+        script = site.script(url)
+        return script.recipe.is_list if script and script.recipe and script.fills_page else None
 
     def plan(
         self, url: str, depth: int, parent: str | None, attached: bool = False

@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Final, Generic, Self, TypeVar
 from mrjob.conf import load_opts_from_mrjob_confs
 
 from mrcrawl.base.errors import CrawlError, JobError, UsageError, WorkerLostError
+from mrcrawl.net.chromium import why_no_scout
 from mrcrawl.parse.options import OCR_PACKAGES, parse_options
 from mrcrawl.runners import environment
 from mrcrawl.runners.attempts import Attempts
@@ -130,7 +131,8 @@ class ClusterRunner(Runner):
                 f"{self.storage.hadoop_uri}: Hadoop cannot be given a path with {odd[0]!r} in it. "
                 "Choose another name for the store."
             )
-        self._packages = [*settings.node_package, *(["playwright"] if settings.renders else [])]
+        browses = settings.renders or why_no_scout(settings) is None
+        self._packages = [*settings.node_package, *(["playwright"] if browses else [])]
         self._packages += OCR_PACKAGES if parse_options(settings).ocr_pages else ()
         self._archives = Once(self._upload_archives)
         self._closed = threading.Event()

@@ -1,20 +1,20 @@
 """The settings that say how to crawl particular sites: rules, hooks and the browser."""
 
-import codecs
 import hashlib
 import re
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from mrcrawl.base.templates import names_in
+from mrcrawl.records import Gap
 from mrcrawl.settings import presets
 from mrcrawl.settings.fields import OWN_COLUMNS, Css, FieldRule, Fields, NoticeRule, Texts
+from mrcrawl.settings.recipes import Recipe, Sending
 from mrcrawl.settings.values import (
     Duration,
     File,
-    Folded,
     HostName,
     Listed,
     Pattern,
@@ -23,15 +23,6 @@ from mrcrawl.settings.values import (
 )
 from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.urls.normalize import normalize
-
-
-def _encoding(name: str) -> str:
-    try:
-        " ".encode(name)
-    except LookupError:
-        raise ValueError(f"{name!r} is no encoding; write one such as utf-8 or gbk") from None
-    # Sites that say GB2312 mean its successors, as browsers know.
-    return "gb18030" if codecs.lookup(name).name in ("gb2312", "gbk") else name
 
 
 def _keywords(given: tuple[str, ...]) -> tuple[str, ...]:
@@ -66,15 +57,10 @@ class Pager(Paging):
         return self
 
 
-class Search(Paging):
+class Search(Paging, Sending):
     """A search form or JSON list."""
 
     url: Texts = Field(min_length=1)
-    method: Annotated[Literal["get", "post"] | None, Folded] = None
-    """By default POST if there is a `form` or `json`."""
-    form: dict[str, str | int | float | tuple[str | int, ...]] | None = None
-    body: dict[str, JsonValue] | None = Field(default=None, alias="json")
-    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
     keywords: Keywords = ()
     items: str | None = None
     """The path to the list in a JSON answer, as in data.rows."""
@@ -100,8 +86,6 @@ class Search(Paging):
                 raise ValueError(f"{url!r} is no whole http or https URL")
         if unknown := self.variables - {"keyword", "page"}:
             raise ValueError(f"{{{min(unknown)}}} is unknown; write {{keyword}} or {{page}}")
-        if self.body is not None and (self.form is not None or self.method == "get"):
-            raise ValueError("json is sent by POST, and without a form")
         if (self.items or self.title) and not self.link:
             raise ValueError('a JSON list needs a link, as in link = "/notice/{id}.html"')
         return self
@@ -126,11 +110,15 @@ class SiteRule(Section):
     fields: Fields = Field(default_factory=dict)
     render: Patterns = ()
     render_until: Css | None = None
+    recipe: Annotated[tuple[Recipe, ...], Listed] = ()
+    whole: dict[Gap, Patterns] = Field(default_factory=dict)
+    """For each gap, the pages on which it hides nothing."""
 
     @property
     def patterns(self) -> tuple[str, ...]:
         """All that pick URLs."""
-        return (*self.list, *self.detail, *self.attachment, *self.skip, *self.render)
+        others = (*(recipe.page for recipe in self.recipe), *self.whole.values())
+        return sum(others, (*self.list, *self.detail, *self.attachment, *self.skip, *self.render))
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -180,16 +168,21 @@ class RuleSettings(Section):
     """A Python file of hooks."""
     hook_timeout: Duration = Field(default=60.0, gt=0)
     """Time allowed for one call of a hook, and for loading a file of them."""
+    scout: bool = True
+    """Have a browser, if there is one, work out how to read the pages that scripts fill."""
     browser: str | None = None
-    """The Chromium or Chrome program that renders pages. By default one on PATH."""
+    """The Chromium or Chrome program. By default $MRCRAWL_BROWSER, or one on PATH."""
     browser_sandbox: bool = True
     """Keep Chromium's sandbox, which it cannot have as root or in some containers."""
     render_timeout: Duration = Field(default=120.0, gt=0)
-    """Time allowed for rendering one page, with the pauses between its requests."""
+    """Time allowed for rendering one page, pauses included. The scout has four times as long."""
 
     @property
     def renders(self) -> bool:
-        return any(rule.render for rule in self.sites.values())
+        return any(
+            rule.render or any(recipe.turn for recipe in rule.recipe)
+            for rule in self.sites.values()
+        )
 
     @cached_property
     def typed_fields(self) -> dict[str, FieldRule]:

@@ -107,7 +107,7 @@ class Shortfalls:
         counts = any_of(fresh, turned, rows["seeded"], pc.and_not(rows["listing"], paged))
         for info in where(rows, all_of(counts, pc.not_equal(rows["gap"], Gap.MAYBE_MORE))):
             site = findings.site_of(info, is_file(info))
-            findings.add(site, _incomplete(str(info.gap)), info.url)
+            findings.add(site, _incomplete(str(info.gap), info.scouted), info.url)
         if findings.settings.attachments == "site":
             for info in where(rows, all_of(fresh, pc.greater(rows["foreign_files"], 0))):
                 self._read_foreign(info)

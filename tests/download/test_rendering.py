@@ -61,7 +61,8 @@ class TestInChromium:
         site.serve("/api", redirect("/data"))
         site.serve("/data", ["Budget 120", "Budget 130"])
         site.serve("/plain", scripted("show('Never run')"))
-        done = crawl(store, site.url("/app"), delay=0.2, **rendering(site, render_until="#late"))
+        rules = rendering(site, render_until="#late")
+        done = crawl(store, site.url("/app"), delay=0.2, scout=False, **rules)
 
         assert done.page(site.url("/app")).text.split("\n")[::1] in (
             ["From the library", "Budget 120", "迟到"],

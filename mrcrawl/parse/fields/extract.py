@@ -1,22 +1,18 @@
 """Carrying out a page's plan. It runs in the parser's child, within that one's limits."""
 
-import json
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Final
+from typing import Any
 
 from mrcrawl.base.templates import fill_url
 from mrcrawl.parse.document import Body, Document, ItemPlan, PagePlan
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, MAX_LINKS, one_line
+from mrcrawl.parse.fields.paths import NoSuchPathError, at, read_json, unwrapped
 from mrcrawl.parse.fields.reading import read_fields
 from mrcrawl.parse.fields.source import Source
 from mrcrawl.parse.html.tree import tree_of
 from mrcrawl.urls.links import Link, LinkKind
 from mrcrawl.urls.normalize import resolve
-
-_PADDED_JSON: Final = re.compile(r"\s*(?:[\w$.]+\s*\(\s*)?(?=[\[{])")
 
 
 class _RuleError(Exception):
@@ -45,12 +41,10 @@ def follow_plan(body: Body, document: Document, plan: PagePlan) -> Document:
 
 
 def _items(page: Source, plan: ItemPlan) -> Iterator[Link]:
-    start = _PADDED_JSON.match(page.source)
     try:
-        answer = json.JSONDecoder(strict=False).raw_decode(page.source, start.end() if start else 0)
-    except (ValueError, RecursionError):
+        items = unwrapped(_at(read_json(page.source), plan.items)) or []
+    except ValueError:
         raise _RuleError("the answer is not JSON") from None
-    items = _unwrapped(_at(answer[0], plan.items)) or []
     if not isinstance(items, list):
         raise _RuleError(f"the answer has no list at {plan.items or 'its top'} (see items)")
     missing = None
@@ -84,21 +78,7 @@ def _text(item: Any, path: str) -> str:
 
 
 def _at(value: Any, path: str) -> Any:
-    """What a path such as `data.rows` leads to. A null on the way is the answer."""
-    for key in filter(None, path.removeprefix("$").split(".")):
-        value = _unwrapped(value)
-        if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
-            value = value[int(key)]
-        elif isinstance(value, dict) and key in value:
-            value = value[key]
-        elif value is not None:
-            keys = ", ".join(value)[:100] if isinstance(value, dict) else ""
-            raise _RuleError(f"the answer has no {path}" + (f", only {keys}" if keys else ""))
-    return value
-
-
-def _unwrapped(value: Any) -> Any:
-    """Some sites send JSON inside a JSON string."""
-    with suppress(ValueError, RecursionError):
-        return json.loads(value) if isinstance(value, str) else value
-    return value
+    try:
+        return at(value, path)
+    except NoSuchPathError as error:
+        raise _RuleError(error) from None

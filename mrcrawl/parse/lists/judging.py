@@ -21,6 +21,7 @@ def read_list(page: ListPage) -> None:
         draft.listing, draft.unordered = True, entries.is_unordered()
         _mark(page, entries)
     if page.has_scripts:
+        draft.has_scripts = True
         draft.gap = hidden_gap(page, entries, pager is not None or is_turned, gap)
     else:
         draft.gap = gap

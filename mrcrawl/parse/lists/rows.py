@@ -74,9 +74,9 @@ class Run:
 
     def is_unordered(self) -> bool:
         """Whether its dates show that the newest entries do not come first."""
-        dated = [days for text in self.texts if (days := list(_days(text)))]
+        dated = [days for text in self.texts if (days := list(days_in(text)))]
         columns = [list(pairwise(column)) for column in zip(*dated, strict=False)]
-        return len(dated) > 2 and not any(map(_falls, columns))
+        return len(dated) > 2 and not any(map(falls, columns))
 
 
 def runs_of(controls: Sequence[Element]) -> list[Run]:
@@ -127,14 +127,14 @@ def _row_text(row: Element, later: Element | None) -> str:
     return " ".join(filter(None, pieces))[:1500]
 
 
-def _days(text: str) -> Iterator[str]:
+def days_in(text: str) -> Iterator[str]:
     for match in DATE.finditer(text):
         month = _MONTH_BEFORE.search(text, max(match.start() - 12, 0), match.start())
         if day := parse_date(match[0]) or (month and parse_date(month[0] + match[0])):
             yield day
 
 
-def _falls(pairs: list[tuple[str, str]]) -> bool:
+def falls(pairs: list[tuple[str, str]]) -> bool:
     """A pinned entry or two may stand before the newest."""
     rises, falls = sum(a < b for a, b in pairs), sum(a > b for a, b in pairs)
     return rises <= falls and rises <= max(2, len(pairs) // 5)

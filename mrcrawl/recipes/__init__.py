@@ -1,0 +1,1 @@
+"""Following a recipe: its requests, their answers, and the page that is made of them."""

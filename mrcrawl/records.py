@@ -91,7 +91,7 @@ class Gap(StrEnum):
     SCAN = "scan"
     """It has scanned pages, and there was no OCR to read them."""
     MAYBE_MORE = "maybe more"
-    """A dated list with scripts and no pager. That is worth a browser's look, and no fault."""
+    """Scripts may add to it. That is worth a browser's look, but no fault by itself."""
 
 
 class Attachment(IntEnum):

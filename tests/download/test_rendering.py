@@ -55,7 +55,7 @@ class TestInChromium:
         post = "fetch('/api', {method: 'POST', body: 'n=1'}).then(r => r.text()).then(show);"
         late = "setTimeout(() => show('<a id=late href=/plain>迟到</a>'), 1200);"
         code = f"document.cookie = 'js=1'; {post} {late}"
-        app = scripted(code, cdn.url("/lib.js")) + "<img src=/a.png>"
+        app = scripted(code, cdn.url("/lib.js")) + "<img src=/a.png width=16 height=16>"
         headers = {"Content-Type": "text/html; charset=gbk", "Set-Cookie": "s=2", "ETag": '"1"'}
         site.serve("/app", app.encode("gbk"), headers=headers)
         site.serve("/api", redirect("/data"))

@@ -29,7 +29,7 @@ def test_slow_pattern_stops_the_run_until_it_is_mended(name, site, store, monkey
             return {name: pattern}
         return {"sites": {site.host: {name: pattern}}}
 
-    monkeypatch.setattr("mrcrawl.net.browser.find_program", str)
+    monkeypatch.setattr("mrcrawl.crawler.find_program", str)
     site.serve("/", page("", *(LONG + str(n) for n in range(20))))
     site.serve("*", page("Text"))
     with pytest.raises(CrawlError, match=f"The pattern {re.escape(SLOW)} ran past .* on http"):

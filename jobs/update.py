@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from mrcrawl.base.arrow import Batches, holds, to_table
 from mrcrawl.frontier.bucket import BucketUpdate
-from mrcrawl.frontier.merge import Results
+from mrcrawl.frontier.merge import Results, filled
 from mrcrawl.frontier.outlinks import combining
 from mrcrawl.mapreduce.inputs import UpdateInput, UpdateOptions
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
+from mrcrawl.pages.canonical import claims, judged_claims
 from mrcrawl.pages.copies import TextChange, regroup
 from mrcrawl.records import Copy, Outlink, Parsed
-from mrcrawl.store.tables import ANSWERS, COPIES, TEXTS
+from mrcrawl.store.tables import ANSWERS, CLAIMS, COPIES, TEXTS
 
 from . import filter
 from .parse import parse
@@ -46,6 +47,7 @@ class Job(CrawlJob):
                 )
         for bucket in work.buckets:
             yield from task.reader.scan(COPIES, bucket)
+            yield to_table(Copy, judged_claims(task.reader, bucket))
             yield from filter.from_bucket(task, bucket, self.wanted)
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
@@ -70,7 +72,9 @@ class Job(CrawlJob):
             review=self.wanted.review,
         )
         fetches = self.fetches(bucket)
-        update.run(Results(fetches, *map(batches.table, (Parsed, Copy, Outlink))))
+        before, after = update.run(Results(fetches, *map(batches.table, (Parsed, Copy, Outlink))))
+        if task.plan.counts["canonical links"] or filled(after["canonical"]):
+            task.deltas.write(CLAIMS, bucket, claims(task.reader, bucket, before, after))
 
     def fetches(self, bucket: int) -> pa.Table:
         return self.task.reader.read(ANSWERS, bucket)

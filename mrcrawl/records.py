@@ -104,6 +104,14 @@ class Attachment(IntEnum):
     """It is on the page's registered domain, or a download link redirects to it."""
 
 
+class Likeness(StrEnum):
+    """Why a page is a copy. Each is the column of the URL table that names such an original."""
+
+    CANONICAL = "canonical_copy_of"
+    NEAR = "near_copy_of"
+    SAME = "exact_copy_of"
+
+
 class URLInfo(NamedTuple):
     """All that is known of one URL."""
 
@@ -190,6 +198,12 @@ class URLInfo(NamedTuple):
     """The time in the page's field that `expires`; without a zone, the latest that it can be."""
     scouted: str | None = None
     """Why its gap stays, as its site rule or the scout has found."""
+    family: str | None = None
+    """What its main text has in common with its near copies."""
+    canonical_copy_of: str | None = None
+    near_copy_of: str | None = None
+    exact_copy_of: str | None = None
+    """`duplicate_of` is the first of these three that is set."""
 
 
 class HTMLPage(NamedTuple):
@@ -373,8 +387,15 @@ class Text(NamedTuple):
     """A page that has a certain main text. A row with no URL says that none has it any more."""
 
     digest: str
+    """Of the text, or of its family."""
     url: str | None = None
     duplicate_of: str | None = None
+    text_digest: str | None = None
+    lines: str | None = None
+    """These two are set in a family, from the page's fingerprint."""
+    canonical: str | None = None
+    published: str | None = None
+    title_figures: str | None = None
 
 
 class Cookies(NamedTuple):
@@ -454,6 +475,12 @@ class Replay(NamedTuple):
     url: str
 
 
+class Claim(NamedTuple):
+    """A page whose text is to be compared with that of its canonical page."""
+
+    url: str
+
+
 class Copy(NamedTuple):
     """A page has become a copy of another, or is one no longer."""
 
@@ -461,6 +488,7 @@ class Copy(NamedTuple):
     host: str
     digest: str
     duplicate_of: str | None
+    likeness: str = Likeness.SAME.value
 
 
 class Outlink(NamedTuple):
@@ -509,5 +537,6 @@ class Parsed(NamedTuple):
     canonical: str | None = None
     checksum: int | None = None
     current_until: Time | None = None
+    family: str | None = None
     changed: bool = False
     """It differs from the version before in more than counters, clocks and the like."""

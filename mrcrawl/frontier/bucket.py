@@ -49,8 +49,8 @@ class BucketUpdate:
     counts: Counter[str]
     review: Review | None
 
-    def run(self, results: Results) -> None:
-        """Write the rows that change, and note what that does to the counts."""
+    def run(self, results: Results) -> tuple[pa.Table, pa.Table]:
+        """Write the rows that change, and count them. Return the results' rows before and after."""
         opened_at = self.passes[-1].opened_at if self.passes else 0.0
         new_hosts = self._add_roots(results.outlinks.filter(results.outlinks["seeded"]))
         links = self._on_site(results.outlinks, new_hosts)
@@ -77,6 +77,7 @@ class BucketUpdate:
             for table in (HOSTS, SERVERS, ROBOTS):
                 rows = self.reader.read(table, self.bucket)
                 self.deltas.write(table, self.bucket, review.rewound(table, rows, self._present))
+        return before, after
 
     def _sample(self, before: pa.Table, after: pa.Table, new_hosts: set[str]) -> pa.Table:
         """Judge the shapes of the hosts that call for it. Return the holds that change."""

@@ -11,7 +11,7 @@ from mrcrawl.base.arrow import among, conform, moment, to_rows, to_table, values
 from mrcrawl.frontier.order import ADDITIVE
 from mrcrawl.frontier.sampling import HELD
 from mrcrawl.frontier.scope import Scope
-from mrcrawl.frontier.states import after_fetch, after_link, after_parse
+from mrcrawl.frontier.states import after_copy, after_fetch, after_link, after_parse
 from mrcrawl.records import Cause, Copy, Fetch, Outlink, Parsed, Replay, State, URLInfo
 from mrcrawl.rules.hooks import FoundLink, Hooks
 from mrcrawl.settings import Settings
@@ -55,8 +55,7 @@ def merge(
     for url, row in parsed.items():
         rows[url] = after_parse(rows[url], row)
     for copy in to_rows(Copy, results.copies):
-        if rows[copy.url].text_digest == copy.digest:
-            rows[copy.url] = rows[copy.url]._replace(duplicate_of=copy.duplicate_of)
+        rows[copy.url] = after_copy(rows[copy.url], copy)
     known, replays = among(results.outlinks["url"], before["url"]), []
     additive = settings.fetch_order in ADDITIVE
     for link in to_rows(Outlink, results.outlinks.filter(known)):
@@ -133,6 +132,7 @@ def tally(rows: pa.Table) -> Counter[str]:
     counts = Counter(
         {"duplicates": filled(rows["duplicate_of"]), "parse errors": filled(rows["parse_error"])}
     )
+    counts["canonical links"] = filled(rows["canonical"])
     for cause in (Cause.TOO_DEEP, *HELD):
         counts[cause.value] = pc.sum(pc.equal(rows["cause"], cause.value), min_count=0).as_py()
     for column in ("state", "format"):

@@ -5,7 +5,19 @@ from operator import attrgetter
 from typing import Any, Final
 
 from mrcrawl.net.outcomes import TRIES
-from mrcrawl.records import FAILURES, Cause, Fetch, Gap, Outcome, Outlink, Parsed, State, URLInfo
+from mrcrawl.records import (
+    FAILURES,
+    Cause,
+    Copy,
+    Fetch,
+    Gap,
+    Likeness,
+    Outcome,
+    Outlink,
+    Parsed,
+    State,
+    URLInfo,
+)
 from mrcrawl.rules.scouting import is_for_scout
 from mrcrawl.settings import Settings
 from mrcrawl.watch.revisit import ANSWERED, LAST_VISIT_FAILED, schedule
@@ -31,8 +43,9 @@ _RETRY_SECONDS: Final = (2.0, 6.0)
 """Waits before the second and third try, at the default delay."""
 _BODY: Final = "etag last_modified digest record_id warc_file warc_offset warc_length".split()
 _OF_FETCH: Final = attrgetter(*_BODY)
+_UNMARKED: Final[dict[str, Any]] = dict.fromkeys(["duplicate_of", *map(str, Likeness)])
 _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
-    [*_BODY, "record_at", "format", "parse_error", "text_digest", "duplicate_of", "gap"]
+    [*_BODY, "record_at", "format", "parse_error", "text_digest", "family", "gap", *_UNMARKED]
 ) | {
     "scouted": None,
     "foreign_files": 0,
@@ -115,6 +128,12 @@ def _after_failure(
 
 
 def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
+    if info.duplicate_of and parsed.text_digest != info.text_digest:
+        info = info._replace(**_UNMARKED)
+    elif info.canonical_copy_of and parsed.canonical != info.canonical:
+        info = _marked(info, Likeness.CANONICAL, None)
+    if info.near_copy_of and parsed.family != info.family:
+        info = _marked(info, Likeness.NEAR, None)
     return info._replace(
         format=parsed.format,
         reason=REASONS.get(parsed.cause, parsed.reason),
@@ -130,8 +149,22 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
         canonical=parsed.canonical,
         checksum=parsed.checksum,
         current_until=parsed.current_until,
-        duplicate_of=info.duplicate_of if parsed.text_digest == info.text_digest else None,
+        family=parsed.family,
     )
+
+
+def after_copy(info: URLInfo, copy: Copy) -> URLInfo:
+    """A mark that was meant for an earlier text is dropped."""
+    is_current = info.text_digest == copy.digest
+    return _marked(info, copy.likeness, copy.duplicate_of) if is_current else info
+
+
+def _marked(info: URLInfo, likeness: str, original: str | None) -> URLInfo:
+    marks = {str(kind): getattr(info, kind) for kind in Likeness}
+    if not any(marks.values()):  # A row of format 1 has only `duplicate_of`.
+        marks[Likeness.SAME] = info.duplicate_of
+    marks[likeness] = original
+    return info._replace(duplicate_of=next(filter(None, marks.values()), None), **marks)
 
 
 def after_link(info: URLInfo, found: Outlink, opened_at: float, additive: bool) -> URLInfo:

@@ -15,7 +15,9 @@ from mrcrawl.store.tables import ANSWERS, URLS
 
 FINAL: Final = (Outcome.OK, Outcome.REDIRECT, Outcome.NOT_FOUND)
 """The outcomes that replace a URL's page and links."""
-_OF_THE_URL: Final = "depth parent anchor attachment seeded paged listing gap text_digest".split()
+_OF_THE_URL: Final = (
+    "depth parent anchor attachment seeded paged listing gap family text_digest".split()
+)
 
 
 class Answer(NamedTuple):
@@ -42,6 +44,7 @@ class Answer(NamedTuple):
     listing: bool
     gap: str | None
     """Whether an earlier version was a list."""
+    family: str | None
     text_digest: str | None
     """Of the version that this one replaces."""
     previous_id: str | None

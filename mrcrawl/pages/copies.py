@@ -1,70 +1,121 @@
-"""Marking pages whose main text another page has too."""
+"""Marking pages whose main text another page has too, or has but for a line or two.
 
-import hashlib
-import re
-import unicodedata
-import zlib
+A page is a member of two groups: that of its text's digest, and that of its family. Within a
+group, each member looks its original up by a hash, so no pairs are compared.
+"""
+
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Final, NamedTuple
 
-from mrcrawl.records import Copy, Text
+from mrcrawl.pages.answers import Answer
+from mrcrawl.pages.fingerprints import Fingerprint, figures_of, shortened, whole
+from mrcrawl.records import Copy, HTMLPage, Likeness, Text
 from mrcrawl.urls.normalize import host_of
 
-_WIDE: Final = re.compile("[\u3000\ufb00-\ufb06\uff01-\uffee]+")
-_SPACES: Final = b" \t\n\v\f\r"
-_ONLY_DIGITS: Final = bytes(byte if byte in b"0123456789" else 32 for byte in range(256))
+_FEW: Final = 50
+"""In a larger family only one further line is looked for."""
+_ANY: Final = "*"
 
 
 class TextChange(NamedTuple):
-    """A page has come to have a main text, or no longer has it."""
+    """A page has joined a group, or has left it. The fields mean what they do in Text."""
 
     digest: str
     url: str
     depth: int
     present: bool
+    text_digest: str | None = None
+    lines: str | None = None
+    canonical: str | None = None
+    published: str | None = None
+    title_figures: str | None = None
 
 
-def text_digest(text: str) -> str | None:
-    """Texts that differ only in white space, or in the width of their letters, are the same."""
-    words = text.encode()
-    if b"\xef" in words or b"\xe3" in words:  # Their first bytes are far quicker to look for.
-        words = _WIDE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text).encode()
-    words = words.replace(b"\xc2\xa0", b" ") if b"\xc2" in words else words
-    # Splitting all the words is slow. Spaces matter where they part figures, as in a table's row.
-    signs, figures = words.translate(None, _SPACES), words.translate(_ONLY_DIGITS).split()
-    digest = hashlib.sha1(b" ".join([signs, *figures]), usedforsecurity=False)
-    return digest.hexdigest()[:32] if signs else None
+def text_changes(answer: Answer, page: HTMLPage | None, found: Fingerprint) -> Iterator[TextChange]:
+    """How a page's groups change with an answer."""
+    url, depth = answer.url, answer.depth
+    for old, new in ((answer.text_digest, found.digest), (answer.family, found.family)):
+        if old and old != new:
+            yield TextChange(old, url, depth, False)
+    if page and found.digest:
+        about = (page.canonical if page.canonical != url else None, *labels_of(page))
+        yield TextChange(found.digest, url, depth, True, None, None, *about)
+        if found.family:
+            yield TextChange(found.family, url, depth, True, found.digest, found.lines, *about)
 
 
-def checksum(text: str) -> int:
-    """The length of a text and the sum of its bytes, which sorting its lines leaves as they are."""
-    return len(text) << 16 | zlib.adler32(text.encode()) & 0xFFFF
+def labels_of(page: HTMLPage) -> tuple[str | None, str | None]:
+    """The date and the figures that a web page may have above its main text."""
+    if page.format != "html":
+        return None, None
+    return page.published and page.published[:10], figures_of(page.title) or None
 
 
 def regroup(known: list[Text], changes: list[TextChange]) -> tuple[list[Text], list[Copy]]:
-    """The new members of each changed text, and the pages whose mark changes.
+    """The new members of each changed group, and the pages whose mark changes.
 
-    The first page to have a text is its original, for as long as it keeps the text.
+    The first page to have a text is its original, for as long as it keeps the text and names no
+    other member as canonical.
     """
-    marks: dict[str, dict[str, str | None]] = defaultdict(dict)
+    groups: dict[str, dict[str, Text]] = defaultdict(dict)
     for row in sorted(known, key=lambda row: row.duplicate_of is not None):
-        marks[row.digest][str(row.url)] = row.duplicate_of
-    for change in sorted(changes, key=lambda c: (c.depth, len(c.url), c.url)):
-        if change.present:
-            marks[change.digest].setdefault(change.url, None)
+        groups[row.digest][str(row.url)] = row
+    marks = {(row.digest, row.url): (row.duplicate_of, row.text_digest) for row in known}
+    for change in sorted(changes, key=lambda c: (c.depth, len(c.lines or ""), len(c.url), c.url)):
+        digest, url, _, present, *about = change
+        if present:
+            groups[digest][url] = Text._make((digest, url, None, *about))
         else:
-            marks[change.digest].pop(change.url, None)
-    texts = [row for digest, members in marks.items() for row in _members(digest, members)]
-    copies = [
-        Copy(row.url, host_of(row.url), row.digest, row.duplicate_of)
-        for row in texts
-        if row.url and row.duplicate_of != marks[row.digest][row.url]
-    ]
+            groups[digest].pop(url, None)
+    texts, copies = list[Text](), list[Copy]()
+    for digest, members in groups.items():
+        rows = list(_marked(members) if len(members) > 1 else map(_unmarked, members.values()))
+        texts += rows or [Text(digest)]
+        for row in rows:
+            old = marks.get((digest, row.url), (None, row.text_digest))
+            if (row.duplicate_of, row.text_digest) != old:
+                url, likeness = str(row.url), Likeness.NEAR if row.lines else Likeness.SAME
+                own = row.text_digest or digest
+                copies.append(Copy(url, host_of(url), own, row.duplicate_of, likeness))
     return texts, copies
 
 
-def _members(digest: str, members: dict[str, str | None]) -> Iterator[Text]:
-    original, *others = members or [None]
-    yield Text(digest, original)
-    yield from (Text(digest, url, original) for url in others)
+def _unmarked(row: Text) -> Text:
+    return row._replace(duplicate_of=None) if row.duplicate_of else row
+
+
+def _marked(members: dict[str, Text]) -> Iterator[Text]:
+    wholes, parts, most = _Originals(), _Originals(), 2 if len(members) <= _FEW else 1
+    for row in sorted(members.values(), key=lambda row: row.canonical in members):
+        own = [whole(row.lines) if row.lines else ()]
+        original = wholes.find(row, own)
+        if row.lines and original:
+            original = None  # The same lines may be in another order. The digest tells.
+        elif not original:
+            shorter = list(shortened(row.lines, most)) if row.lines else []
+            if not (original := wholes.find(row, shorter) or parts.find(row, own)):
+                wholes.add(row, own)
+                parts.add(row, shorter)
+        yield row._replace(duplicate_of=original)
+
+
+class _Originals:
+    """Pages by some keys. A page finds none with another date, or other figures in its title."""
+
+    def __init__(self) -> None:
+        self._pages: dict[object, dict[tuple[str | None, ...], str | None]] = {}
+
+    def add(self, row: Text, keys: Iterable[object]) -> None:
+        labels = dict.fromkeys(product((row.published, _ANY), (row.title_figures, _ANY)), row.url)
+        for key in keys:
+            pages = self._pages.setdefault(key, {})
+            pages.update({label: row.url for label in labels if label not in pages})
+
+    def find(self, row: Text, keys: Iterable[object]) -> str | None:
+        labels = [(own, None) if own else (_ANY,) for own in (row.published, row.title_figures)]
+        for pages in filter(None, map(self._pages.get, keys)):
+            if found := next(filter(None, map(pages.get, product(*labels))), None):
+                return found
+        return None

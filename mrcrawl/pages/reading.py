@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from mrcrawl.base.arrow import strings, to_rows
 from mrcrawl.pages.answers import Answer
-from mrcrawl.pages.copies import TextChange, checksum, text_digest
+from mrcrawl.pages.copies import TextChange, text_changes
+from mrcrawl.pages.fingerprints import Fingerprint, checksum, fingerprint
 from mrcrawl.pages.gaps import gap_of
 from mrcrawl.pages.headers import with_headers
 from mrcrawl.pages.hooked import finish
@@ -78,7 +79,7 @@ class Reading:
             if answer.outcome != Outcome.OK:
                 links = [Link(answer.location, kind=LinkKind.REDIRECT)] if answer.location else []
                 self._batch.links.add_page(answer.url, links, private=answer.private)
-                self._add(answer, None, None)
+                self._add(answer, None, Fingerprint())
                 if answer.previous_id:
                     self._note(answer, "gone", None)
         if self._batch.links:
@@ -127,9 +128,8 @@ class Reading:
             self._batch.parsed.append(
                 Parsed(url, answer.host, reason=reason, parse_error=error, listing=sitemap)
             )
-            self._add(answer, None, None)
+            self._add(answer, None, Fingerprint())
             return
-        digest = None if document.parse_error else text_digest(document.main_text)
         page = HTMLPage(
             url=url,
             title=document.title,
@@ -175,6 +175,9 @@ class Reading:
         listing = self.rules.is_list(url, answer.host)
         listing = is_list(url, document) if listing is None else listing
         gap = gap_of(document, answer, listing, self.reader)
+        prints = fingerprint("" if document.parse_error else document.main_text)
+        # A list with one more entry is no copy.
+        prints = Fingerprint(prints.digest) if listing else prints
         foreign = foreign_files(found, answer.host) if follow else []
         expiry = (document.fields or {}).get(self.settings.expiry_field or "")
         parsed = Parsed(
@@ -182,7 +185,8 @@ class Reading:
             host=answer.host,
             format=format,
             parse_error=document.parse_error,
-            text_digest=digest,
+            text_digest=prints.digest,
+            family=prints.family,
             listing=listing,
             foreign_files=len(foreign),
             foreign_file=foreign[0] if foreign else None,
@@ -200,7 +204,7 @@ class Reading:
             self._batch.parsed.append(parsed)
         else:
             self._revisited[str(answer.previous_id)] = answer, page, parsed
-        self._add(answer, page, digest)
+        self._add(answer, page, prints)
 
     def _fields(self, document: Document) -> str | None:
         if document.fields is None:
@@ -220,15 +224,12 @@ class Reading:
             return f"{_ASSETS[document.format]}, which is kept in the WARC only (see assets)"
         return None
 
-    def _add(self, answer: Answer, page: HTMLPage | None, digest: str | None) -> None:
+    def _add(self, answer: Answer, page: HTMLPage | None, prints: Fingerprint) -> None:
         batch = self._batch
         if page:
             batch.pages.append(page)
             batch.size += 2 * len(page.text) + 500
-        if digest != answer.text_digest:
-            for text, present in ((answer.text_digest, False), (digest, True)):
-                if text:
-                    batch.text_changes.append(TextChange(text, answer.url, answer.depth, present))
+        batch.text_changes += text_changes(answer, page, prints)
 
     def _note(self, answer: Answer, change: str, record_id: str | None) -> None:
         row = Change(

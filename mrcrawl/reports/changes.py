@@ -41,7 +41,7 @@ _STEPS: Final = 3
 """The latest changes before the period, and within it, that are looked at."""
 _KNOWN: Final = (
     "url host state cause parent anchor redirect_to redirected_from paged listing format "
-    "duplicate_of visits"
+    "duplicate_of text_digest digest visits"
 ).split()
 _TOKEN: Final = (
     r"(?i)([?&])(?:\w*token|_?csrf|nonce|sid|sign(?:ature)?|expires|_?t|_|ts|time(?:stamp)?|r"
@@ -256,7 +256,7 @@ def _restamped(urls: pa.ChunkedArray, known: pa.Table) -> pa.ChunkedArray:
     bare = pc.replace_substring_regex(rows["url"], _TOKEN, r"\1")
     # With nothing else in the address, the token may be what names the file.
     parent = pc.if_else(pc.match_substring_regex(bare, r"=|\d[^/]*$"), "", rows["parent"])
-    text = pc.coalesce(rows["duplicate_of"], rows["url"])
+    text = pc.coalesce(rows["text_digest"], rows["digest"])
     keys = pc.binary_join_element_wise(
         bare, text, rows["anchor"], parent, "\n", null_handling="replace"
     )

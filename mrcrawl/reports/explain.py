@@ -94,12 +94,18 @@ def _reason(store: Store, info: URLInfo) -> str:
         how = f"an attachment of {info.parent}, at depth {info.depth}"
     notes = [how, f"stored as {info.format}"]
     if info.duplicate_of:
-        notes.append(f"a copy of {info.duplicate_of}")
+        notes.append(f"a copy of {info.duplicate_of}{_likeness(info)}")
     if info.parse_error:
         notes.append(f"not fully read: {info.parse_error}")
     if info.gap in MISSING:
         notes.append(f"one of the {MISSING[info.gap]}")
     return "; ".join(notes)
+
+
+def _likeness(info: URLInfo) -> str:
+    if info.canonical_copy_of:
+        return ", which it names as canonical, and whose text it shares"
+    return ", but for a line or two with no figure" if info.near_copy_of else ""
 
 
 def _end_of_chain(store: Store, info: URLInfo) -> str:

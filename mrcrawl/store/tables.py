@@ -66,8 +66,9 @@ SITEMAPS: Final = Table("sitemaps", records.Robots, "origin")
 REPLAYS: Final = Table("replays", records.Replay, "url", by="url")
 COPIES: Final = Table("copies", records.Copy)
 """In the buckets of their digests, until an update takes them to their hosts'."""
+CLAIMS: Final = Table("claims", records.Claim, "url", by="url")
 
-PENDING: Final = (ANSWERS, SITEMAPS, REPLAYS, COPIES)
+PENDING: Final = (ANSWERS, SITEMAPS, REPLAYS, COPIES, CLAIMS)
 """What the next update takes in."""
 
 INDEX: Final = Table("index", None)

@@ -6,7 +6,7 @@ from sites import crawl, outcome, page, rows
 
 from mrcrawl import Store
 from mrcrawl.cli.main import main
-from mrcrawl.pages.copies import text_digest
+from mrcrawl.pages.fingerprints import fingerprint
 
 KINDS = ["pdf", "docx", "pptx", "xlsx", "doc", "ppt", "xls", "rtf"]
 
@@ -116,4 +116,4 @@ def test_assets_make_a_complete_mirror(site, store, tmp_path):
     ],
 )
 def test_white_space_counts_in_a_copy_only_between_figures(one, other, same):
-    assert (text_digest(one) == text_digest(other)) == same
+    assert (fingerprint(one).digest == fingerprint(other).digest) == same

@@ -1,0 +1,86 @@
+"""Marking a page as a copy of its canonical page, if their texts bear that out.
+
+An update notes the pages whose claim is in question, and the next one reads both texts.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import among, conform, hosts_of, matching, to_rows
+from mrcrawl.pages.copies import labels_of
+from mrcrawl.pages.fingerprints import figures_of
+from mrcrawl.records import Claim, Copy, HTMLPage, Likeness
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import CLAIMS, PAGES, URLS
+
+_COLUMNS: Final = "url host canonical redirect_to record_id text_digest duplicate_of".split()
+_WORD: Final = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
+_LEAST_SHARED: Final = 0.85
+"""Of the shorter text's runs of three words."""
+_MOST_ADDED: Final = 40
+"""Words that the longer text may have beyond twice the other's."""
+_PAIRS: Final = 200
+"""So many are in memory at once."""
+
+
+def bears_out(page: HTMLPage, original: HTMLPage) -> bool:
+    """Whether one of two texts holds nearly all of the other, and no figure in another's place."""
+    if any(a and b and a != b for a, b in zip(labels_of(page), labels_of(original), strict=True)):
+        return False
+    texts = page.main_text, original.main_text
+    ours, theirs = (Counter(figures_of(text).split()) for text in texts)
+    if ours - theirs and theirs - ours:
+        return False
+    shorter, longer = sorted((_WORD.findall(text) for text in texts), key=len)
+    if len(longer) > 2 * len(shorter) + _MOST_ADDED:
+        return False
+    runs, others = (set(zip(w, w[1:], w[2:], strict=False)) for w in (shorter, longer))
+    return len(runs & others) >= max(_LEAST_SHARED * len(runs), 1)
+
+
+def claims(reader: TableReader, bucket: int, before: pa.Table, after: pa.Table) -> pa.Table:
+    """A bucket's pages that have just changed, or whose canonical page has."""
+    names = ["url", "canonical", "text_digest"]
+    old, new = matching(before.select(names), "url", after["url"]), after.select(names)
+    differ = (pc.not_equal(old[n].fill_null(""), new[n].fill_null("")) for n in names[1:])
+    changed = new.filter(pc.or_(*differ))
+    found = [changed.filter(pc.field("canonical").is_valid())]
+    for rows in reader.scan(URLS, bucket, names) if changed.num_rows else ():
+        found.append(rows.filter(among(rows["canonical"], changed["url"])))
+    return conform(Claim, pa.concat_tables(found).group_by("url").aggregate([]))
+
+
+def judged_claims(reader: TableReader, bucket: int) -> Iterator[Copy]:
+    pages = reader.read(URLS, bucket, _COLUMNS, reader.read(CLAIMS, bucket)["url"])
+    pages = pages.filter(pc.field("canonical").is_valid() & pc.field("text_digest").is_valid())
+    if not pages.num_rows:
+        return
+    named = _rows(reader, pages["canonical"])
+    originals = _rows(reader, pc.coalesce(named["redirect_to"], named["url"]))
+    for start in range(0, len(pages), _PAIRS):
+        some = pages.slice(start, _PAIRS), originals.slice(start, _PAIRS)
+        pairs = list(zip(*(table.to_pylist() for table in some), strict=True))
+        wanted = pa.concat_tables(some).filter([_may_be_copy(*pair) for pair in pairs] * 2)
+        texts = {page.url: page for page in to_rows(HTMLPage, reader.find(PAGES, wanted))}
+        for page, original in pairs:
+            url, other = page["url"], original["url"]
+            is_copy = _may_be_copy(page, original) and bears_out(texts[url], texts[other])
+            mark = other if is_copy else None
+            yield Copy(url, page["host"], page["text_digest"], mark, Likeness.CANONICAL)
+
+
+def _may_be_copy(page: dict[str, Any], original: dict[str, Any]) -> bool:
+    """No marks may form a circle."""
+    is_own = original["canonical"] is None and page["url"] not in original.values()
+    return is_own and original["text_digest"] is not None
+
+
+def _rows(reader: TableReader, urls: Any) -> pa.Table:
+    """Each URL's row, or one of nulls."""
+    wanted = pa.table({"url": urls, "host": hosts_of(urls)}).drop_null()
+    return matching(reader.find(URLS, wanted, _COLUMNS), "url", urls)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from mrcrawl.base.arrow import among, to_table
+from mrcrawl.frontier.respelling import Respelling
 from mrcrawl.mapreduce.task import Task
 from mrcrawl.pages.answers import pending_answers, stored_answers
 from mrcrawl.pages.copies import TextChange
@@ -40,8 +41,9 @@ def parse(task: Task, slices: list[Slice], reparse: Collection[str]) -> Iterator
     reading = Reading(
         task.reader, task.settings, task.rules, task.hooks, topic, task.current_pass.number
     )
+    respelling = Respelling(task.reader, task.rules, task.scope)
     for batch in reading.read(answers):
-        links, changes = batch.links.table(), to_table(Change, batch.changes)
+        links, changes = respelling.of_links(batch.links.table()), to_table(Change, batch.changes)
         task.deltas.spread(PAGES, batch.pages)
         task.deltas.spread(LINKS, links)
         task.deltas.spread(CHANGES, changes)

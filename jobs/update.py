@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import Batches, holds, to_table
 from mrcrawl.frontier.bucket import BucketUpdate
@@ -73,7 +74,8 @@ class Job(CrawlJob):
         )
         fetches = self.fetches(bucket)
         before, after = update.run(Results(fetches, *map(batches.table, (Parsed, Copy, Outlink))))
-        if task.plan.counts["canonical links"] or filled(after["canonical"]):
+        claiming = filled(after["canonical"]) or pc.any(after["noindex"]).as_py()
+        if claiming or task.plan.counts["canonical links"]:
             task.deltas.write(CLAIMS, bucket, claims(task.reader, bucket, before, after))
 
     def fetches(self, bucket: int) -> pa.Table:

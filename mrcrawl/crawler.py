@@ -156,6 +156,10 @@ def _packed(seeds: Location | Iterable[Location], searches: Sequence[str] = ()) 
 def _check_rules(settings: Settings) -> list[str]:
     """Find what would stop the crawl, before there is a store. Return the searches' seeds."""
     hooks.load(hooks.pack(settings.hooks), settings.hook_timeout)
+    if settings.formats:
+        from mrcrawl.parse.formats import check_formats
+
+        check_formats(settings.formats)
     if settings.renders and settings.runner in ("local", "inline"):
         find_program(settings)
     return list(SiteRules(settings).first_pages())

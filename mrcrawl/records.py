@@ -45,6 +45,10 @@ class Cause(StrEnum):
     """It waits for what a few URLs of its shape will show."""
     WASTE = "waste"
     """Those were all waste."""
+    OTHER_FORMAT = "other format"
+    """Its download was broken off, since `formats` does not name what it is."""
+    RESPELT = "respelt"
+    """It is to be tried in another spelling."""
     LOGIN_FORM = "login form"
     """A login form where there was no page. It may be just the site's login page."""
     LOGIN_WALL = "login wall"
@@ -204,6 +208,8 @@ class URLInfo(NamedTuple):
     near_copy_of: str | None = None
     exact_copy_of: str | None = None
     """`duplicate_of` is the first of these three that is set."""
+    spelling: str | None = None
+    """What is asked for, if the site writes it otherwise than `url`."""
 
 
 class HTMLPage(NamedTuple):
@@ -272,6 +278,8 @@ class PageLink(NamedTuple):
     off_topic: bool = False
     """The source is off topic."""
     attachment: bool | None = None
+    spelling: str | None = None
+    """The target as the page wrote it, if that differs or may expire."""
 
 
 class Fetch(NamedTuple):
@@ -298,6 +306,8 @@ class Fetch(NamedTuple):
     cause: str | None = None
     gap: str | None = None
     scouted: str | None = None
+    spelling: str | None = None
+    """That of the URL's row at the time."""
 
 
 class Host(NamedTuple):
@@ -516,6 +526,7 @@ class Outlink(NamedTuple):
     """The target is due if it was last fetched before this, and before the pass was opened."""
     attachment: int = Attachment.NO.value
     nofollow: bool = False
+    spelling: str | None = None
 
 
 class Parsed(NamedTuple):

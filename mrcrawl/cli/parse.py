@@ -95,6 +95,7 @@ def _findings(trial: Trial, body: Body, document: Document) -> Iterator[str]:
 
 def _record(name: str, document: Document) -> dict[str, Any]:
     record = {field.name: getattr(document, field.name) for field in fields(document)}
+    del record["spellings"]
     links = [link._replace(target=link.target.removeprefix(_NO_SITE)) for link in document.links]
     record["canonical"] = document.canonical and document.canonical.removeprefix(_NO_SITE)
     record["links"] = [link.target for link in links]

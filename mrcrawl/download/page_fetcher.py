@@ -3,11 +3,14 @@
 import io
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Final, NamedTuple
 
 from mrcrawl.download.challenges import challenge, emptied
 from mrcrawl.download.context import Download
+from mrcrawl.download.formats import other_format
 from mrcrawl.download.requester import Requester
+from mrcrawl.download.respelt import respelt
 from mrcrawl.download.sessions import with_session
 from mrcrawl.download.shaping import after_response, request_for
 from mrcrawl.download.subresources import Subresources
@@ -72,6 +75,10 @@ class PageFetcher:
                 return self._record(info, sent, True, shell.place)
             needs_body = is_scouted or bool(script and (script.fills_page or info.gap))
             request = request_for(info, download.rules, download.hooks, private, form, needs_body)
+            if settings.formats and not (info.format or info.needed):
+                request = request._replace(
+                    unwanted=partial(other_format, info.url, settings.formats)
+                )
             sent = self._requester.request(
                 info.host, request, settings.timeout, settings.max_bytes, info.trusted
             )
@@ -135,6 +142,12 @@ class PageFetcher:
         return not challenge(URLInfo(info.url, info.host), sent)
 
     def _judge(self, info: URLInfo, response: Response) -> Verdict:
+        if response.unwanted:
+            reason = f"{response.unwanted}, so its download was broken off (see formats)"
+            return Verdict(Outcome.BLOCKED, Cause.OTHER_FORMAT, reason)
+        parameters = self._download.rules[info.host].parameters
+        if response.status >= 300 and (verdict := respelt(info, response, parameters)):
+            return verdict
         verdict = challenge(info, response) or emptied(info, response)
         if verdict:
             return verdict
@@ -191,6 +204,7 @@ class PageFetcher:
             warc_length=place.warc_length,
             gap=read.gap,
             scouted=read.said,
+            spelling=info.spelling,
         )
         self._count(info, fetch, response)
         return fetch

@@ -29,7 +29,7 @@ def request_for(
     needs_body: bool = False,
 ) -> Request:
     """`private` says that the URL's origin is known to be at a private address."""
-    url, headers = info.url.partition("#")[0], {}
+    url, headers = (info.spelling or info.url).partition("#")[0], {}
     # Many sites serve an attachment only to someone who comes from their own page.
     if referer := _referer(info, private):
         headers["Referer"] = referer

@@ -190,6 +190,8 @@ class Visit:
             self.urls.popleft()
         elif rules.text is None:
             self._await_robots(info, rules)
+        elif info.spelling and not self._files.allows(rules.text, info.spelling):
+            self.urls[0] = info._replace(spelling=None)
         elif self._is_disallowed(info):
             self._settle(self._fetcher.unanswered(info, _DISALLOWED))
         elif self._fetcher.awaits_browser(info):

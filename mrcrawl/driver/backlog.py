@@ -20,6 +20,10 @@ def note_changes(backlog: Backlog, new: Settings, old: Settings) -> None:
     new_topic = new.topic_key != old.topic_key
     if any(getattr(new, name) != getattr(old, name) for name in _JUDGING):
         backlog.ask_review(widen=wider)
+    more_formats = bool(old.formats and (not new.formats or set(new.formats) - set(old.formats)))
+    if more_formats:
+        backlog.ask_review(formats=True)
+        backlog.reparse, backlog.widened = backlog.reparse | {"*"}, True
     # Such links were left out of the URL table altogether.
     replay = any(
         getattr(new, n) > getattr(old, n) for n in ("sitemaps", "assets", "path_ascending")

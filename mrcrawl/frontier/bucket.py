@@ -12,7 +12,9 @@ from mrcrawl.base.arrow import among, to_rows, to_table, with_columns
 from mrcrawl.frontier import review, sampling, waste
 from mrcrawl.frontier.merge import Admission, Results, filled, merge, tally
 from mrcrawl.frontier.outlinks import KNOWN_COLUMNS, combine, combining, improving
+from mrcrawl.frontier.respelling import Respelling, without_old_sessions
 from mrcrawl.frontier.roots import StoredScope, new_roots
+from mrcrawl.frontier.stamps import learnt_stamps
 from mrcrawl.records import Cause, Replay, Root
 from mrcrawl.rules.hooks import Hooks
 from mrcrawl.rules.sites import SiteRules
@@ -55,11 +57,18 @@ class BucketUpdate:
         new_hosts = self._add_roots(results.outlinks.filter(results.outlinks["seeded"]))
         links = self._on_site(results.outlinks, new_hosts)
         known = self.reader.read(URLS, self.bucket, KNOWN_COLUMNS, links["url"])
+        respelling = Respelling(self.reader, self.rules, self.scope)
+        if (renamed := respelling.of_outlinks(links, known["url"], self.bucket)) is not None:
+            links = combine(renamed, self.settings)
+            known = self.reader.read(URLS, self.bucket, KNOWN_COLUMNS, links["url"])
+        links = respelling.worth_keeping(links, known)
         results = results._replace(outlinks=improving(links, known, self.settings, opened_at))
 
         before = self.reader.read(URLS, self.bucket, keys=results.urls())
         after, replays = merge(before, results, self.settings, self.counts, opened_at, time.time())
         after = self._judge(after)
+        stamps = learnt_stamps(after, self.reader, self.rules, self.bucket)
+        self.deltas.write(LEARNT, self.bucket, list(stamps))
         holds = self._sample(before, after, new_hosts)
         self._write(before, self._hold(after, holds))
         if (everywhere := self.review or new_hosts) or holds.num_rows:
@@ -161,6 +170,9 @@ class BucketUpdate:
             rows = review.rewound(URLS, rows, self._present)
         if asked.reopen:
             rows = revisit.reopen(rows, self.passes, self.settings, self.counts)
+            rows = without_old_sessions(rows, self.rules)
+        if asked.formats:
+            rows = review.with_other_formats(rows)
         if asked.retry:
             hosts = self.reader.read(HOSTS, self.bucket, ["host", "down"])
             rows = review.retried(rows, hosts["host"].filter(hosts["down"]))

@@ -93,6 +93,7 @@ class Admission:
         held = pc.coalesce(rejection, pc.if_else(deep, _TOO_DEEP, None))
         # What its shape holds back, only the next verdict on that lets go.
         by_shape = pc.and_(among(rows["cause"], HELD), pc.is_null(held))
+        by_shape = pc.or_(by_shape, among(rows["cause"], [Cause.OTHER_FORMAT]))
         untried = pc.and_not(untried, by_shape)
         # A queued URL keeps the reason of its last failed try.
         stays = pc.and_(pc.is_valid(rows["due_at"]), pc.is_null(held))
@@ -132,7 +133,7 @@ def tally(rows: pa.Table) -> Counter[str]:
     counts = Counter(
         {"duplicates": filled(rows["duplicate_of"]), "parse errors": filled(rows["parse_error"])}
     )
-    counts["canonical links"] = filled(rows["canonical"])
+    counts["canonical links"] = filled(rows["canonical"]) + filled(rows["canonical_copy_of"])
     for cause in (Cause.TOO_DEEP, *HELD):
         counts[cause.value] = pc.sum(pc.equal(rows["cause"], cause.value), min_count=0).as_py()
     for column in ("state", "format"):

@@ -31,8 +31,8 @@ SOURCE_COLUMNS: Final = (
 ).split()
 """What is needed of the URL table's row for a link's page."""
 KNOWN_COLUMNS: Final = (
-    "url state depth score seeded needed trusted fetched_at paged detour acts attachment".split()
-)
+    "url state depth score seeded needed trusted fetched_at paged detour acts attachment spelling"
+).split()
 """What is needed of the row for a link's target."""
 _RIGHTS: Final = ("seeded", "needed", "trusted", "paged")
 _UNCOMBINED_ROWS: Final = 200_000
@@ -75,6 +75,7 @@ def outlinks(links: pa.Table, source: pa.Table, scores: Any) -> pa.Table:
         "modified_at": links["modified_at"],
         "attachment": attachment_ranks(links, source),
         "nofollow": links["nofollow"],
+        "spelling": links["spelling"],
     }
     return conform(Outlink, pa.table(columns))
 
@@ -137,6 +138,7 @@ def combine(found: pa.Table, settings: Settings) -> pa.Table:
     order = pc.sort_indices(found, [("depth", "ascending"), ("hops", "ascending")])
     wanted = [("row", "first"), *((name, "any") for name in (*_RIGHTS, "loops"))]
     wanted += [("modified_at", "max"), ("detour", "min"), ("acts", "max"), ("attachment", "max")]
+    wanted += [("spelling", "first")] * (found["spelling"].null_count < len(found))
     wanted += [("score", "sum" if settings.fetch_order in ADDITIVE else "max")]
     facts = found.select(["url", *(name for name, _ in wanted[1:])])
     facts = facts.take(order).append_column("row", order)
@@ -172,6 +174,7 @@ def improving(found: pa.Table, known: pa.Table, settings: Settings, opened_at: f
         pc.and_(pc.greater(found["score"], to_beat), pc.equal(known["state"], State.WAITING)),
         *(pc.and_not(found[name], known[name]) for name in _RIGHTS),
         found["loops"],
+        pc.is_valid(found["spelling"]),
         pc.and_(modified, pc.less(known["fetched_at"], moment(opened_at))),
     ]
     keep = pc.is_null(known["url"])

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, moment, with_columns
-from mrcrawl.records import State
+from mrcrawl.records import Cause, State
 from mrcrawl.store.tables import HOSTS, ROBOTS, SERVERS, URLS, Table
 from mrcrawl.watch import revisit
 
@@ -17,7 +17,7 @@ _TIMES: Final[dict[Table, dict[str, list[str]]]] = {
     ROBOTS: {"fetched_at": []},
 }
 """The times that cannot be in the future, each with those that were counted from it."""
-_REVIEWED: Final = ("state", "reason", "cause", "score", "attempts", *_TIMES[URLS])
+_REVIEWED: Final = ("state", "reason", "cause", "score", "attempts", "spelling", *_TIMES[URLS])
 
 
 def rewound(table: Table, rows: pa.Table, now: float) -> pa.Table:
@@ -32,6 +32,12 @@ def rewound(table: Table, rows: pa.Table, now: float) -> pa.Table:
 def without_scores(rows: pa.Table) -> pa.Table:
     waiting = pc.and_not(pc.equal(rows["state"], State.WAITING), rows["seeded"])
     return with_columns(rows, score=pc.if_else(waiting, 0.0, rows["score"]))
+
+
+def with_other_formats(rows: pa.Table) -> pa.Table:
+    """Let the URLs whose downloads were broken off be queued again."""
+    broken_off = among(rows["cause"], [Cause.OTHER_FORMAT])
+    return with_columns(rows, cause=pc.if_else(broken_off, None, rows["cause"]))
 
 
 def retried(rows: pa.Table, hosts: Any) -> pa.Table:

@@ -54,6 +54,15 @@ class Scope:
         """Attachments of this rank are fetched wherever they are."""
         self._exclude = [compiled(pattern) for pattern in settings.exclude]
 
+    @property
+    def has_patterns(self) -> bool:
+        return bool(self._include or self._exclude)
+
+    def fits_patterns(self, url: str) -> bool:
+        """Whether `include` and `exclude` let a URL in."""
+        included = not self._include or any(pattern.find(url) for pattern in self._include)
+        return included and not any(pattern.find(url) for pattern in self._exclude)
+
     def has_seed(self, host: str) -> bool:
         return self._prefixes(host) is not None or self._prefixes(twin_of(host)) is not None
 

@@ -61,6 +61,13 @@ def after_fetch(
 ) -> URLInfo:
     outcome, attempts = Outcome(fetch.outcome), info.attempts + (fetch.outcome != REFUSED)
     reason, cause = fetch.reason, fetch.cause
+    if cause == Cause.OTHER_FORMAT:
+        return info._replace(
+            state=SKIPPED, reason=reason, cause=cause, http_status=fetch.http_status, due_at=None
+        )
+    if cause == Cause.RESPELT:
+        is_latest = fetch.location or fetch.spelling == info.spelling
+        info, cause = info._replace(spelling=fetch.location) if is_latest else info, Cause.ERROR
     if outcome == TRANSIENT and attempts >= TRIES:
         outcome, reason = PERMANENT, f"{reason} ({attempts} tries)"
     if outcome == MOVED and info.cause == Cause.LOOP and fetch.location == info.redirect_to:
@@ -111,7 +118,9 @@ def _after_failure(
     info: URLInfo, fetch: Fetch, outcome: Outcome, reason: str | None, settings: Settings
 ) -> URLInfo:
     due_at = None
-    if outcome == TRANSIENT:
+    if outcome == TRANSIENT and fetch.location:
+        due_at = fetch.fetched_at
+    elif outcome == TRANSIENT:
         scale = min(max(settings.delay, 0.25), 1.0)
         due_at = fetch.fetched_at + scale * _RETRY_SECONDS[info.attempts - 1]
     if info.state in ANSWERED:
@@ -182,6 +191,11 @@ def after_link(info: URLInfo, found: Outlink, opened_at: float, additive: bool) 
         )
     if info.state == BLOCKED and found.trusted and not info.trusted:
         info = info._replace(state=WAITING, reason=None, cause=None)
+    if found.spelling:
+        info = info._replace(spelling=found.spelling)
+        # What failed may have had an expired signature. It gets one try more than others.
+        if info.cause in (Cause.ERROR, Cause.REFUSED) and info.attempts <= TRIES:
+            info = info._replace(due_at=0.0 if info.due_at is None else info.due_at)
     if found.loops and info.state == REDIRECTED:
         if info.attempts < TRIES:
             info = info._replace(due_at=0.0)

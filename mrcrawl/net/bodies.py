@@ -3,7 +3,7 @@
 import hashlib
 import re
 from base64 import b32encode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import IO, Final
@@ -13,6 +13,7 @@ from mrcrawl.net.framing import Reply
 
 _MEMORY_BYTES: Final = 256 * 2**10
 """A longer body waits in a temporary file, so that hundreds at once take little memory."""
+_TELLING_BYTES: Final = 2048
 _CONTENT_RANGE: Final = re.compile(r"bytes[ =](\d{1,30})-\d+/(\d{1,30})", re.ASCII | re.IGNORECASE)
 
 
@@ -31,6 +32,7 @@ class Body:
         self.file: IO[bytes] = BytesIO() if is_short else SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
         self.length, self.limit, self.size, self.truncated = length, limit, 0, False
         self._sha1 = hashlib.sha1(usedforsecurity=False)
+        self.unwanted: str | None = None
 
     @property
     def digest(self) -> str:
@@ -49,6 +51,13 @@ class Body:
             raise TemporaryFileError(error.strerror) from None
         self._sha1.update(data)
         self.size += len(data)
+
+    def judge(self, unwanted: Callable[[bytes], str | None], added: int) -> None:
+        """Once there are enough bytes to tell what the body is, cut it off if it is not wanted."""
+        if self.size - added < min(_TELLING_BYTES, self.length or _TELLING_BYTES) <= self.size:
+            self.file.seek(0)
+            self.unwanted = unwanted(self.file.read())
+            self.truncated |= bool(self.unwanted) and self.size != self.length
 
 
 def validator(reply: Reply) -> str | None:

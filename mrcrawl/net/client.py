@@ -4,7 +4,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -42,6 +42,8 @@ class Request(NamedTuple):
     """Further headers, which stay out of the WARC."""
     exposed: bool = False
     """It goes without TLS to a host that was seeded with it, so the host's secrets stay behind."""
+    unwanted: Callable[[Mapping[str, str], bytes], str | None] | None = None
+    """Given the headers and the start of a body, it may say what that is, to break it off."""
 
 
 @dataclass(slots=True)
@@ -58,6 +60,7 @@ class Response:
     digest: str
     truncated: bool
     address: str | None
+    unwanted: str | None = None
 
     @property
     def private(self) -> bool:
@@ -190,6 +193,7 @@ class Client:
             digest=body.digest,
             truncated=body.truncated,
             address=exchange.address,
+            unwanted=body.unwanted,
         )
 
     def _read(self, answer: _Answer, body: Body, timeout: float) -> FetchError | None:
@@ -198,13 +202,15 @@ class Client:
         Bytes put the deadline off by what they are worth at the least rate, but never to more
         than `timeout` from now, so a quick start does not pay for a drip.
         """
-        _, reply, exchange = answer
+        request, reply, exchange = answer
         rate, longest = self._access.min_rate, _STREAM_TIMEOUTS * timeout
         ends = body.length is not None and body.length <= body.limit
         started, had = time.monotonic(), body.size
         try:
             for data in reply.pieces():
                 body.add(data)
+                if request.unwanted and reply.status == 200:
+                    body.judge(partial(request.unwanted, reply.headers), len(data))
                 if body.truncated:
                     break
                 now = time.monotonic()

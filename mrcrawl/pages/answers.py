@@ -49,6 +49,8 @@ class Answer(NamedTuple):
     """Of the version that this one replaces."""
     previous_id: str | None
     """That version, if it is a page."""
+    is_page: bool
+    """Whether the URL has one now."""
 
 
 class Answers(NamedTuple):
@@ -65,6 +67,7 @@ def pending_answers(reader: TableReader, part: Slice) -> Answers:
     answers = with_columns(
         fetches,
         **{name: urls[name] for name in _OF_THE_URL},
+        is_page=pc.is_valid(urls["format"]),
         previous_id=pc.if_else(pc.is_valid(urls["format"]), urls["record_id"], None),
     )
     # A URL that was never there has no links to take away.
@@ -87,6 +90,7 @@ def stored_answers(reader: TableReader, part: Slice, sites: Collection[str]) -> 
         outcome=pa.repeat(Outcome.OK.value, len(urls)),
         fetched_at=urls["record_at"],
         previous_id=urls["record_id"],
+        is_page=pc.is_valid(urls["format"]),
     )
     return Answers(conform(Answer, answers), urls)
 

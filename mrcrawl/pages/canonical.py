@@ -1,5 +1,6 @@
 """Marking a page as a copy of its canonical page, if their texts bear that out.
 
+A `noindex` view that names none, as a wiki's diff, is compared with the page that it is about.
 An update notes the pages whose claim is in question, and the next one reads both texts.
 """
 
@@ -16,9 +17,13 @@ from mrcrawl.pages.copies import labels_of
 from mrcrawl.pages.fingerprints import figures_of
 from mrcrawl.records import Claim, Copy, HTMLPage, Likeness
 from mrcrawl.store.snapshot import TableReader
-from mrcrawl.store.tables import CLAIMS, PAGES, URLS
+from mrcrawl.store.tables import CLAIMS, LINKS, PAGES, URLS
+from mrcrawl.urls.shapes import names_of, names_parent
 
-_COLUMNS: Final = "url host canonical redirect_to record_id text_digest duplicate_of".split()
+_COLUMNS: Final = (
+    "url host canonical redirect_to record_id text_digest duplicate_of noindex".split()
+)
+_CLAIMS: Final = pc.field("canonical").is_valid() | pc.field("noindex")
 _WORD: Final = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
 _LEAST_SHARED: Final = 0.85
 """Of the shorter text's runs of three words."""
@@ -45,22 +50,23 @@ def bears_out(page: HTMLPage, original: HTMLPage) -> bool:
 
 def claims(reader: TableReader, bucket: int, before: pa.Table, after: pa.Table) -> pa.Table:
     """A bucket's pages that have just changed, or whose canonical page has."""
-    names = ["url", "canonical", "text_digest"]
+    names = ["url", "canonical", "text_digest", "noindex"]
     old, new = matching(before.select(names), "url", after["url"]), after.select(names)
-    differ = (pc.not_equal(old[n].fill_null(""), new[n].fill_null("")) for n in names[1:])
+    differ = (pc.not_equal(old[n].fill_null(""), new[n].fill_null("")) for n in names[1:3])
     changed = new.filter(pc.or_(*differ))
-    found = [changed.filter(pc.field("canonical").is_valid())]
-    for rows in reader.scan(URLS, bucket, names) if changed.num_rows else ():
-        found.append(rows.filter(among(rows["canonical"], changed["url"])))
+    found, names = [changed.filter(_CLAIMS).select(["url"])], ["canonical", "canonical_copy_of"]
+    for rows in reader.scan(URLS, bucket, ["url", *names]) if changed.num_rows else ():
+        touched = pc.or_(*(among(rows[name], changed["url"]) for name in names))
+        found.append(rows.select(["url"]).filter(touched))
     return conform(Claim, pa.concat_tables(found).group_by("url").aggregate([]))
 
 
 def judged_claims(reader: TableReader, bucket: int) -> Iterator[Copy]:
     pages = reader.read(URLS, bucket, _COLUMNS, reader.read(CLAIMS, bucket)["url"])
-    pages = pages.filter(pc.field("canonical").is_valid() & pc.field("text_digest").is_valid())
+    pages = pages.filter(_CLAIMS & pc.field("text_digest").is_valid())
     if not pages.num_rows:
         return
-    named = _rows(reader, pages["canonical"])
+    named = _rows(reader, pc.coalesce(pages["canonical"], _subjects(reader, bucket, pages)))
     originals = _rows(reader, pc.coalesce(named["redirect_to"], named["url"]))
     for start in range(0, len(pages), _PAIRS):
         some = pages.slice(start, _PAIRS), originals.slice(start, _PAIRS)
@@ -72,6 +78,18 @@ def judged_claims(reader: TableReader, bucket: int) -> Iterator[Copy]:
             is_copy = _may_be_copy(page, original) and bears_out(texts[url], texts[other])
             mark = other if is_copy else None
             yield Copy(url, page["host"], page["text_digest"], mark, Likeness.CANONICAL)
+
+
+def _subjects(reader: TableReader, bucket: int, pages: pa.Table) -> Any:
+    """For each page with no canonical link, the page that it links to and is about."""
+    views = pages["url"].filter(pc.is_null(pages["canonical"]))
+    links = reader.read(LINKS, bucket, ["source", "target"], views)
+    links = links.filter(names_parent(links["source"], links["target"]))
+    known = _rows(reader, links["target"])
+    links = links.filter(pc.and_not(pc.is_valid(known["text_digest"]), known["noindex"]))
+    # Of two names that an address holds, the longer is less likely to be there by chance.
+    order = pc.sort_indices(pc.negate(pc.binary_length(names_of(links["target"]))))
+    return matching(links.take(order), "source", pages["url"])["target"]
 
 
 def _may_be_copy(page: dict[str, Any], original: dict[str, Any]) -> bool:

@@ -1,6 +1,6 @@
 """Rows of the links table, built by column, since a crawl has fifty links for each page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
 import pyarrow as pa
@@ -21,6 +21,8 @@ class LinkRows:
         self._links: list[Sequence[Any]] = []
         self._scores: list[float] = []
         self._ends: list[int] = []
+        self._spellings: dict[int, str] = {}
+        """By the number of the row."""
 
     def __len__(self) -> int:
         return len(self._links)
@@ -42,6 +44,12 @@ class LinkRows:
         self._scores += scores or [0.0] * count
         self._ends.append(len(self._links))
 
+    def respell(self, spellings: Mapping[str, str]) -> None:
+        """Say how the last page wrote some of its targets."""
+        for row in range(self._ends[-2] if len(self._ends) > 1 else 0, self._ends[-1]):
+            if spelling := spellings.get(self._links[row][0]):
+                self._spellings[row] = spelling
+
     def table(self) -> pa.Table:
         pages = to_table(PageLink, self._pages)
         numbers = pa.RunEndEncodedArray.from_arrays(self._ends, pa.arange(0, len(pages)))
@@ -54,4 +62,7 @@ class LinkRows:
             nofollow=pc.or_(rows["nofollow"], pc.invert(rows["follow"])),
             follow=pc.or_(rows["follow"], pc.equal(rows["kind"], LinkKind.ASSET.value)),
         )
+        if self._spellings:
+            spellings = pa.array(map(self._spellings.get, range(len(rows))), pa.string())
+            rows = with_columns(rows, spelling=spellings)
         return conform(PageLink, rows)

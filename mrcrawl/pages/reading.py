@@ -123,10 +123,15 @@ class Reading:
         off_topic = bool(judged and not reason and judged.relevance < threshold)
         follow = not document.nofollow or self.settings.for_host(answer.host).ignore_nofollow
         self._batch.links.add_page(url, found, scores, follow, answer.private, off_topic)
+        if document.spellings:
+            self._batch.links.respell(document.spellings)
+        listing = self.rules.is_list(url, answer.host)
+        listing = is_list(url, document) if listing is None else listing
         if reason:
             error, sitemap = document.parse_error, format == "sitemap"
+            listing = sitemap or (self._is_other_format(answer, document) and listing)
             self._batch.parsed.append(
-                Parsed(url, answer.host, reason=reason, parse_error=error, listing=sitemap)
+                Parsed(url, answer.host, reason=reason, parse_error=error, listing=listing)
             )
             self._add(answer, None, Fingerprint())
             return
@@ -172,8 +177,6 @@ class Reading:
             if document.evidence
             else None,
         )
-        listing = self.rules.is_list(url, answer.host)
-        listing = is_list(url, document) if listing is None else listing
         gap = gap_of(document, answer, listing, self.reader)
         prints = fingerprint("" if document.parse_error else document.main_text)
         # A list with one more entry is no copy.
@@ -222,7 +225,14 @@ class Reading:
             self.settings.assets or document.scanned or document.parse_error
         ):
             return f"{_ASSETS[document.format]}, which is kept in the WARC only (see assets)"
+        if self._is_other_format(answer, document):
+            return f"{document.format}, which is read for its links only (see formats)"
         return None
+
+    def _is_other_format(self, answer: Answer, document: Document) -> bool:
+        """A page that is stored already stays one."""
+        formats = self.settings.formats
+        return bool(formats) and document.format not in formats and not answer.is_page
 
     def _add(self, answer: Answer, page: HTMLPage | None, prints: Fingerprint) -> None:
         batch = self._batch

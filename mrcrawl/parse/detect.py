@@ -66,6 +66,21 @@ def detect(body: Body, draft: Draft) -> tuple[str, Body]:
     return format, body
 
 
+def possible_formats(start: Body) -> tuple[str, ...]:
+    """What a body that starts so may turn out to be. With none, it may be anything."""
+    data = start.data[padding.end() :] if (padding := _PADDED.match(start.data)) else start.data
+    if _COMPRESSED.match(data):
+        return ("tar",) if re.search(r"\.t(?:ar\.\w+|gz)(?:\?|$)", start.url) else ()
+    if not data.strip() or _PDF.search(data, 1, 1024):
+        return ()
+    if data.startswith(b"PK") and data[2:4] in (b"\x03\x04", b"\x05\x06", b"\x07\x08"):
+        return "zip", "docx", "xlsx", "pptx", "odt", "ods", "odp", "ofd"
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return "doc", "xls", "ppt", "ooxml", "binary"
+    start = replace(start, data=data)
+    return (_by_signature(start) or _kind_of_text(start),)
+
+
 def _is_download(body: Body) -> bool:
     """A saved file that names its own encoding knows better than the script that serves it."""
     is_page = _PAGE_LABEL.match(body.content_type or "")

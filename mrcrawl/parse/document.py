@@ -101,3 +101,5 @@ class Document:
     noindex: bool = False
     opt_out: str | None = None
     """The uses that it refuses, between commas."""
+    spellings: dict[str, str] | None = None
+    """The targets that it writes with a session id, and how."""

@@ -98,6 +98,7 @@ class Draft:
         self.markdown: str | None = None
         """Left None, it is made from the main text if the options ask for it."""
         self.links: dict[str, Link] = {}
+        self.spellings: dict[str, str] = {}
         self.problems: list[str] = []
         self._pieces: list[str] = []
         self._blocks: list[Block] = []
@@ -190,6 +191,7 @@ class Draft:
             canonical=self.canonical,
             noindex=not self.directives.isdisjoint(NO_SEARCH),
             opt_out=opt_out_of(self.directives),
+            spellings=self.spellings or None,
         )
 
 

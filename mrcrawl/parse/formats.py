@@ -1,11 +1,12 @@
 """Which reader handles which format, and the one way into all of them."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import Final, cast
 
+from mrcrawl.base.errors import UsageError
 from mrcrawl.parse.detect import detect
 from mrcrawl.parse.document import Body, Document, ParseOptions
 from mrcrawl.parse.draft import Draft, ParseError, Spent
@@ -118,6 +119,12 @@ def _plugin_for(body: Body, draft: Draft) -> Format | None:
         except Exception as error:
             draft.report(f"the format plug-in {name} failed ({type(error).__name__}: {error})")
     return None
+
+
+def check_formats(names: Collection[str]) -> None:
+    """Raise UsageError if one is no format's name. A plug-in may have any."""
+    if (unknown := [name for name in names if name not in READERS]) and not _entry_points():
+        raise UsageError(f"formats: {unknown[0]!r} is none of {', '.join(sorted(READERS))}.")
 
 
 @cache

@@ -26,6 +26,7 @@ from mrcrawl.reports.matches import Matches, match_query
 from mrcrawl.reports.reader import Store
 from mrcrawl.search.query import Query
 from mrcrawl.store.tables import CHANGES, PAGES, URLS
+from mrcrawl.urls.identity import may_vary, without_stamps
 from mrcrawl.watch.compare import differing_lines, has_changed
 from mrcrawl.watch.difference import describe
 from mrcrawl.watch.entries import Entries
@@ -43,10 +44,6 @@ _KNOWN: Final = (
     "url host state cause parent anchor redirect_to redirected_from paged listing format "
     "duplicate_of text_digest digest visits"
 ).split()
-_TOKEN: Final = (
-    r"(?i)([?&])(?:\w*token|_?csrf|nonce|sid|sign(?:ature)?|expires|_?t|_|ts|time(?:stamp)?|r"
-    r"|rnd|rand(?:om)?)=[^&]{6,}"
-)
 _OF_PAGE: Final = ["record_id", "title", "published", "format", "filename", "fields", "evidence"]
 
 
@@ -252,10 +249,11 @@ class _Bucket:
 
 def _restamped(urls: pa.ChunkedArray, known: pa.Table) -> pa.ChunkedArray:
     """Those of some new URLs that were known, with the same text and anchor, but for a token."""
-    rows = known.filter(pc.match_substring_regex(known["url"], _TOKEN))
-    bare = pc.replace_substring_regex(rows["url"], _TOKEN, r"\1")
+    rows = known.filter(may_vary(known["url"]))
+    rows = rows.filter(pc.not_equal(without_stamps(rows["url"]), rows["url"]))
+    bare = without_stamps(rows["url"])
     # With nothing else in the address, the token may be what names the file.
-    parent = pc.if_else(pc.match_substring_regex(bare, r"=|\d[^/]*$"), "", rows["parent"])
+    parent = pc.if_else(pc.match_substring_regex(bare, r"=[^&]|\d[^/]*$"), "", rows["parent"])
     text = pc.coalesce(rows["text_digest"], rows["digest"])
     keys = pc.binary_join_element_wise(
         bare, text, rows["anchor"], parent, "\n", null_handling="replace"

@@ -60,6 +60,10 @@ def _explain(store: Store, typed: str) -> Explanation:
         reason = _reason(store, info)
         if has_session_id(typed) and not has_session_id(info.url):
             reason += "; its session id was dropped, since each visit would get another"
+        elif info.url not in (*urls, typed):
+            reason += "; it is one URL with the one asked about, whose other parts name no page"
+        if info.spelling not in (None, info.url):
+            reason += f"; it is asked for as {info.spelling}"
         return Explanation(
             info.url, info.state, reason, _path(store, info), _tries(store, info), info
         )
@@ -104,7 +108,8 @@ def _reason(store: Store, info: URLInfo) -> str:
 
 def _likeness(info: URLInfo) -> str:
     if info.canonical_copy_of:
-        return ", which it names as canonical, and whose text it shares"
+        claim = "which it names as canonical" if info.canonical else "of which it is a noindex view"
+        return f", {claim}, and whose text it shares"
     return ", but for a line or two with no figure" if info.near_copy_of else ""
 
 

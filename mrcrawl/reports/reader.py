@@ -103,10 +103,17 @@ class Store(Snapshot):
             yield from to_rows(HTMLPage, pa.table(batch))
 
     def info(self, url: str) -> URLInfo | None:
+        """A URL's row, however the URL is spelt."""
+        from mrcrawl.rules.spellings import row_names
+
         if (normal := normalize(url)) is None:
             return None
         # The URL of a site rule's search has a fragment, which normalising would drop.
         rows: list[URLInfo] = self.rows(URLS, self.bucket_of(host_of(normal)), {url, normal})
+        if not rows:
+            bucket = self.bucket_of(host := host_of(normal))
+            link = pa.table({"url": [normal], "host": [host]})
+            rows = self.rows(URLS, bucket, row_names(link, self, self.rules, bucket))
         return max(rows, key=lambda row: row.url == url, default=None)
 
     def page(self, url: str) -> HTMLPage | None:

@@ -17,6 +17,7 @@ from mrcrawl.settings.fields import FieldRule
 from mrcrawl.settings.recipes import Recipe
 from mrcrawl.settings.rules import Pager, RuleSettings, SiteRule
 from mrcrawl.store.snapshot import TableReader
+from mrcrawl.urls.identity import Parameters
 from mrcrawl.urls.links import looks_like_file
 from mrcrawl.urls.normalize import host_of, resolve, stands_for_request, twin_of
 
@@ -77,6 +78,10 @@ class Site:
         self._whole = [
             (gap, compiled(p)) for rule in rules for gap, some in rule.whole.items() for p in some
         ]
+        self.parameters = Parameters(
+            ignored=tuple(name for rule in rules for name in rule.ignore_parameters),
+            kept=tuple(name for rule in rules for name in rule.keep_parameters),
+        )
         fields = {name: f for rule in reversed(rules) for name, f in rule.fields.items()}
         self.fields = tuple(_field_plan(name, rule) for name, rule in fields.items())
 

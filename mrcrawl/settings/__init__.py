@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import AfterValidator, ByteSize, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.settings.cluster import ClusterSettings
@@ -21,6 +28,7 @@ from mrcrawl.settings.values import (
     Patterns,
     Section,
     describe,
+    listed,
 )
 
 RUN_ONLY: Final = frozenset(
@@ -31,6 +39,7 @@ RUN_ONLY: Final = frozenset(
 MOST_BUCKETS: Final = 8192
 
 Order = Literal["bfs", "dfs", "opic", "topic", "inlinks", "pagerank", "authority", "siterank"]
+_ENDINGS: Final = {"htm": "html", "txt": "text", "csv": "text", "rss": "feed", "mht": "mhtml"}
 _SECRET_HEADER: Final = re.compile(r"auth|cookie|token|key|secret|session|passw", re.IGNORECASE)
 
 
@@ -54,6 +63,14 @@ def _without_password(proxy: str | Secret | None) -> str | Secret | None:
     if isinstance(proxy, str) and "@" in proxy:
         raise ValueError('a proxy with a password is a secret: write { env = "VARIABLE" }')
     return proxy
+
+
+def _format_names(value: Any) -> Any:
+    """Take them between commas, in any letter case, and as file endings."""
+    if not isinstance(value := listed(value), list | tuple):
+        return value
+    words = re.findall(r"[^\s,;.*，]+", ",".join(map(str, value)).lower())
+    return () if "all" in words else tuple(dict.fromkeys(_ENDINGS.get(w, w) for w in words))
 
 
 class HostSettings(Section):
@@ -114,6 +131,8 @@ class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, Ru
     """Fetch no URL that matches one of these regular expressions."""
     attachments: Annotated[Literal["site", "any", "none"], Folded] = "site"
     """Fetch a page's documents from its registered domain, from any host, or not at all."""
+    formats: Annotated[tuple[str, ...], BeforeValidator(_format_names)] = ()
+    """Keep only these formats, such as html,pdf, and break off other downloads. By default all."""
     sitemaps: bool = True
     """Read the sitemaps that a seed host's robots.txt names, or else its /sitemap.xml."""
     assets: bool = False

@@ -105,6 +105,8 @@ class SiteRule(Section):
     attachment: Patterns = ()
     skip: Patterns = ()
     keep: Patterns = ()
+    ignore_parameters: Texts = ()
+    keep_parameters: Texts = ()
     pager: Annotated[Pager, _shorthand("url")] | None = None
     search: Annotated[tuple[Search, ...], Listed] = ()
     fields: Fields = Field(default_factory=dict)

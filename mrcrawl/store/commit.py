@@ -65,6 +65,8 @@ class Review(BaseModel):
     rewind: bool = False
     """Bring times in the future back to the present."""
     clear_scores: bool = False
+    formats: bool = False
+    """Queue the URLs whose downloads were broken off for their format."""
 
 
 class Backlog(BaseModel):

@@ -7,10 +7,10 @@ from urllib.parse import quote, unquote_to_bytes
 
 import ada_url
 
-_SESSION_NAMES: Final = r"(?:jsessionid|phpsessid|aspsessionid\w*|session_?id|oscsid|zenid)"
+SESSION_NAMES: Final = r"(?:jsessionid|phpsessid|aspsessionid\w*|session_?id|oscsid|zenid)"
 _SESSION_IN_PATH: Final = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 # A short value, as in `sessionid=12`, may well name the page.
-_SESSION_IN_QUERY: Final = re.compile(rf"{_SESSION_NAMES}=(?=.*[a-z])[\w.,!%-]{{16,}}", re.I)
+_SESSION_IN_QUERY: Final = re.compile(rf"{SESSION_NAMES}=(?=.*[a-z])[\w.,!%-]{{16,}}", re.I)
 _UNTIDY: Final = re.compile(r"[%@;=]")
 _ESCAPE: Final = re.compile(r"%[0-9a-fA-F]{2}")
 _ROUTE: Final = re.compile(r"#(?:!/?+|/|[\w-]+[/?])[^#\s][^#]*")
@@ -80,6 +80,8 @@ def _tidy(url: str, exact: bool) -> str:
 
 def has_session_id(url: str) -> bool:
     """Whether normalising drops one from the URL."""
+    if "sess" not in (lower := url.lower()) and "oscsid" not in lower and "zenid" not in lower:
+        return False
     path, _, query = url.partition("#")[0].partition("?")
     return bool(_SESSION_IN_PATH.search(path)) or any(
         map(_SESSION_IN_QUERY.fullmatch, query.split("&"))

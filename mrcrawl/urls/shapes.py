@@ -23,7 +23,7 @@ _NAME: Final = r"^[^?]*(?:\?[^=]*=(?P<value>[^&;]+)|/(?P<segment>[^/?]+?)(?:\.\w
 
 def names_parent(urls: Any, parents: Any) -> Any:
     """A mask of the URLs that are about the page which links to them, as its views are."""
-    names = pc.if_else(pc.equal(name := _names(parents), ""), " ", name)
+    names = pc.if_else(pc.equal(name := names_of(parents), ""), " ", name)
     named = map(operator.contains, values_of(_targets(urls)), values_of(names))
     adds_query = pc.equal(pc.replace_substring_regex(urls, r"\?.*", ""), parents)
     return pc.or_(pa.array(named, pa.bool_()), adds_query.fill_null(False))
@@ -32,7 +32,7 @@ def names_parent(urls: Any, parents: Any) -> Any:
 def subjects_of(urls: Any) -> pa.Array:
     """For each URL whose query names another of the URLs, as a view's does, that name."""
     urls = _whole(urls)
-    names, origins = _names(urls), pc.extract_regex(urls, _PARTS).field("origin")
+    names, origins = names_of(urls), pc.extract_regex(urls, _PARTS).field("origin")
     keys, has_more = _concat(origins, names, " "), pc.match_substring_regex(urls, r"\?.*[&;]")
     is_word = pc.match_substring_regex(names, r"\D{4}")
     is_known = pc.is_in(keys, keys.filter(pc.and_not(is_word, has_more)))
@@ -59,7 +59,7 @@ def shapes_of(urls: Any, parents: Any) -> pa.Array:
         return _concat(origin, pc.binary_join(tokens, ""))
 
     in_query = pc.match_substring_regex(lead, "^[?&;]")
-    is_subject = pc.and_(in_query, pc.equal(value, _names(parents).take(row)))
+    is_subject = pc.and_(in_query, pc.equal(value, names_of(parents).take(row)))
     value = pc.replace_substring_regex(value, r"\d+", "#")
     frame = pc.dictionary_encode(joined(pc.if_else(pc.equal(value, "**"), value, ""))).indices
     place = pc.subtract(pa.arange(0, len(row)), lists.offsets.take(row))
@@ -93,7 +93,7 @@ def frequencies(values: Any) -> pa.Array:
     return counted.field("counts").take(pc.index_in(values, counted.field("values")))
 
 
-def _names(urls: Any) -> Any:
+def names_of(urls: Any) -> Any:
     """What tells a page from its like: its first parameter's value, or else its last segment."""
     return _concat(*pc.extract_regex(_targets(urls), _NAME).flatten()).fill_null("")
 

@@ -30,7 +30,14 @@ from mrcrawl.urls.links import (
     names_file,
     offers_file,
 )
-from mrcrawl.urls.normalize import is_same_site, normalize, origin_of, resolve, route_of
+from mrcrawl.urls.normalize import (
+    has_session_id,
+    is_same_site,
+    normalize,
+    origin_of,
+    resolve,
+    route_of,
+)
 from mrcrawl.urls.viewers import viewed_document
 
 _ORDINARY: Final = LinkKind.LINK.value
@@ -75,13 +82,16 @@ class PageLinks:
             if route_of(href):
                 return _target(self.base, href.strip(), self.charset)
             href = href.partition("#")[0]
+        known = None
         if len(href) < 500:
             if (folder := self.normal_folder) and (is_file := _if_plain(href)) is not None:
                 start = "" if ":" in href else self._origin if href[0] == "/" else folder
                 return start + href, is_file
-            if known := _in_folder(self.folder, href, self.charset):
-                return known
-        return _target(self.base, href.strip(), self.charset)
+            known = _in_folder(self.folder, href, self.charset)
+        found = known or _target(self.base, href.strip(), self.charset)
+        if (url := found[0]) and "=" in href and has_session_id(href):
+            self.draft.spellings[url] = resolve(self.base, href, self.charset, exact=True) or url
+        return found
 
     def add(
         self,

@@ -21,6 +21,8 @@ _FEWEST: Final = 2
 """Needless requests that make a rule."""
 _ONE_IN: Final = 4
 """One URL that a rule would take for another page outweighs so many of those."""
+_Subject = tuple[str, tuple[str, ...]]
+"""A host, and the names of some parameters."""
 
 
 def learnt_stamps(
@@ -44,7 +46,7 @@ def learnt_stamps(
     groups = groups.aggregate([("url", "list"), ([], "count_all")]).filter(
         pc.field("count_all") > 1
     )
-    repeats, examples = Counter[tuple[str, tuple[str, ...]]](), {}
+    repeats, examples = Counter[_Subject](), dict[_Subject, list[str]]()
     for host, urls in sorted(
         zip(*(groups[n].to_pylist() for n in ("host", "url_list")), strict=True)
     ):
@@ -92,4 +94,4 @@ def _confused(rows: pa.Table, names: tuple[str, ...]) -> int:
     apart = rows.group_by("identity").aggregate(counted_all).filter(contents & (anchors | parents))
     listed = rows.group_by(["identity", "parent", "found_at"]).aggregate(counted_all)
     listed = listed.filter(anchors | (pc.field("count_all") > 2))
-    return max(pc.sum(some["count_all"], min_count=0).as_py() for some in (apart, listed))
+    return max(int(pc.sum(some["count_all"], min_count=0).as_py()) for some in (apart, listed))

@@ -21,9 +21,10 @@ from mrcrawl.store.tables import CLAIMS, LINKS, PAGES, URLS
 from mrcrawl.urls.shapes import names_of, names_parent
 
 _COLUMNS: Final = (
-    "url host canonical redirect_to record_id text_digest duplicate_of noindex".split()
+    "url host canonical redirect_to record_id text_digest duplicate_of noindex format".split()
 )
 _CLAIMS: Final = pc.field("canonical").is_valid() | pc.field("noindex")
+_HAS_TEXT: Final = pc.field("format").is_valid() & pc.field("text_digest").is_valid()
 _WORD: Final = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
 _LEAST_SHARED: Final = 0.85
 """Of the shorter text's runs of three words."""
@@ -63,7 +64,7 @@ def claims(reader: TableReader, bucket: int, before: pa.Table, after: pa.Table) 
 
 def judged_claims(reader: TableReader, bucket: int) -> Iterator[Copy]:
     pages = reader.read(URLS, bucket, _COLUMNS, reader.read(CLAIMS, bucket)["url"])
-    pages = pages.filter(_CLAIMS & pc.field("text_digest").is_valid())
+    pages = pages.filter(_CLAIMS & _HAS_TEXT)
     if not pages.num_rows:
         return
     named = _rows(reader, pc.coalesce(pages["canonical"], _subjects(reader, bucket, pages)))
@@ -95,7 +96,7 @@ def _subjects(reader: TableReader, bucket: int, pages: pa.Table) -> Any:
 def _may_be_copy(page: dict[str, Any], original: dict[str, Any]) -> bool:
     """No marks may form a circle."""
     is_own = original["canonical"] is None and page["url"] not in original.values()
-    return is_own and original["text_digest"] is not None
+    return is_own and bool(original["text_digest"] and original["format"])
 
 
 def _rows(reader: TableReader, urls: Any) -> pa.Table:

@@ -125,13 +125,10 @@ class Reading:
         self._batch.links.add_page(url, found, scores, follow, answer.private, off_topic)
         if document.spellings:
             self._batch.links.respell(document.spellings)
-        listing = self.rules.is_list(url, answer.host)
-        listing = is_list(url, document) if listing is None else listing
         if reason:
             error, sitemap = document.parse_error, format == "sitemap"
-            listing = sitemap or (self._is_other_format(answer, document) and listing)
             self._batch.parsed.append(
-                Parsed(url, answer.host, reason=reason, parse_error=error, listing=listing)
+                Parsed(url, answer.host, reason=reason, parse_error=error, listing=sitemap)
             )
             self._add(answer, None, Fingerprint())
             return
@@ -177,6 +174,8 @@ class Reading:
             if document.evidence
             else None,
         )
+        listing = self.rules.is_list(url, answer.host)
+        listing = is_list(url, document) if listing is None else listing
         gap = gap_of(document, answer, listing, self.reader)
         prints = fingerprint("" if document.parse_error else document.main_text)
         # A list with one more entry is no copy.
@@ -201,6 +200,10 @@ class Reading:
             checksum=checksum(document.text),
             current_until=end_of(expiry, LAST_ZONE) if expiry else None,
         )
+        if (formats := self.settings.formats) and format not in formats and not answer.is_page:
+            reason = f"{format}, which is read for its links only (see formats)"
+            self._batch.parsed.append(parsed._replace(format=None, reason=reason, parse_error=None))
+            return
         if answer.previous_id is None:
             self._note(answer, "new", page.record_id)
         if answer.previous_id in (None, page.record_id):
@@ -225,14 +228,7 @@ class Reading:
             self.settings.assets or document.scanned or document.parse_error
         ):
             return f"{_ASSETS[document.format]}, which is kept in the WARC only (see assets)"
-        if self._is_other_format(answer, document):
-            return f"{document.format}, which is read for its links only (see formats)"
         return None
-
-    def _is_other_format(self, answer: Answer, document: Document) -> bool:
-        """A page that is stored already stays one."""
-        formats = self.settings.formats
-        return bool(formats) and document.format not in formats and not answer.is_page
 
     def _add(self, answer: Answer, page: HTMLPage | None, prints: Fingerprint) -> None:
         batch = self._batch

@@ -11,7 +11,7 @@ from mrcrawl.rank.graph import name_sources, name_targets
 class Job(CrawlJob):
     def mapper(self, _: None, bucket: int) -> Keyed:
         task = self.task
-        yield from name_sources(task.reader, task.deltas, bucket, task.settings.menu_link_weight)
+        yield from name_sources(task.reader, task.deltas, bucket, task.settings)
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:
         name_targets(self.task.reader, self.task.deltas, bucket, tables)

@@ -280,6 +280,8 @@ class PageLink(NamedTuple):
     attachment: bool | None = None
     spelling: str | None = None
     """The target as the page wrote it, if that differs or may expire."""
+    weight: float = 1.0
+    """Its share of the importance of the blocks that it stands in."""
 
 
 class Fetch(NamedTuple):

@@ -231,6 +231,7 @@ def _merged(first: Link, second: Link) -> Link:
         first.boilerplate and second.boilerplate,
         max(first.modified_at or 0, second.modified_at or 0) or None,
         first.attachment or second.attachment,
+        first.weight,
     )
 
 

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from mrcrawl.base.arrow import by_bucket, conform, hosts_of, runs, with_columns
 from mrcrawl.records import State
+from mrcrawl.settings.rank import RankSettings
 from mrcrawl.store.commit import Commit
 from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.snapshot import TableReader
@@ -86,7 +87,7 @@ def _named(reader: TableReader, bucket: int) -> tuple[pa.Table, pa.Table]:
 
 
 def name_sources(
-    reader: TableReader, deltas: Deltas, bucket: int, menu_weight: float
+    reader: TableReader, deltas: Deltas, bucket: int, settings: RankSettings
 ) -> Iterator[tuple[int, pa.Table]]:
     """List a bucket's pages, and send its links and redirects to their targets' buckets."""
     pages, moved = _named(reader, bucket)
@@ -98,9 +99,11 @@ def name_sources(
             yield number, conform(HalfEdge, part)
 
     yield from send(pa.table({"source": moved["name"], "url": moved["redirect_to"]}))
-    pieces = reader.scan(LINKS, bucket, ["source", "target", "kind", "boilerplate"])
+    pieces = reader.scan(LINKS, bucket, ["source", "target", "kind", "boilerplate", "weight"])
     for links in _joined(pieces):
-        weight = pc.if_else(links["boilerplate"], menu_weight, 1.0)
+        weight = pc.if_else(links["boilerplate"], settings.menu_link_weight, 1.0)
+        if settings.blocks:
+            weight = pc.multiply(weight, links["weight"])
         source = pages["name"].take(pc.index_in(links["source"], pages["url"]))
         rows = pa.table({"source": source, "url": links["target"], "weight": weight})
         counted = pc.and_(pc.not_equal(links["kind"], LinkKind.ASSET), pc.greater(weight, 0))

@@ -55,6 +55,8 @@ class Link(NamedTuple):
     """When a sitemap or feed says that the target last changed, in seconds since the epoch."""
     attachment: bool | None = None
     """It offers one of the page's documents. With None, its address and anchor are to tell."""
+    weight: float = 1.0
+    """Its share of the importance of the blocks that it stands in. A page's anchors average 1."""
 
 
 def looks_like_file(url: str, anchor: str) -> bool:

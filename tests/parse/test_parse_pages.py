@@ -112,6 +112,122 @@ def test_text_keeps_paragraphs_and_cells(markup, text):
     assert page(markup).text == text
 
 
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        (
+            "10<sup>3</sup> m<sup>2</sup> of CO<sub>2</sub> by the 1<sup>st</sup>",
+            "10^3 m² of CO₂ by the 1st",
+        ),
+        (
+            "1.5×10<span style='vertical-align: super'>-6</span>, 101<sub>2</sub>",
+            "1.5×10^-6, 101_2",
+        ),
+        (
+            "£4,500<sup><a href=#n>1</a></sup> or 90<sup>[2]</sup>, 7<sup>*</sup>",
+            "£4,500[1] or 90[2], 7*",
+        ),
+        ("£4,500<a href=#n><sup>1</sup></a>", "£4,500^1"),
+        ("<span style='DISPLAY : block'>Lot 12</span><span>500 m</span>", "Lot 12\n500 m"),
+        ("<b style='display:inline-block'>12</b><b>500</b>", "12 500"),
+        ("<b style='float:left'>12</b>500", "12 500"),
+        ("<div style='display:flex'><i>12</i><i>500</i></div>", "12 500"),
+        ("<style>.n, p {display:block}</style><i class=n>12</i><i class=n>500</i>", "12\n500"),
+        ("<span class=lot>12</span><span class=length>500</span>", "12 500"),
+        ("<a href=/1>Lot 12</a><span>2026-03-05</span>", "Lot 12 2026-03-05"),
+        ("<span class=c1>20</span><span class=c2 lang=en>26</span><span>年</span>", "2026年"),
+        (
+            "<table><tr><td>Bench<td rowspan=2>4<td>300<tr><td>Bin<td>90<tr><td>Sign<td>1<td>5",
+            "Bench\t4\t300\nBin\t4\t90\nSign\t1\t5",
+        ),
+        (
+            "<table><tr><th><th colspan=2>Price<th rowspan=9>Tax<tr><td colspan=2>Bin<td>9<tr><td>",
+            "\tPrice\t\tTax\nBin\t\t9\tTax",
+        ),
+        ("<table><tr><td rowspan=2>Lot 1<td>Bench<tr><td>Bin", "Lot 1\tBench\nLot 1\tBin"),
+        ("<table><tr><td colspan=x rowspan=-1>a<td colspan=0>b<td>c", "a\tb\tc"),
+        (
+            "<x-a><template shadowrootmode=open><p>Sum: <slot name=n>none</slot><p><slot>no</slot> "
+            "<slot name=o>terms</slot></template>net<b slot=n>90</b></x-a>",
+            "Sum: 90\nnet terms",
+        ),
+    ],
+)
+def test_flattening_changes_no_fact(markup, text):
+    assert page(markup).text == text
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "<del>150</del>",
+        "<s>150</s>",
+        "<span style='text-decoration: line-through'>150</span>",
+        "<span style='color:red;display: none !important'>150</span>",
+        "<div hidden><p>150</p></div>",
+        "<i style='visibility:hidden'>150</i>",
+        "<span class='a sr-only'>150</span>",
+        "<style>#old {display:none}</style><b id=old>150</b>",
+    ],
+)
+def test_what_is_hidden_or_struck_out_is_only_in_the_whole_text(hidden):
+    document = page(NOTICE.replace("<td><p>120万元</p>", f"<td><div>1{hidden}20万元</div>"))
+    assert document.main_text == NOTICE_TEXT
+    assert document.text == NOTICE_TEXT.replace("\n代理", "\n150\n代理")
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "<body style='display:none'>",
+        "<div style='visibility:hidden'>",
+        "<div class='hidden md:block'>",
+        "<style>@media print {#a {display:none}}</style><div id=a>",
+        "<style>.a {display:none} .a.on {display:block}</style><div class='a on'>",
+    ],
+)
+def test_a_notice_that_will_be_shown_is_not_hidden(wrapper):
+    assert page(f"<nav>{BAR}</nav>{wrapper}{NOTICE}").main_text == NOTICE_TEXT
+
+
+ARTICLE = "<h1>Towpath reopens</h1>" + "".join(
+    f"<p>The towpath between the mill and lock {n} has reopened, after a winter of work on its "
+    "drains and edges. Walkers said that the new surface is a great deal kinder to boots.</p>"
+    for n in range(4)
+)
+POSTS = "".join(
+    f'<div class="@"><div class="author"><a href="/u/{n}">walker{n}</a></div><div class="text">'
+    f"<p>I went along it on day {n}, and I thought that the gravel was still loose.</p></div></div>"
+    for n in range(4)
+)
+
+
+@pytest.mark.parametrize(
+    "furniture",
+    [
+        f'<div id="comments"><h3>4 comments</h3>{POSTS.replace("@", "comment")}</div>',
+        '<div class="newsletter"><p>Get our stories in your inbox every morning.</p><input></div>',
+        '<div id="gdpr-consent"><p>We and our partners use cookies to measure visits.</p></div>',
+        f"<div><h3>Most read</h3><ul>{LIST}</ul></div>",
+    ],
+)
+def test_an_article_loses_what_stands_around_it(furniture):
+    document = read(f"<title>Towpath reopens</title><article>{ARTICLE}</article>{furniture}")
+    assert document.main_text == read(ARTICLE, "text/html").text
+
+
+def test_a_forum_keeps_its_posts():
+    thread = f"<nav>{BAR}</nav><h1>Is the towpath open?</h1>{POSTS.replace('@', 'post')}"
+    assert read(thread, "text/html").main_text.count("the gravel") == 4
+
+
+def test_lines_past_those_that_are_judged_are_kept(monkeypatch):
+    monkeypatch.setattr("mrcrawl.parse.html.features.MAX_LINES", 4)
+    document = page(f"<nav>{BAR}</nav><main>{NOTICE}</main>")
+    assert document.main_text == NOTICE_TEXT
+    assert not document.links[-1].boilerplate
+
+
 def test_xhtml_may_close_any_element_in_its_start_tag():
     markup = '<html><head><title/><script src="a.js"/></head><body><p>Soup</p></body></html>'
     assert read(markup, "application/xhtml+xml").text == "Soup"

@@ -109,6 +109,31 @@ def test_links_in_menus_can_count_for_less(site, store):
     assert_agrees(rows(ranked(store, menu_link_weight=0), "pages"), graph)
 
 
+def test_a_block_shares_its_importance_among_its_links(site, store):
+    words = "Ferns grow best in damp shade, and need little else from the gardener. " * 5
+    menu = "".join(f'<li><a href="/{name}">{name}</a>' for name in ("Home", "About", "Contact"))
+    site.serve(
+        "/",
+        f'<nav><ul>{menu}</ul></nav><main><p>{words}<a href="/ferns">Ferns</a> or '
+        '<a href="/About">us</a></main><footer><a href="/legal">Privacy</a></footer>',
+    )
+    site.serve("*", page("A leaf", "/"))
+    crawl(store, site.url())
+    # A line counts for its characters and five more; outside the main text, for a tenth of that.
+    nav = (len("HomeAboutContact") + 3 * 5) / 10
+    main, footer = len(f"{words}Ferns or us") + 5, (len("Privacy") + 5) / 10
+    shares = {"Home": nav / 3, "About": nav / 3 + main / 2, "Contact": nav / 3}
+    shares |= {"ferns": main / 2, "legal": footer}
+    graph = nx.DiGraph()
+    for name, share in shares.items():
+        graph.add_edge(site.url(), site.url(f"/{name}"), weight=share)
+        graph.add_edge(site.url(f"/{name}"), site.url())
+
+    mrcrawl("rank", store, "--blocks")
+
+    assert column(rows(Store(store), "pages"), "pagerank") == pagerank(graph)
+
+
 def test_a_ranking_replaces_the_last_and_new_pages_wait_for_the_next(site, store):
     site.serve("/", page("Home", "/old"))
     site.serve("/old", page("Old"))

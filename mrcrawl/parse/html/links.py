@@ -159,7 +159,11 @@ class PageLinks:
             self._guarded[number, target] = LinkKind.SCRIPTED
         return is_file or bool(viewed)
 
-    def add_anchors(self, boilerplate: set[int]) -> None:
+    def add_anchors(self, boilerplate: set[int], shares: list[float]) -> None:
+        """`shares` has each anchor's weight. A target weighs as much as all its anchors."""
+        weights: dict[str, float] = {}
+        for number, target, _, _ in self.anchors:
+            weights[target] = weights.get(target, 0.0) + shares[number]
         links, add, make = self.draft.links, self.draft.add, tuple.__new__
         kinds = self._acting_anchors()
         for number, target, text, nofollow in self.anchors:
@@ -175,8 +179,8 @@ class PageLinks:
                 and not (known.boilerplate or known.nofollow or kinds or attached)
             ):
                 continue  # An index repeats its targets, and a merge would change nothing.
-            aside = number in boilerplate
-            add(make(Link, (target, text, nofollow, _ORDINARY, aside, None, attached)))
+            outside, weight = number in boilerplate, weights[target]
+            add(make(Link, (target, text, nofollow, _ORDINARY, outside, None, attached, weight)))
 
     def _acting_anchors(self) -> dict[tuple[int, str], LinkKind]:
         """The kind of each anchor that is no ordinary link, by its number and target."""

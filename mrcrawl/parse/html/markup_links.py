@@ -1,4 +1,4 @@
-"""What a page links to apart from its anchors. It is read before the layout thins the tree."""
+"""What a page links to apart from its anchors."""
 
 import re
 from collections import defaultdict

@@ -11,7 +11,8 @@ from mrcrawl.parse.html.counters import without_bare_counters
 from mrcrawl.parse.html.head import Head
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.links import PageLinks, asset_addresses
-from mrcrawl.parse.html.main_text import split_main_text
+from mrcrawl.parse.html.main_text import MainText
+from mrcrawl.parse.html.markdown import markdown_of
 from mrcrawl.parse.html.markup_links import Markup
 from mrcrawl.parse.html.pictures import add_pictures
 from mrcrawl.parse.html.tree import tree_of
@@ -30,21 +31,21 @@ def read_html(body: Body, draft: Draft) -> None:
     tree = tree_of(source, draft.report)
     root = tree.root
     assert root is not None
-    # The layout takes out inline elements, so what they say is read first.
     markup, assets = Markup(root, source), asset_addresses(tree) if draft.options.assets else []
     head = Head(root, draft)
     layout = Layout(root)
     links = PageLinks(draft, layout, markup)
     for node, content in head.refreshes:
         links.add_refresh(node, content)
-    text, main_text, boilerplate = split_main_text(layout, draft.title, links.read_anchors())
-    links.add_anchors(boilerplate)
+    main = MainText(layout, links.read_anchors())
+    text, main_text = layout.text(), main.text
+    links.add_anchors(main.outside, main.weights)
     links.add_others(text, assets)
     draft.write_page(_visible(text), _visible(without_bare_counters(main_text, source)))
+    if draft.options.markdown:
+        draft.markdown = _visible(markdown_of(layout, main.kept, links.base, links.charset))
     head.finish(text, main_text)
-    whole = tree_of(source).root  # The layout has taken the inline elements out of the first.
-    assert whole is not None
-    read_list(ListPage(whole, links, main_text))
+    read_list(ListPage(root, links, main_text))
     add_pictures(source, main_text, links)
 
 

@@ -8,10 +8,10 @@ from typing import Final
 import turbohtml
 from turbohtml import Document, Element, TokenType, XPath
 
-INLINE: Final = "span code em b i strong font u small sup sub tt".split()
+_INLINE: Final = "span code em b i strong font u small sup sub tt".split()
 """The commonest of the elements that change only how their text looks."""
 MAX_DEPTH: Final = 400
-"""Past 512 the parser parts elements from their content, and the layout takes two calls a level."""
+"""Past 512 the parser parts elements from their content, and the layout recurses at each level."""
 
 _DEEP, _TOO_DEEP = XPath("/*" * 50), XPath("/*" * MAX_DEPTH)  # The first test is quick.
 _MOST_REPAIRS: Final = 3
@@ -23,8 +23,8 @@ def tree_of(source: str, report: Callable[[str], None] = lambda _: None) -> Docu
     """Elements that a template or an editor nests by the hundred are laid side by side."""
     for repairs in range(_MOST_REPAIRS + 1):
         tree = turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
-        for template in list(tree.iter_elements("template")):
-            template.clear()
+        for template in reversed(list(tree.iter_elements("template"))):
+            _settle(template)
         if not (deepest := _DEEP(tree) and _TOO_DEEP(tree)):
             return tree
         assert isinstance(deepest, list) and isinstance(deepest[0], Element)
@@ -43,6 +43,26 @@ def is_inside(node: Element, levels: int, *tags: str) -> bool:
     return any(isinstance(parent, Element) and parent.tag in tags for parent in above)
 
 
+def _settle(template: Element) -> None:
+    """Empty a template, unless it is a shadow root: that is shown, with its slots filled."""
+    host = template.parent
+    if template.attr("shadowrootmode") not in ("open", "closed") or not isinstance(host, Element):
+        template.clear()
+        return
+    slots: dict[str, Element] = {}
+    for slot in template.select("slot"):
+        slots.setdefault(slot.attr("name") or "", slot)
+    filled: set[Element] = set()
+    for child in list(host.children):
+        name = child.attr("slot") if isinstance(child, Element) else None
+        if child != template and (place := slots.get(name or "")):
+            if place not in filled and (isinstance(child, Element) or child.text.strip()):
+                place.clear()
+                filled.add(place)
+            place.append(child)
+    template.replace_with(*(node for content in template.children for node in content.children))
+
+
 def _flattened(source: str, tags: Iterable[str]) -> str:
     """An element in the middle of a deep nest of its tag ends where the next level starts."""
     starts: dict[str | None, list[int]] = {tag: [] for tag in tags}
@@ -59,7 +79,7 @@ def _flattened(source: str, tags: Iterable[str]) -> str:
                 edits.append((nest[-_KEPT], nest[-_KEPT], f"</{token.tag}>"))
         elif nest and nest.pop() in ended:
             end = token.col + len(token.source or "")
-            edits.append((token.col, end, "" if token.tag in INLINE else "<br>"))
+            edits.append((token.col, end, "" if token.tag in _INLINE else "<br>"))
     pieces: list[str] = []
     done = 0
     for start, end, text in sorted(edits):

@@ -1,0 +1,194 @@
+"""A page's main text as Markdown: the same lines, with their headings, lists, tables and links.
+
+turbohtml's `to_markdown` would lay the text out a second time in its own way, and it passes
+tables with spans and `javascript:` links through as they are.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from typing import Final, NamedTuple
+from urllib.parse import quote
+
+from turbohtml import Element, Node, Text
+
+from mrcrawl.parse.draft import collapse
+from mrcrawl.parse.html.layout import Layout
+from mrcrawl.parse.markdown import escaped
+from mrcrawl.urls.normalize import resolve
+
+_CODE: Final = frozenset({"code", "kbd", "samp", "tt"})
+_PREFORMATTED: Final = frozenset({"pre", "xmp", "listing", "plaintext", "textarea"})
+_HEADINGS: Final = {f"h{level}": level for level in range(1, 7)}
+_LANGUAGE: Final = re.compile(r"\b(?:language|lang|highlight)-([\w+#]{1,20})")
+_UNSAFE_IN_ADDRESS: Final = re.compile(r"[\s()<>|\\`]")
+_MAX_NESTING: Final = 8
+_REACH: Final = 300
+"""How far ahead in its line a piece of text is looked for."""
+
+Resolver = Callable[[str], str | None]
+
+
+class _Context(NamedTuple):
+    """The elements around a piece of text that Markdown can show."""
+
+    nest: tuple[tuple[Element, str], ...] = ()
+    """The list items and quotations, each with its marker."""
+    heading: int = 0
+    pre: Element | None = None
+    table: Element | None = None
+    href: str | None = None
+    is_code: bool = False
+
+
+class _Line:
+    def __init__(self, text: str, context: _Context, is_row: bool) -> None:
+        self.text, self.context, self.is_row = text, context, is_row
+        self.spans: list[tuple[int, int, str | None, bool]] = []
+        """The start, end and address of each link or piece of code, and whether it is code."""
+        self._done = 0
+
+    def find(self, text: str, context: _Context) -> None:
+        """Place the next piece of the line's text."""
+        start = self.text.find(text, self._done, self._done + len(text) + _REACH)
+        if start < 0:
+            return
+        self._done, style = start + len(text), (context.href, context.is_code)
+        if any(style):
+            last = self.spans[-1] if self.spans else None
+            if last and last[2:] == style and self.text[last[1] : start] in ("", " "):
+                start = self.spans.pop()[0]
+            self.spans.append((start, self._done, *style))
+
+    def inline(self, absolute: Resolver) -> str:
+        pieces, done = [], 0
+        for start, end, href, is_code in self.spans:
+            text = self.text[start:end]
+            if is_code:
+                text = _fenced(text.replace("|", "\\|") if self.is_row else text)
+            else:
+                text = escaped(text)
+            before = escaped(self.text[done:start])
+            if href and (target := absolute(href)):
+                text = f"[{text}]({target})"
+                before = f"{before[:-1]}\\!" if before.endswith("!") else before
+            pieces += before, text
+            done = end
+        return "".join(pieces) + escaped(self.text[done:])
+
+
+def markdown_of(layout: Layout, kept: Sequence[bool], base: str, charset: str) -> str:
+    """Write the lines that are kept. Links are resolved against `base`."""
+    lines = [line for number, line in _Reader(layout).lines.items() if kept[number] and line.text]
+    out: list[str] = []
+    marked: set[Element] = set()
+    last: _Context | None = None
+    for context, block in _blocks(lines, partial(_address, base, charset)):
+        first = rest = ""
+        for node, marker in context.nest:
+            later = marker if node.tag == "blockquote" else " " * len(marker)
+            first, rest = first + (later if node in marked else marker), rest + later
+        starts_item = bool(context.nest) and context.nest[-1][0] not in marked and first != rest
+        if last and not (starts_item and _in_one_list(last, context)):
+            out.append(rest.rstrip() if context.nest and context.nest == last.nest else "")
+        out += (first + block[0], *((rest + line).rstrip() for line in block[1:]))
+        marked.update(node for node, _ in context.nest)
+        last = context
+    return "\n".join(out)
+
+
+def _address(base: str, charset: str, href: str) -> str | None:
+    """None for a place on the same page, and for what is no web address."""
+    path, _, fragment = href.strip().partition("#")
+    if not (target := path and resolve(base, path, charset)):
+        return None
+    target += f"#{fragment}" * bool(fragment)
+    return _UNSAFE_IN_ADDRESS.sub(lambda sign: quote(sign[0]), target)
+
+
+def _in_one_list(one: _Context, other: _Context) -> bool:
+    return bool(one.nest) and one.nest[0][0].parent == other.nest[0][0].parent
+
+
+def _blocks(lines: list[_Line], absolute: Resolver) -> Iterator[tuple[_Context, list[str]]]:
+    table = None
+    for line in lines:  # A row of one cell stays in its table.
+        line.is_row |= table is not None and line.context.table == table and len(line.text) < 200
+        table = line.context.table if line.is_row else None
+    for _, group in groupby(lines, lambda n: n.context.table if n.is_row else n.context.pre or n):
+        first, *_ = same = list(group)
+        if first.is_row:
+            yield first.context, _table([line.inline(absolute).split("\t") for line in same])
+        elif pre := first.context.pre:
+            yield first.context, _code_block(pre, "\n".join(line.text for line in same))
+        else:
+            heading = "#" * first.context.heading + " " * bool(first.context.heading)
+            yield first.context, [heading + collapse(first.inline(absolute))]
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    width = max(map(len, rows))
+    head = rows[0] + [""] * (width - len(rows[0]))
+    return [f"| {' | '.join(map(collapse, row))} |" for row in [head, ["---"] * width, *rows[1:]]]
+
+
+def _code_block(pre: Element, code: str) -> list[str]:
+    named = (pre.select_one("code"), pre, pre.parent)
+    classes = " ".join(node.attr("class") or "" for node in named if isinstance(node, Element))
+    language = _LANGUAGE.search(classes)
+    fence = "`" * max(3, _longest_ticks(code) + 1)
+    return [fence + (language[1] if language else ""), *re.split("\r\n?|\n", code), fence]
+
+
+def _fenced(code: str) -> str:
+    fence = "`" * (_longest_ticks(code) + 1)
+    return f"{fence} {code} {fence}" if "`" in code else fence + code + fence
+
+
+def _longest_ticks(code: str) -> int:
+    return max(map(len, re.findall("`+", code)), default=0)
+
+
+class _Reader:
+    """Walks the tree again, to find what stands around each line and each piece of it."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.lines: dict[int, _Line] = {}
+        self._texts = layout.lines
+        self._numbers: dict[Node, int] = {node: n for n, node in enumerate(layout.openers)}
+        self._unseen = {part.node for part in layout.hidden}
+        self._unseen.update(layout.found["script"], layout.found["style"], layout.found["select"])
+        self._line = _Line("", _Context(), False)
+        self._walk(layout.root, _Context())
+
+    def _walk(self, parent: Element, context: _Context) -> None:
+        start = parent.attr("start") or ""
+        item = int(start) if re.fullmatch("[0-9]{1,8}", start) else 1
+        for node in parent.children:
+            if (number := self._numbers.get(node)) is not None:
+                is_row = isinstance(node, Element) and node.tag == "tr"
+                self._line = self.lines[number] = _Line(self._texts[number], context, is_row)
+            if isinstance(node, Text):
+                if text := collapse(node.data):
+                    self._line.find(text, context)
+            elif isinstance(node, Element) and node not in self._unseen:
+                self._walk(
+                    node, _within(context, node, f"{item}. " if parent.tag == "ol" else "- ")
+                )
+                item += node.tag == "li"
+
+
+def _within(context: _Context, node: Element, marker: str) -> _Context:
+    tag = node.tag
+    if tag in ("li", "blockquote") and len(context.nest) < _MAX_NESTING:
+        return context._replace(nest=(*context.nest, (node, marker if tag == "li" else "> ")))
+    if tag in _HEADINGS:
+        return context._replace(heading=_HEADINGS[tag])
+    if tag in _PREFORMATTED:
+        return context._replace(pre=node)
+    if tag == "table":
+        return context._replace(table=node)
+    if tag == "a":
+        return context._replace(href=node.attr("href"))
+    return context._replace(is_code=True) if tag in _CODE else context

@@ -1,0 +1,93 @@
+"""What a page's markup and styles say of how an element is shown."""
+
+import re
+from collections import Counter
+from enum import Enum
+from functools import lru_cache
+from typing import Final
+
+from turbohtml import Element
+
+
+class Display(Enum):
+    HIDDEN = "hidden"
+    BLANK = "blank"
+    """Invisible or struck out, but in its place."""
+    BLOCK = "block"
+    SPACED = "spaced"
+    """A box of its own within a line."""
+    ROW = "row"
+    """A block whose children are boxes."""
+    RAISED = "raised"
+    LOWERED = "lowered"
+
+
+_HIDING_CLASSES: Final = (
+    ".hidden, .hide, .d-none, .is-hidden, .sr-only, .visually-hidden, .screen-reader-text"
+)
+_STYLED: Final = f"[style], [hidden], [class]:is({_HIDING_CLASSES})"
+_SHOWN_IF_WIDE: Final = re.compile(r"(?:[:-](?:block|flex|inline|grid|table|contents)|not-sr-only)")
+_DECLARATION: Final = re.compile(r"([\w-]+)\s*:\s*([^;!]*)")
+_DISPLAYS: Final = {
+    "none": Display.HIDDEN,
+    **dict.fromkeys(["block", "list-item", "table", "table-row", "flow-root"], Display.BLOCK),
+    **dict.fromkeys(["flex", "grid"], Display.ROW),
+    **dict.fromkeys(["inline-block", "inline-flex", "table-cell"], Display.SPACED),
+}
+_ALIGNMENTS: Final = {"super": Display.RAISED, "sub": Display.LOWERED}
+_UNCONDITIONAL: Final = re.compile(r"/\*.*?(?:\*/|\Z)|@[^{}@;]*+\{(?:[^{}]*+\{[^{}]*+\})++", re.S)
+_SIMPLE_SELECTOR: Final = re.compile(r"(?:[a-z]+\d?)?([.#][A-Za-z_][\w-]*)", re.ASCII)
+_NAME: Final = re.compile(r"[.#][\w-]+")
+_MOST_SHEET_CHARACTERS: Final = 20_000
+_MOST_RULES: Final = 20
+
+
+def displays(root: Element) -> dict[Element, Display]:
+    """The elements that are not shown as their tags would have it."""
+    found = _by_own_sheet(root)
+    for node in root.select(_STYLED):
+        if (style := node.attr("style")) and (display := _declared(style)):
+            found[node] = display
+        elif (hidden := node.attr("hidden")) is not None:
+            if hidden != "until-found":
+                found[node] = Display.HIDDEN
+        elif (style is None or node.matches(_HIDING_CLASSES)) and not _may_show(node):
+            found[node] = Display.HIDDEN
+    return found
+
+
+def _may_show(node: Element) -> bool:
+    """Whether another class undoes the hiding one, as in `hidden md:block`."""
+    return _SHOWN_IF_WIDE.search(node.attr("class") or "") is not None
+
+
+@lru_cache(maxsize=4096)
+def _declared(style: str) -> Display | None:
+    values = {name: value.strip() for name, value in _DECLARATION.findall(style[:2000].lower())}
+    display = _DISPLAYS.get(values.get("display", ""))
+    lines = values.get("text-decoration-line") or values.get("text-decoration", "")
+    if values.get("visibility") in ("hidden", "collapse") or "line-through" in lines:
+        return display if display is Display.HIDDEN else Display.BLANK
+    if not display and values.get("float") in ("left", "right"):
+        return Display.SPACED
+    return display or _ALIGNMENTS.get(values.get("vertical-align", ""))
+
+
+def _by_own_sheet(root: Element) -> dict[Element, Display]:
+    """Apply the simple rules of a page whose whole style sheet is in it, unless another rule
+    names the same class or id, and so may undo them."""
+    if root.select_one("link[rel~=stylesheet i]"):
+        return {}
+    sheet = "".join(node.text for node in root.iter_elements("style") if not node.attr("media"))
+    if not 0 < len(sheet) < _MOST_SHEET_CHARACTERS:
+        return {}
+    mentions = Counter(_NAME.findall(sheet))
+    rules = []
+    for rule in _UNCONDITIONAL.sub("", sheet).split("}"):
+        selectors, _, style = rule.partition("{")
+        if display := _declared(style):
+            simple = filter(
+                None, (_SIMPLE_SELECTOR.fullmatch(s.strip()) for s in selectors.split(","))
+            )
+            rules += [(match[0], display) for match in simple if mentions[match[1]] == 1]
+    return {node: display for name, display in rules[:_MOST_RULES] for node in root.select(name)}

@@ -49,6 +49,7 @@ class Vocabulary:
         self.reading, self.nonces = folded("reading"), folded("nonces")
         self.parameters = folded("parameters")
         self.attachments, self.downloads = lists["attachments"], lists["downloads"]
+        self.file_headings = tuple(lists["file_headings"])
         self.verbs = {
             fold(phrase): Verb(action, action == DELETE or phrase in lists["ambiguous"])
             for phrase, action in actions.items()

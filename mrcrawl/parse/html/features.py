@@ -296,8 +296,10 @@ class _Tree:
             signatures[owner] = crc32(name[:4])  # The outermost element comes last.
         owners += [line if line < count else count - 1 for line, _ in layout.marks]
         self.signatures = np.array(signatures)
-        self.names: Numbers = np.frombuffer(b"".join(names), np.uint16).astype(np.intp)
-        self.name_owners = np.array(owners, np.intp).repeat([len(name) >> 1 for name in names])
+        pairs = np.array(owners, np.intp).repeat([len(name) >> 1 for name in names]) << 16
+        pairs = np.sort(pairs | np.frombuffer(b"".join(names), np.uint16))
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # Ten wrappers say no more than one.
+        self.names, self.name_owners = pairs & 0xFFFF, pairs >> 16
 
         line_parents, rows = [0] * count, [(0, count, 0, 0)]
         for (first, end), box in islice(boxes.items(), 1, None):

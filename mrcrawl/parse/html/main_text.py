@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Collection
-from itertools import accumulate, compress
+from itertools import accumulate, compress, islice
 from typing import Final
 
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.model import fitted
 from mrcrawl.parse.html.plain_pages import plainly_kept
+from mrcrawl.urls.vocabulary import vocabulary
 
 _LEAST_ODDS: Final = -0.5
 """Log odds a little under even: when unsure, a line is kept."""
+_MOST_FILE_LISTS: Final = 5
 _FURNITURE_IMPORTANCE: Final = 0.1
 """What a character outside the main text adds to its block's importance."""
 _LINE_IMPORTANCE: Final = 5
@@ -48,7 +50,25 @@ def _judged(layout: Layout, with_files: set[int]) -> list[bool]:
     kept = odds > _LEAST_ODDS
     if kept.any():
         kept |= page.is_headline
+    edges = (kept[:-1] > kept[1:]).nonzero()[0].tolist()
+    headings = (n for edge in edges for n in (edge, edge + 1) if _heads_files(layout.lines[n]))
+    for line in islice(headings, _MOST_FILE_LISTS):
+        if (end := _end_of_links(layout, line + 1)) > line + 1:
+            kept[line:end] = True
     return [*kept.tolist(), *[True] * (len(layout.lines) - len(kept))]
+
+
+def _heads_files(line: str) -> bool:
+    """Only such a heading tells attachments whose addresses and names are like any page's."""
+    return len(line) < 25 and line.lower().rstrip(":： ").endswith(vocabulary().file_headings)
+
+
+def _end_of_links(layout: Layout, first: int) -> int:
+    """The end of the lines with links from `first` on, within the list that they are in."""
+    ends = (end for start, end, _ in layout.parts if start <= first < end - 1)
+    linked = {line for line, _ in layout.linked}
+    lines = range(first, end := next(ends, first + 1))
+    return next((line for line in lines if line not in linked), end)
 
 
 def _link_weights(layout: Layout, kept: list[bool], lines: list[int]) -> list[float]:

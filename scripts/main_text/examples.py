@@ -95,7 +95,7 @@ def matched(lines: list[str], truth: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def placed(lines: list[str], own: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Labels for a made-up page, which has its `own` lines in one stretch, and each line's words."""
+    """Labels for a made-up page, which has its `own` lines in a stretch, and each line's words."""
     starts = range(max(len(lines) - len(own), 0) + 1)
     start = max(starts, key=lambda n: sum(map(str.__eq__, lines[n : n + len(own)], own)))
     labels = np.zeros(len(lines))

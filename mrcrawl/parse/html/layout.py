@@ -117,8 +117,8 @@ class Layout:
         self.parts: list[tuple[int, int, Element]] = []
         """The first line and the end of each element that holds whole lines, inner ones first."""
         self.marks: list[tuple[int, Element]] = []
-        """Pictures, fields, buttons and inline elements that start a line, after that line's number,
-        which may be past the last."""
+        """Pictures, fields, buttons and inline elements that start a line, after that line's
+        number, which may be past the last."""
         self.linked: list[tuple[int, int]] = []
         """Pairs of a line and a number of its characters that are link text."""
         self.headlines: list[int] = []

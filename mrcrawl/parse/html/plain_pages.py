@@ -5,12 +5,14 @@ The model would take longer over such a page than all the rest of its parsing.
 
 import re
 from functools import lru_cache
+from itertools import compress
 from typing import Final
 
 from mrcrawl.parse.html.layout import Layout
 
 _MOST_LINES: Final = 400
 _MOST_SCRIPTS: Final = 4
+_MOST_DOUBTS: Final = 10
 _PROSE_BYTES: Final = 80
 _FURNITURE: Final = re.compile(
     r"(?<!\S)(?:(?:site|top)[_-]?)?(?:nav(?:igation|bar|header|footer)?|a?side(?:bar)?"
@@ -18,7 +20,8 @@ _FURNITURE: Final = re.compile(
 )
 _DOUBTFUL: Final = re.compile(
     r"nav|side|foot(?!note)|head(?!ing|line)|menu|crumb|banner|top|bottom|copy|comment|cookie|consent"
-    r"|share|social|relat|recomm|subscri|newsl|sign|pop|modal|dialog|promo|\bad|noscript|widget"
+    r"|share|social|relat|recomm|subscrib|newsl|sign.?(?:up|in)|pop|modal|dialog|promo|noscript"
+    r"|\bad(?:s|vert|\b|[_\d])|widget"
 )
 _IMPRINT: Final = re.compile(r"©|版权|版權|ICP|[Cc]opyright|[Cc]ookie")
 _OWN, _MENU, _OUTSIDE, _IN_DOUBT = range(4)
@@ -27,33 +30,41 @@ _OWN, _MENU, _OUTSIDE, _IN_DOUBT = range(4)
 def plainly_kept(layout: Layout) -> list[bool] | None:
     """Whether each line is main text, if the page is only text and what it calls its furniture."""
     lines = layout.lines
-    if len(lines) > _MOST_LINES or len(layout.found["script"]) > _MOST_SCRIPTS:
+    is_chapter = any(node.attr("rel") in ("prev", "up") for node in layout.found["link"])
+    if len(layout.found["script"]) > _MOST_SCRIPTS or (len(lines) > _MOST_LINES and not is_chapter):
         return None
+    kept = _outside_furniture(layout)
+    if kept is None or not all(kept[n] for n in layout.headlines if n < len(kept)):
+        return None
+    if is_chapter:  # Its contents and cross references are its own.
+        return kept if 2 * sum(map(len, compress(lines, kept))) > sum(map(len, lines)) else None
     own = [len(line) for line in lines]
     for line, size in layout.linked:
         own[line] -= size
-    kept, doubts = [True] * len(lines), []
-    for first, end, node in layout.parts:
-        if place := _place(node.tag, node.attr("class"), node.attr("id")):
-            if place == _IN_DOUBT:
-                doubts.append(first)
-            elif node.closest("article, main, section") or (end == len(lines) and place == _MENU):
-                # It may be the text's own, or have been left open.
-                return None
-            else:
-                kept[first:end] = [False] * (end - first)
     prose = [n for n, size in enumerate(own) if size > 3 and _is_prose(lines[n], size)]
-    if any(kept[n] for n in doubts):
-        return None
-    if not all(kept[n] for n in (*prose, *layout.headlines)):
-        return None
     start, stop = (min(prose[:1] + layout.headlines), prose[-1]) if prose else (0, 0)
     for line, _ in layout.linked:
         if kept[line] and 2 * own[line] <= len(lines[line]) and not start < line < stop:
             return None
     if any(kept[n] and _IMPRINT.search(lines[n]) for n in range(len(lines))[-4:]):
         return None
-    return kept
+    return kept if all(kept[n] for n in prose) else None
+
+
+def _outside_furniture(layout: Layout) -> list[bool] | None:
+    """None if the name of some other element leaves a doubt."""
+    kept, doubts = [True] * len(layout.lines), []
+    for first, end, node in layout.parts:
+        if place := _place(node.tag, node.attr("class"), node.attr("id")):
+            if place == _IN_DOUBT:
+                if len(doubts) > _MOST_DOUBTS:
+                    return None
+                doubts.append(first)
+            elif node.closest("article, main, section") or (end == len(kept) and place == _MENU):
+                return None  # It may be the text's own, or have been left open.
+            else:
+                kept[first:end] = [False] * (end - first)
+    return None if any(kept[n] for n in doubts) else kept
 
 
 def _is_prose(line: str, own: int) -> bool:
@@ -64,7 +75,7 @@ def _is_prose(line: str, own: int) -> bool:
 
 @lru_cache(maxsize=16384)
 def _place(tag: str, classes: str | None, id: str | None) -> int:
-    if tag == "tr":  # A table has a head and a foot of its own.
+    if tag in ("tr", "thead", "tfoot"):  # A table has a head and a foot of its own.
         return _OWN
     name = f"{tag} {classes or ''} {id or ''}"[:300].lower()
     if named := _FURNITURE.search(name):

@@ -3,15 +3,19 @@
 import re
 from typing import Final
 
+# It starts with a set of signs, which is found many times quicker than any of several patterns.
 _SPECIAL: Final = re.compile(
-    r"[\\`*\[\]<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#>+=-]|(?<= )#(?=#*$)", re.MULTILINE
+    r"[\\`*\[\]<|~_&#>+=-](?:(?<![_&#>+=-])|(?<=_)(?:(?<![^\W_]_)|(?![^\W_]))"
+    r"|(?<=&)(?=#?\w+;)|(?<=^[#>+=-])|(?<= #)(?=#*$))",
+    re.MULTILINE,
 )
 _NUMBERED: Final = re.compile(r"^(\d{1,9})([.)](?:\s|$))", re.MULTILINE)
 
 
 def escaped(text: str) -> str:
     """Put a backslash before each sign that Markdown would read as markup."""
-    return _NUMBERED.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", text))
+    text = _SPECIAL.sub(lambda sign: f"\\{sign[0]}", text)
+    return _NUMBERED.sub(r"\1\\\2", text) if text[:1].isdigit() or "\n" in text else text
 
 
 def paragraphs(text: str) -> str:

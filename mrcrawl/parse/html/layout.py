@@ -7,7 +7,6 @@ it tells nothing of what is inside a table's cells, nor which element a span cam
 
 import re
 from collections import defaultdict
-from copy import copy
 from itertools import pairwise
 from typing import Final, NamedTuple
 
@@ -15,13 +14,14 @@ from turbohtml import Element, Node, Text
 
 from mrcrawl.parse.blocks import table_row
 from mrcrawl.parse.draft import collapse
+from mrcrawl.parse.html.columns import Columns, Repeats
 from mrcrawl.parse.html.styles import Display, displays
 from mrcrawl.parse.raised import lowered, raised
 
 (
     _BLOCK, _CELL, _LANDMARK, _TABLE, _ROW, _PREFORMATTED, _FLEX,
-    _INLINE, _SPACED, _ANCHOR, _BREAK, _PICTURE, _RAISED, _LOWERED, _HIDDEN, _NOTED, _UNSEEN,
-) = range(17)  # fmt: skip
+    _INLINE, _SPACED, _ANCHOR, _BREAK, _PICTURE, _RAISED, _LOWERED, _HIDDEN, _UNSEEN,
+) = range(16)  # fmt: skip
 _TAGS: Final = {
     _BLOCK: "div p ul ol dl li dt dd h2 h3 h4 h5 h6 section blockquote address center caption form"
     " fieldset legend figure figcaption details summary dialog menu dir hgroup marquee noscript"
@@ -38,10 +38,10 @@ _TAGS: Final = {
     _RAISED: "sup",
     _LOWERED: "sub",
     _HIDDEN: "s del strike",
-    _NOTED: "meta link base frame embed object",
-    _UNSEEN: "script style title iframe select noembed noframes datalist rt rp",
+    _UNSEEN: "meta link source script style title iframe select noembed noframes datalist rt rp",
 }
 _ROLES: Final = {tag: role for role, tags in _TAGS.items() for tag in tags.split()}
+_role_of: Final = _ROLES.get
 _STYLED_ROLES: Final = {
     Display.BLOCK: _BLOCK,
     Display.ROW: _FLEX,
@@ -52,9 +52,6 @@ _STYLED_ROLES: Final = {
 _CLASS_WORD: Final = re.compile(r"[A-Za-z]{3,}")
 _MAX_ANCHOR_LINES: Final = 6
 """An anchor around more than this has been left open, and what it holds is not link text."""
-_MAX_COLUMN_SPAN: Final = 30
-_MAX_REPEATED: Final = 1_000_000
-"""Characters that the cells which span rows may add to a page."""
 
 Found = defaultdict[str, list[Element]]
 
@@ -67,23 +64,6 @@ class Hidden(NamedTuple):
     """The number of the visible line that follows it."""
     lines: list[str]
     anchors: range
-
-
-class _Sizes(NamedTuple):
-    """How long a layout's lists were where a row began."""
-
-    parts: int
-    marks: int
-    linked: int
-    anchors: int
-    hidden: int
-
-
-class _Table:
-    def __init__(self) -> None:
-        self.hanging: dict[int, tuple[int, str]] = {}
-        """By column, how many more rows a cell from above fills, and its text."""
-        self.has_columns = False
 
 
 class Layout:
@@ -104,7 +84,8 @@ class Layout:
         self.found: Found = defaultdict(list)
         """By tag, the elements that say something other than text."""
         self._shown = shown
-        self._landmarks = self._preformatted = self._repeated = 0
+        self._landmarks = self._preformatted = 0
+        self._repeats = Repeats()
         self._start(is_hiding=False)
         self._walk(self.root)
         self._end_line()
@@ -130,7 +111,7 @@ class Layout:
         self._opener: Node = self.root
         self._cells: list[tuple[int, Element]] = []
         """Each cell of the current row, after its first line."""
-        self._table = _Table()
+        self._table = Columns(self._repeats)
 
     def text(self) -> str:
         """All the text. What is hidden has lines of its own, so that it joins no word or number."""
@@ -159,7 +140,7 @@ class Layout:
     def _walk(self, parent: Element, spaced: bool = False) -> None:
         pieces, lines, styled = self._pieces, self.lines, self._displays
         before = None
-        for node in parent.children:
+        for node in parent:
             if type(node) is Text:
                 before = None
                 if pieces:
@@ -170,7 +151,7 @@ class Layout:
                 continue
             if type(node) is not Element:
                 continue
-            role = _ROLES.get(node.tag, _INLINE)
+            role = _role_of(node.tag, _INLINE)
             if styled and node in styled:
                 role = self._styled_role(node, role)
             if role < _INLINE:
@@ -185,20 +166,25 @@ class Layout:
                     self._end_line()
                 if len(lines) > first:
                     self.parts.append((first, len(lines), node))
+            elif role == _UNSEEN:
+                self.found[node.tag].append(node)
             elif role > _ANCHOR:
                 self._other(node, role)
             else:
                 first = len(lines)
-                if pieces and (spaced or (before and self._are_apart(before, node))):
+                if pieces and (spaced or (before is not None and self._are_apart(before, node))):
                     pieces.append(" ")
                 if role == _ANCHOR:
                     self._anchor(node)
-                elif role == _INLINE:
-                    if not pieces:
-                        self.marks.append((first, node))
-                    self._walk(node)
-                else:
+                elif role != _INLINE:
                     self._box(node)
+                elif not pieces:
+                    self.marks.append((first, node))
+                    self._walk(node)
+                elif len(node) == 1 and type(only := node[0]) is Text:
+                    pieces.append(only.data)
+                else:
+                    self._walk(node)
                 if len(lines) > first:
                     self._note_wrapper(node, first)
                 before = node
@@ -206,7 +192,7 @@ class Layout:
     def _styled_role(self, node: Element, role: int) -> int:
         display = self._displays[node]
         if display in (Display.HIDDEN, Display.BLANK):
-            return role if role >= _NOTED or role == _PICTURE or self._shows(node) else _HIDDEN
+            return role if role in (_UNSEEN, _PICTURE) or self._shows(node) else _HIDDEN
         if role == _INLINE or (role == _BLOCK and display is Display.ROW):
             return _STYLED_ROLES[display]
         return role
@@ -259,7 +245,7 @@ class Layout:
         if role == _ROW:
             self._row(node)
         elif role == _TABLE:
-            outer, self._table = self._table, _Table()
+            outer, self._table = self._table, Columns(self._repeats)
             self._walk(node)
             self._table = outer
         elif role == _PREFORMATTED:
@@ -279,11 +265,7 @@ class Layout:
 
     def _other(self, node: Element, role: int) -> None:
         pieces, line = self._pieces, len(self.lines)
-        if role >= _NOTED:
-            self.found[node.tag].append(node)
-            if role == _NOTED and len(node):
-                self._walk(node)
-        elif role == _BREAK:
+        if role == _BREAK:
             if pieces:
                 self._end_line()
         elif role == _PICTURE:
@@ -308,17 +290,15 @@ class Layout:
 
     def _hide(self, node: Element) -> None:
         """Lay an element out apart from the visible lines, which run on as if it were not there."""
-        role, line, first = _ROLES.get(node.tag, _INLINE), len(self.lines), len(self.anchors)
+        role, line, first = _role_of(node.tag, _INLINE), len(self.lines), len(self.anchors)
         if role == _CELL and self._displays[node] is Display.BLANK:
             self._cells.append((line, node))
-        apart = copy(self)  # It shares the anchors, and what is found.
-        apart._start(is_hiding=True)
+        apart = self._apart()
         if role == _ANCHOR:
             apart._anchor(node)
         else:
             apart._block(node, role)
         apart._end_line()
-        self._repeated = apart._repeated
         anchors = range(first, len(self.anchors))
         place = line + (bool(self._pieces) or role >= _INLINE)
         self.hidden.append(Hidden(node, place, apart.lines, anchors))
@@ -326,14 +306,24 @@ class Layout:
             follows = line and not self._pieces and node.parent in self.openers[-1].ancestors
             self.anchor_lines[first:] = [line - bool(follows)] * len(anchors)
 
+    def _apart(self) -> "Layout":
+        """An empty layout that adds to this one's anchors. `copy` would slow both of them down."""
+        apart = Layout.__new__(Layout)
+        apart.root, apart._displays, apart.found = self.root, self._displays, self.found
+        apart.anchors, apart.anchor_texts = self.anchors, self.anchor_texts
+        apart.anchor_lines, apart._repeats = self.anchor_lines, self._repeats
+        apart._landmarks, apart._preformatted = 0, self._preformatted
+        apart._start(is_hiding=True)
+        return apart
+
     def _anchor(self, node: Element) -> None:
         if node.attr("href") is None and node.attr("onclick") is None:
             self._walk(node)
             return
-        pieces, line, inside = self._pieces, len(self.lines), node.children
+        pieces, line = self._pieces, len(self.lines)
         if not pieces:
             self._opener = node
-        if len(inside) == 1 and type(only := inside[0]) is Text:
+        if len(node) == 1 and type(only := node[0]) is Text:
             pieces.append(text := only.data)
         else:
             start, opening = len(pieces), pieces.copy() if len(pieces) < 50 else None
@@ -365,14 +355,14 @@ class Layout:
     def _row(self, node: Element) -> None:
         outer, self._cells = self._cells, []
         landmarks = self._landmarks
-        sizes = _Sizes(*map(len, (self.parts, self.marks, self.linked, self.anchors, self.hidden)))
+        sizes = [*map(len, (self.linked, self.parts, self.marks, self.anchors, self.hidden))]
         self._walk(node)
         cells, self._cells = self._cells, outer
         lines = self.lines
         if len(cells) == 1 and not (self._table.hanging or cells[0][1].attr("rowspan")):
             return
         first, count = (cells[0][0] if cells else len(lines)), len(lines)
-        starts = [start for start, _ in cells]
+        starts, nodes = [start for start, _ in cells], [cell for _, cell in cells]
         if starts == [*range(first, count)]:  # A line for each cell.
             texts = lines[first:]
         elif count - first < 100:
@@ -380,11 +370,11 @@ class Layout:
         else:
             texts = ["\n"] * len(cells)
         if self._landmarks > landmarks:
-            self._in_columns(cells, ["\n"] * len(cells))
-        elif "\n" not in "".join(texts) or self._are_facts(texts, sizes.linked):
-            self._join_row(node, first, self._in_columns(cells, list(map(collapse, texts))), sizes)
+            self._table.fill(nodes, ["\n"] * len(cells))
+        elif "\n" not in "".join(texts) or self._are_facts(texts, sizes[0]):
+            self._join_row(node, first, self._table.fill(nodes, map(collapse, texts)), sizes)
         else:
-            self._in_columns(cells, texts)
+            self._table.fill(nodes, texts)
             self._label_first_line(starts)
 
     def _are_facts(self, texts: list[str], linked: int) -> bool:
@@ -392,39 +382,13 @@ class Layout:
         with_links = {line for line, _ in self.linked[linked:]}
         return "\n" not in (table_row(texts) or "\n") and len(with_links) <= len(texts) + 1
 
-    def _in_columns(self, cells: list[tuple[int, Element]], texts: list[str]) -> list[str]:
-        """Give each column its text. A cell that spans rows is repeated in each of them."""
-        above, below = self._table.hanging, {}
-        row: list[str] = []
-        for (_, node), text in zip(cells, texts, strict=True):
-            while len(row) in above:
-                row.append(above[len(row)][1])
-            width, height = node.attr("colspan"), node.attr("rowspan")
-            if width is None and height is None:
-                row.append(text)
-                continue
-            filled = [text] + [""] * (_span(width, _MAX_COLUMN_SPAN) - 1)
-            if (more := _span(height, 65_534) - 1) and len(row) < 2 * _MAX_COLUMN_SPAN:
-                self._repeated += more * (len(text) + len(filled))
-                if self._repeated < _MAX_REPEATED:
-                    for column, part in enumerate(filled, len(row)):
-                        below[column] = more, "" if "\n" in part else part
-            row += filled
-        if above:
-            row += [above.get(column, (0, ""))[1] for column in range(len(row), max(above) + 1)]
-            below |= {column: (n - 1, text) for column, (n, text) in above.items() if n > 1}
-        self._table.hanging = below
-        return row
-
-    def _join_row(self, node: Element, first: int, texts: list[str], sizes: _Sizes) -> None:
-        """Make one line of those from `first` on."""
+    def _join_row(self, node: Element, first: int, texts: list[str], sizes: list[int]) -> None:
+        """Make one line of those from `first` on. `sizes` are those of the lists before them."""
         if first == len(self.lines):
             return
-        self._table.has_columns |= len(texts) - texts.count("") > 1
-        row = "\t".join(texts).rstrip("\t")
-        self.lines[first:] = [row if self._table.has_columns else row.lstrip("\t")]
+        self.lines[first:] = [self._table.line(texts)]
         self.openers[first:] = [node if "\t" in self.lines[first] else self.openers[first]]
-        parts, marks, linked, anchors, hidden = sizes
+        linked, parts, marks, anchors, hidden = sizes
         del self.parts[parts:], self.marks[marks:]
         if len(self.anchors) > anchors:
             self.linked[linked:] = [(first, size) for _, size in self.linked[linked:]]
@@ -442,8 +406,3 @@ class Layout:
             self.lines[value] = f"{self.lines[label]}\t{self.lines[value]}"
             self.lines[label] = ""
             self.openers[value] = self.openers[label]
-
-
-def _span(value: str | None, most: int) -> int:
-    digits = (value or "").strip()[:6]
-    return min(int(digits), most) or 1 if digits.isascii() and digits.isdecimal() else 1

@@ -7,7 +7,7 @@ tables with spans and `javascript:` links through as they are.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Final, NamedTuple
 from urllib.parse import quote
 
@@ -16,11 +16,11 @@ from turbohtml import Element, Node, Text
 from mrcrawl.parse.draft import collapse
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.markdown import escaped
-from mrcrawl.urls.normalize import resolve
 
 _CODE: Final = frozenset({"code", "kbd", "samp", "tt"})
 _PREFORMATTED: Final = frozenset({"pre", "xmp", "listing", "plaintext", "textarea"})
 _HEADINGS: Final = {f"h{level}": level for level in range(1, 7)}
+_SHOWN: Final = {*_CODE, *_PREFORMATTED, *_HEADINGS, "li", "blockquote", "table", "a"}
 _LANGUAGE: Final = re.compile(r"\b(?:language|lang|highlight)-([\w+#]{1,20})")
 _UNSAFE_IN_ADDRESS: Final = re.compile(r"[\s()<>|\\`]")
 _MAX_NESTING: Final = 8
@@ -48,18 +48,29 @@ class _Line:
         self.spans: list[tuple[int, int, str | None, bool]] = []
         """The start, end and address of each link or piece of code, and whether it is code."""
         self._done = 0
+        self._plain: list[str] = []
 
-    def find(self, text: str, context: _Context) -> None:
-        """Place the next piece of the line's text."""
-        start = self.text.find(text, self._done, self._done + len(text) + _REACH)
-        if start < 0:
+    def add(self, piece: str, context: _Context) -> None:
+        """Take the next piece of the line's text. Plain ones are placed only if others follow."""
+        if not (context.href or context.is_code):
+            self._plain.append(piece)
             return
-        self._done, style = start + len(text), (context.href, context.is_code)
-        if any(style):
-            last = self.spans[-1] if self.spans else None
+        for before in self._plain:
+            self._place(before)
+        self._plain.clear()
+        if (start := self._place(piece)) is not None:
+            last, style = self.spans[-1] if self.spans else None, (context.href, context.is_code)
             if last and last[2:] == style and self.text[last[1] : start] in ("", " "):
                 start = self.spans.pop()[0]
             self.spans.append((start, self._done, *style))
+
+    def _place(self, piece: str) -> int | None:
+        text = collapse(piece)
+        start = self.text.find(text, self._done, self._done + len(text) + _REACH)
+        if start < 0 or not text:
+            return None
+        self._done = start + len(text)
+        return start
 
     def inline(self, absolute: Resolver) -> str:
         pieces, done = [], 0
@@ -78,13 +89,13 @@ class _Line:
         return "".join(pieces) + escaped(self.text[done:])
 
 
-def markdown_of(layout: Layout, kept: Sequence[bool], base: str, charset: str) -> str:
-    """Write the lines that are kept. Links are resolved against `base`."""
-    lines = [line for number, line in _Reader(layout).lines.items() if kept[number] and line.text]
+def markdown_of(layout: Layout, kept: Sequence[bool], resolve: Resolver) -> str:
+    """Write the lines that are kept."""
+    lines = [line for n, line in _Reader(layout, kept).lines.items() if kept[n] and line.text]
     out: list[str] = []
     marked: set[Element] = set()
     last: _Context | None = None
-    for context, block in _blocks(lines, partial(_address, base, charset)):
+    for context, block in _blocks(lines, partial(_address, resolve)):
         first = rest = ""
         for node, marker in context.nest:
             later = marker if node.tag == "blockquote" else " " * len(marker)
@@ -98,10 +109,10 @@ def markdown_of(layout: Layout, kept: Sequence[bool], base: str, charset: str) -
     return "\n".join(out)
 
 
-def _address(base: str, charset: str, href: str) -> str | None:
+def _address(resolve: Resolver, href: str) -> str | None:
     """None for a place on the same page, and for what is no web address."""
     path, _, fragment = href.strip().partition("#")
-    if not (target := path and resolve(base, path, charset)):
+    if not (target := path and resolve(path)):
         return None
     target += f"#{fragment}" * bool(fragment)
     return _UNSAFE_IN_ADDRESS.sub(lambda sign: quote(sign[0]), target)
@@ -153,34 +164,38 @@ def _longest_ticks(code: str) -> int:
 class _Reader:
     """Walks the tree again, to find what stands around each line and each piece of it."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, kept: Sequence[bool]) -> None:
         self.lines: dict[int, _Line] = {}
         self._texts = layout.lines
         self._numbers: dict[Node, int] = {node: n for n, node in enumerate(layout.openers)}
         self._unseen = {part.node for part in layout.hidden}
-        self._unseen.update(layout.found["script"], layout.found["style"], layout.found["select"])
+        self._unseen.update(*layout.found.values())
+        before = [0, *accumulate(kept)]
+        self._dropped = {node for first, end, node in layout.parts if before[first] == before[end]}
         self._line = _Line("", _Context(), False)
         self._walk(layout.root, _Context())
 
     def _walk(self, parent: Element, context: _Context) -> None:
-        start = parent.attr("start") or ""
-        item = int(start) if re.fullmatch("[0-9]{1,8}", start) else 1
-        for node in parent.children:
-            if (number := self._numbers.get(node)) is not None:
-                is_row = isinstance(node, Element) and node.tag == "tr"
+        item = None
+        if parent.tag == "ol":
+            start = parent.attr("start") or ""
+            item = int(start) if re.fullmatch("[0-9]{1,8}", start) else 1
+        for node in parent:
+            if node in self._numbers:
+                number, is_row = self._numbers[node], type(node) is Element and node.tag == "tr"
                 self._line = self.lines[number] = _Line(self._texts[number], context, is_row)
-            if isinstance(node, Text):
-                if text := collapse(node.data):
-                    self._line.find(text, context)
-            elif isinstance(node, Element) and node not in self._unseen:
-                self._walk(
-                    node, _within(context, node, f"{item}. " if parent.tag == "ol" else "- ")
-                )
-                item += node.tag == "li"
+            if type(node) is Text:
+                self._line.add(node.data, context)
+            elif type(node) is Element and node not in self._unseen:
+                tag = node.tag
+                if node not in self._dropped:
+                    self._walk(node, _within(context, node, item) if tag in _SHOWN else context)
+                if item is not None and tag == "li":
+                    item += 1
 
 
-def _within(context: _Context, node: Element, marker: str) -> _Context:
-    tag = node.tag
+def _within(context: _Context, node: Element, item: int | None) -> _Context:
+    tag, marker = node.tag, "- " if item is None else f"{item}. "
     if tag in ("li", "blockquote") and len(context.nest) < _MAX_NESTING:
         return context._replace(nest=(*context.nest, (node, marker if tag == "li" else "> ")))
     if tag in _HEADINGS:

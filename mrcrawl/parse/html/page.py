@@ -43,7 +43,8 @@ def read_html(body: Body, draft: Draft) -> None:
     links.add_others(text, assets)
     draft.write_page(_visible(text), _visible(without_bare_counters(main_text, source)))
     if draft.options.markdown:
-        draft.markdown = _visible(markdown_of(layout, main.kept, links.base, links.charset))
+        markdown = markdown_of(layout, main.kept, lambda href: links.target(href)[0])
+        draft.markdown = _visible(markdown)
     head.finish(text, main_text)
     read_list(ListPage(root, links, main_text))
     add_pictures(source, main_text, links)

@@ -51,7 +51,7 @@ def layout_of(html: str) -> Layout:
 
 def words_of(layout: Layout) -> set[str]:
     words: set[str] = set()
-    names_of(layout, lambda name: words.update(name_words(name)) or b"")
+    names_of(layout, lambda name: words.update(map(str.lower, name_words(name))) or b"")
     return words
 
 

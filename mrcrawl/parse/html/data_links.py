@@ -47,8 +47,8 @@ def names_in(source: str) -> list[str]:
     """The data attributes that may hold a link somewhere in a page. No selector can tell that."""
     names: dict[str, bool] = {}
     for name, value in _WITH_ADDRESS.findall(source, source.find("<body") + 1):
-        if not names.get(name):
-            names[name] = is_address(value) and not _FOR_SCRIPTS.search(name)
+        if name not in names and is_address(value):
+            names[name] = not _FOR_SCRIPTS.search(name)
     found = (f"data-{name.lower()}" for name, wanted in names.items() if wanted)
     return list(dict.fromkeys([*_USUAL_NAMES, *found]))[:_MOST_NAMES]
 

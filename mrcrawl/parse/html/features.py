@@ -22,6 +22,8 @@ MAX_LINES: Final = 20_000
 STEMS: Final = 2**16
 _SAMPLE: Final = 120
 """How many characters of a line are looked at."""
+_MOST_REMEMBERED: Final = 30_000
+"""A task's pages come from hundreds of templates."""
 _WORD: Final = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 
 _OTHER, _SPACE, _COMMA, _STOP, _COLON, _TAB, _BAR, _DIGIT, _LOWER, _UPPER, _HAN = range(11)
@@ -97,15 +99,13 @@ Namer = Callable[[str], bytes]
 
 
 def name_words(name: str) -> list[str]:
-    """The class `sideBar top-10` has the words `side`, `bar` and `top`. A tag is `<div`."""
-    if name.startswith("<"):
-        return [name]
-    return list(dict.fromkeys(map(str.lower, _WORD.findall(name, 0, 80))))
+    """The class `sideBar top-10` has the words `side`, `Bar` and `top`. A tag is `<div`."""
+    return [name] if name[:1] == "<" else _WORD.findall(name, 0, 80)
 
 
 def names_of(layout: Layout, namer: Namer) -> list[bytes]:
     """The words of each part, and then of each mark."""
-    tags = _Tags(namer)
+    tags = Memo(lambda tag: namer(f"<{tag}"))
     names = []
     for first, end, node in layout.parts:
         name = tags[tag := node.tag]
@@ -123,12 +123,19 @@ def names_of(layout: Layout, namer: Namer) -> list[bytes]:
     return names
 
 
-class _Tags(dict[str, bytes]):
+class Memo(dict[str, bytes]):
+    """A namer's answers. It is quicker than `lru_cache`, and forgets everything when it is full."""
+
     def __init__(self, namer: Namer) -> None:
         self._namer = namer
 
-    def __missing__(self, tag: str) -> bytes:
-        return self.setdefault(tag, self._namer(f"<{tag}"))
+    def __missing__(self, name: str) -> bytes:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        numbers = self._namer(name)
+        if len(name) < 1000:
+            self[name] = numbers
+        return numbers
 
 
 def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
@@ -298,7 +305,8 @@ class _Tree:
         self.signatures = np.array(signatures)
         pairs = np.array(owners, np.intp).repeat([len(name) >> 1 for name in names]) << 16
         pairs = np.sort(pairs | np.frombuffer(b"".join(names), np.uint16))
-        pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # Ten wrappers say no more than one.
+        # Ten wrappers say no more than one.
+        pairs = np.concatenate([pairs[:1], pairs[1:][pairs[1:] > pairs[:-1]]])
         self.names, self.name_owners = pairs & 0xFFFF, pairs >> 16
 
         line_parents, rows = [0] * count, [(0, count, 0, 0)]

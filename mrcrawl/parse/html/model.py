@@ -1,7 +1,7 @@
 """The small neural network that tells a page's own lines from its furniture.
 
 Each line starts from its own features. In each round, every box sums up its lines, and every line
-then hears from the boxes around it and from its neighbours. scripts/fit-main-text.py fits the
+then hears from the boxes around it and from its neighbours. scripts/main_text/fit.py fits the
 weights, by differentiating `scores` itself.
 """
 
@@ -13,7 +13,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from mrcrawl.parse.html.features import STEMS, Floats, Numbers, Page, describe, name_words
+from mrcrawl.parse.html.features import STEMS, Floats, Memo, Numbers, Page, describe, name_words
 from mrcrawl.parse.html.layout import Layout
 
 ROUNDS: Final = 2
@@ -86,16 +86,15 @@ class Vocabulary:
 
     def __init__(self, words: Collection[str]) -> None:
         self._numbers = {word: number for number, word in enumerate(words, 1)}
-        self._of_word = lru_cache(maxsize=16384)(self._word_numbers)
-        # A task's pages come from hundreds of templates.
-        self.numbers = lru_cache(maxsize=32768)(self._name_numbers)
+        self._of_word = Memo(self._word_numbers).__getitem__
+        self.numbers = Memo(self._name_numbers).__getitem__
 
     def _name_numbers(self, name: str) -> bytes:
         return b"".join(map(self._of_word, name_words(name)))
 
     def _word_numbers(self, word: str) -> bytes:
         """An unknown word counts as the known ones at its ends: `leftnav` as `left` and `nav`."""
-        known = self._numbers
+        known, word = self._numbers, word.lower()
         if word in known or word[0] == "<":
             parts = [word]
         else:

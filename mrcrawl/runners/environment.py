@@ -44,6 +44,7 @@ _UNSENT_EXTRAS: Final = frozenset({"bench", "browser", "dev", "lint", "ocr", "te
 _FOR_COMPILERS: Final = frozenset({".c", ".cc", ".h", ".pxd", ".pxi", ".pyi", ".pyx", ".typed"})
 _UNUSED: Final = re.compile(
     r"[^/]+\.dist-info/(?!METADATA|entry_points)|pyarrow/(tests|include|src)/"
+    r"|numpy/((.+/)?tests|f2py|_core/(include|lib))/"
     r"|boto(3|core)/data/(?!(s3|signin|sso|sso-oidc|sts)/)[^/]+/"
 )
 """What mrcrawl's tasks do not need of its own libraries."""

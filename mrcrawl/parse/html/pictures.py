@@ -6,7 +6,6 @@ from typing import Final
 from turbohtml import Element
 
 from mrcrawl.parse.html.links import PageLinks
-from mrcrawl.parse.html.tree import tree_of
 from mrcrawl.urls.links import Link
 
 MOST_PICTURES: Final = 20
@@ -37,14 +36,14 @@ def add_pictures(source: str, main_text: str, links: PageLinks) -> None:
             draft.add(link._replace(attachment=True))
     is_notice = (draft.title or draft.headline) and not draft.listing
     if is_notice and _has_few_letters(main_text) and _IMG.search(source):
-        for target in _body(source, links):
+        for target in _body(links):
             draft.add(Link(target, attachment=True))
 
 
-def _body(source: str, links: PageLinks) -> list[str]:
+def _body(links: PageLinks) -> list[str]:
     """The large pictures below the headline, unless they are a gallery."""
     found: dict[str, bool] = {}
-    nodes = tree_of(source).select("h1, img")
+    nodes = links.layout.root.select("h1, img")
     headline = next((n for n, node in enumerate(nodes) if node.tag == "h1"), 0)
     for node in nodes[headline:]:
         get = node.attr

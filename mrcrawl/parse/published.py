@@ -8,7 +8,11 @@ from typing import Final, NamedTuple
 
 from mrcrawl.parse.dates import date_words, dates_in, plain
 
-_MAY_HAVE_DATE: Final = re.compile(r"[12][09]\d\d|[./-]\d\d[./-]\d\d|[a-z](?:-| ['’])\d\d|[年０٢۲]")
+_MAY_HAVE_DATE: Final = re.compile(
+    r"[\d年](?:(?<=[年０٢۲])|(?<=[12])[09]\d\d|(?<=[./-]\d)\d[./-]\d\d"
+    r"|(?:(?<=[a-z]-\d)|(?<=[a-z] ['’]\d))\d)"
+)
+"""It starts with a set of characters, which is found several times quicker than any branch."""
 _TERSE: Final = re.compile(
     r"((?:日期|时间|時間|date|published): ?)"
     r"(?:(20\d\d)(\d\d)(\d\d)|(1[0-2]\d|(?<=[期间間]:)[12]\d)[./-](\d\d)[./-](\d\d))(?![./-]?\d)"

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import accumulate, compress, islice
 from typing import Final
 
+from mrcrawl.parse.html.features import Page
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.model import fitted
 from mrcrawl.parse.html.plain_pages import plainly_kept
@@ -50,12 +51,20 @@ def _judged(layout: Layout, with_files: set[int]) -> list[bool]:
     kept = odds > _LEAST_ODDS
     if kept.any():
         kept |= page.is_headline
+    for line in (kept[:-1] < kept[1:]).nonzero()[0].tolist():
+        kept[line] = _heads_its_box(layout, page, line)
     edges = (kept[:-1] > kept[1:]).nonzero()[0].tolist()
     headings = (n for edge in edges for n in (edge, edge + 1) if _heads_files(layout.lines[n]))
     for line in islice(headings, _MOST_FILE_LISTS):
         if (end := _end_of_links(layout, line + 1)) > line + 1:
             kept[line:end] = True
     return [*kept.tolist(), *[True] * (len(layout.lines) - len(kept))]
+
+
+def _heads_its_box(layout: Layout, page: Page, line: int) -> bool:
+    """A heading stays with the entries under it."""
+    is_first = page.firsts[page.line_parents[line]] == line and not page.is_headline[line + 1]
+    return bool(is_first and layout.openers[line].closest("h2, h3, h4"))
 
 
 def _heads_files(line: str) -> bool:

@@ -127,7 +127,8 @@ def _key(page: NoticePage, columns: Columns) -> Key:
     role = role_of(rule, fields)
     carried = {name: fields[name] for name in rule.carries if name in fields}
     if role != Role.OPENS:
-        weak = {name for name, proof in page.values.evidence.items() if proof.get("weak")}
+        proofs = page.values.evidence.items()
+        weak = {name for name, proof in proofs if proof.get("weak") and not proof.get("new")}
         carried = {name: value for name, value in carried.items() if name not in weak}
     return Key(
         url=page.url,
@@ -140,6 +141,7 @@ def _key(page: NoticePage, columns: Columns) -> Key:
         changed_at=page.changed_at,
         pass_number=page.pass_number,
         gone=page.gone_at is not None,
+        credits=any(name in fields for name in rule.credits),
         carried=json.dumps(carried, ensure_ascii=False),
         duplicate_of=page.duplicate_of,
     )

@@ -39,6 +39,8 @@ class Key(NamedTuple):
     changed_at: Time
     pass_number: int
     gone: bool
+    credits: bool
+    """It names another site as its source."""
     carried: str
     """Its values in the fields that are carried, as a JSON object."""
     duplicate_of: str | None
@@ -123,7 +125,7 @@ def _originals(matter: list[Key]) -> dict[str, str]:
     """
     originals: dict[str, str] = {}
     firsts: list[Key] = []
-    for key in sorted(matter, key=lambda key: (key.gone, _order(key))):
+    for key in sorted(matter, key=lambda key: (key.gone, key.credits, _order(key))):
         like = [first for first in firsts if _repeats(key, first, matter)]
         if like:
             original = next((one for one in like if one.carried == key.carried), like[-1])

@@ -13,7 +13,7 @@ from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
 from mrcrawl.records import Gap, Learnt
 from mrcrawl.rules.learnt import LearntRule, LearntTable
 from mrcrawl.rules.searches import Query, keywords_of, last_page, read_place
-from mrcrawl.settings.fields import FieldRule
+from mrcrawl.settings.fields import FieldRule, Place
 from mrcrawl.settings.recipes import Recipe
 from mrcrawl.settings.rules import Pager, RuleSettings, SiteRule
 from mrcrawl.store.snapshot import TableReader
@@ -167,7 +167,7 @@ def _field_plan(name: str, rule: FieldRule) -> FieldPlan:
     places = [rule] * rule.says_where + list(rule.places)
     return FieldPlan(
         name=name,
-        places=tuple(PlacePlan._make(getattr(p, k) for k in PlacePlan._fields) for p in places),
+        places=tuple(map(_place_plan, places)),
         type=rule.type,
         choices=tuple(rule.choices.items()),
         not_after=rule.not_after,
@@ -176,7 +176,13 @@ def _field_plan(name: str, rule: FieldRule) -> FieldPlan:
         part=rule.part,
         currency=rule.currency,
         when=tuple(rule.when.items()),
+        only_if=rule.only_if,
     )
+
+
+def _place_plan(place: Place) -> PlacePlan:
+    keys = {key: getattr(place, key) for key in PlacePlan._fields}
+    return PlacePlan(**keys | {"when": tuple(place.when.items())})
 
 
 def _page(pager: Pager, url: str, groups: dict[str, str], number: int) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from mrcrawl.base import json_paths
 from mrcrawl.records import HTMLPage, Rank
 from mrcrawl.settings.values import Folded, Listed, Pattern, Patterns, Section
 
@@ -44,7 +45,13 @@ def _xpath(path: str) -> str:
     return bare
 
 
+def _json_path(path: str) -> str:
+    json_paths.steps_of(path)
+    return path
+
+
 Css = Annotated[str, AfterValidator(_css)]
+JsonPath = Annotated[str, AfterValidator(_json_path)]
 Texts = Annotated[tuple[str, ...], Listed]
 Condition = dict[str, Texts]
 """The values, by field, of which a page must have one."""
@@ -56,12 +63,14 @@ class Place(Section):
     css: Css | None = None
     attribute: str | None = None
     xpath: Annotated[str, AfterValidator(_xpath)] | None = None
-    path: Texts = Field(default=(), alias="json")
+    path: Annotated[tuple[JsonPath, ...], Listed] = Field(default=(), alias="json")
     label: Texts = ()
     regex: Pattern | None = None
     """Narrows what the others find; alone, it searches the text."""
     under: Texts = ()
     """The headings of the sections in which the labels count."""
+    like: Patterns = ()
+    """Labels, as patterns."""
     phrase: Patterns = ()
     """Sentences whose first group holds the value."""
     alone: bool = False
@@ -73,11 +82,12 @@ class Place(Section):
     """What the field is if anything is found here."""
     weak: bool = False
     """A value from here gives way to an attachment's."""
+    when: Condition = Field(default_factory=dict)
 
     @property
     def says_where(self) -> bool:
-        ways = (self.css, self.xpath, self.path, self.regex, self.phrase, self.within != "text")
-        return any(ways) or any(map(str.strip, self.label))
+        ways = (self.css, self.xpath, self.path, self.regex, self.like, self.phrase)
+        return any(ways) or self.within != "text" or any(map(str.strip, self.label))
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -107,7 +117,8 @@ class FieldRule(Place):
     """Names a part, whose amounts are added up if the whole has none."""
     currency: str | None = None
     """The column for the currency of an amount."""
-    when: Condition = Field(default_factory=dict)
+    only_if: Patterns = ()
+    """Words of which the title or text must hold one."""
     expires: bool = False
     """The page is current until this time."""
 
@@ -160,6 +171,8 @@ class NoticeRule(Section):
     amends: Condition = Field(default_factory=dict)
     closes: Condition = Field(default_factory=dict)
     withdraws: Condition = Field(default_factory=dict)
+    credits: Texts = ()
+    """The fields in which a repost names its source. A notice with none of them is preferred."""
     carries: Texts = ()
     """The fields that a later notice hands to the one that it amends or closes."""
     search: Texts = ()
@@ -169,5 +182,5 @@ class NoticeRule(Section):
     def names(self) -> set[str]:
         """The columns that it refers to."""
         conditions = (self.opens, self.amends, self.closes, self.withdraws)
-        groups = (*self.needs, self.same, self.carries, self.search, *conditions)
+        groups = (*self.needs, self.same, self.credits, self.carries, self.search, *conditions)
         return {name for group in groups for name in group}

@@ -91,7 +91,8 @@ class Remembered(BaseModel):
 def _check_names(remembered: Remembered) -> None:
     """Refuse a condition that names no field, which would never hold."""
     settings = remembered.settings()
-    named = settings.notices.names.union(*(rule.when for rule in settings.typed_fields.values()))
+    places = (place for rule in settings.typed_fields.values() for place in (rule, *rule.places))
+    named = settings.notices.names.union(*(place.when for place in places))
     unknown = named - {*settings.field_names, *HTMLPage._fields, "files"}
     if unknown and not settings.hooks:
         raise UsageError(f"[notices] or a `when` names the field {min(unknown)}; there is none.")

@@ -42,7 +42,10 @@ _AMOUNT: Final = re.compile(
 )
 _UNIT: Final = re.compile(rf"(?<![a-z])(?P<scale>{_SCALE})|(?<![a-z])(?P<currency>{_CURRENCY})")
 _TABLE_UNIT: Final = re.compile(r"单位: ?((?:人民币)?[万千亿]?元)")
-_RATE: Final = re.compile(rf"\)? ?(?:%|(?:/|每|per |pro |par |je )(?!\d|.?{words('term')}))")
+_RATE: Final = re.compile(
+    rf"\)? ?(?:%|{words('beyond')}|(?:/|每|per |pro |par |je )(?!\d|.?{words('term')}))"
+)
+"""What follows a rate or a threshold."""
 _RANGE: Final = re.compile(rf" ?(?:[-~—]|{words('to')}|and|und|et) ?")
 _ENDS: Final = re.compile(rf" ?(?:$|[\t\n;。(\"]|[,.](?!\d)|{words('qualifier')})")
 _NUMBER: Final = re.compile(rf"(?<![a-z\d.,])(?P<sign>-(?=\d))?({_FIGURE})(?: ?({_SCALE}))?")

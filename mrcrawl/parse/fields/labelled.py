@@ -27,12 +27,10 @@ READERS: Final[dict[str | None, Callable[[Text, int, int, str], Reading | None]]
 FIGURES: Final = ("money", "number", "datetime")
 """The types whose values are looked for in a stretch, and which corrections replace."""
 
-_MOST_OCCURRENCES: Final = 40
+MOST_OCCURRENCES: Final = 40
 _LEAD: Final = 80
-_FILLER: Final = (
-    rf"(?:[^\w。]|\([^()]{{0,30}}\)|{words('filler')}|{words('clock')}|{words('qualifier')}"
-)
-_ONLY_FILLER: Final = re.compile(rf"(?:{NUMBERING})?{_FILLER}|{words('old')}|{words('new')})*+")
+_FILLER: Final = "|".join(map(words, ("old", "new", "filler", "clock", "qualifier")))
+_ONLY_FILLER: Final = re.compile(rf"(?:{NUMBERING})?(?:\([^()]{{0,30}}\)|[^\w。]|{_FILLER})*+")
 _THEN_NEW: Final = re.compile(
     rf"(?:[\W_]|\([^()]{{0,30}}\)|{words('auxiliary')}|{words('clock')}|[前止整]){{0,16}}?{words('new')}"
 )
@@ -40,6 +38,9 @@ _NEW: Final = re.compile(words("new"))
 _AGE: Final = re.compile(
     rf"(?:(?P<new>{words('new')})|{words('old')})(?:(?<![a-z])|(?= ?\w{{0,8}} ?:| ?$))"
 )
+_LAPSED: Final = re.compile(words("lapsed"))
+_START: Final = re.compile(words("start"))
+_DATES: Final = re.compile(r"20\d\d\D")
 _TOTAL: Final = re.compile(rf"\W*{words('total')}")
 
 
@@ -64,18 +65,32 @@ class FieldText:
     def by_labels(self, place: PlacePlan) -> Iterator[Found]:
         labels, count = self._labels, 0
         occurrences = labels.under(place.under, place.label) if place.under else None
-        for label in occurrences or labels.anywhere(place.label):
+        for label in occurrences or labels.anywhere(place.label, self._like(place)):
             if self._is_own(label, place):
                 yield from self._values(label, place)
-                if (count := count + 1) == _MOST_OCCURRENCES:
+                if (count := count + 1) == MOST_OCCURRENCES:
                     return
 
     def holds(self, patterns: tuple[str, ...], low: str) -> Any:
         return self._source.match(folded_pattern(*patterns), low) if patterns and low else None
 
+    def _like(self, place: PlacePlan) -> Iterator[Span]:
+        """The labels that a pattern finds, but for those whose own words make them another's."""
+        low = self._text.low
+        for pattern in filter(self._text.may_hold, place.like):
+            at = 0
+            for _ in range(MOST_OCCURRENCES):
+                if not (match := self.holds((pattern,), low[at:])):
+                    break
+                if not self.holds(self._plan.not_after, match[0]):
+                    yield Span(at + match.start(), at + match.end())
+                at += match.end() + 1
+
     def _is_own(self, label: Occurrence, place: PlacePlan) -> bool:
+        if label.sign == "of" and self._plan.type not in FIGURES:
+            return False
         if label.sign == "bare" and self._plan.type not in FIGURES:
-            is_apart = self._text.low.startswith((" ", "#"), label.end) or "#" in label.unit
+            is_apart = bool(re.search("[ #°]", self._text.low[label.end - 1 : label.end + 1]))
             is_plain = self._plan.type == "code" or (label.alone and self._text.is_chinese)
             if not (is_apart and is_plain):
                 return False
@@ -126,7 +141,10 @@ class FieldText:
             return
         if not self._leads_to_value(label, lead):
             return
-        age = self._age(label, lead) if self.has_changes else None
+        if _START.search(lead) and len(_DATES.findall(text.low, reading.start, reading.end)) < 2:
+            return
+        age = "old" if _LAPSED.search(label.before) else None
+        age = self._age(label, lead) if self.has_changes else age
         if self.has_changes and (change := _THEN_NEW.match(text.low, reading.end)):
             new = self._read(text, change.end(), change.end() + _LEAD + 60, label.unit)
             gap = text.low[change.end() : new.start] if new else ""

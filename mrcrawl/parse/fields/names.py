@@ -20,7 +20,7 @@ _NEXT_LABEL: Final = re.compile(
     r"| \| |\", ?\""
 )
 _NOTHING: Final = re.compile(rf"[\W_x]*(?:$|{words('nothing')}\W*$|{words('elsewhere')})")
-_OWN_NAME: Final = re.compile(rf"[\s\"【\[]*(?:(?:{NUMBERING} ?)?{words('name')}\s?[:\t]\s*)?")
+_OWN_NAME: Final = re.compile(rf"[\s\"【\[]*(?:(?:{NUMBERING} ?)?{words('name')}\s?[:\t]\s*|name )?")
 _NEW_LINE: Final = re.compile(rf"{NUMBERING}|[^:]{{1,20}}:|[^\t]*\t")
 _BODY: Final = re.compile(rf".*{words('body')}(?:\([^()]{{1,20}}\))?")
 _AFTER_NAME: Final = re.compile(
@@ -30,8 +30,11 @@ _AFTER_LATIN_NAME: Final = re.compile(
     rf"[;\"\t]| ?\((?={words('aside')}|[\"'])|,(?=[^,]*\d)|,? {words('aside')}"
     r"|(?<=[a-z]{4})\. |,? \S*@| https?:| - (?=.*\d)"
 )
+_EMAIL: Final = re.compile(r"(?<![\w.-])([\w.-]+)@([\w.-]+)")
+_LATIN_BODY: Final = re.compile(words("body"))
+_PERSON: Final = re.compile(words("person"))
 _PROSE: Final = re.compile(words("prose"))
-_BRACKETS: Final = r" ?[(\[〔【](?![^()]*[包段次])[^\s:()\[\]〔〕【】]{1,12}[)\]〕】]"
+_BRACKETS: Final = r" ?[(\[〔【](?![^\s)\]〕】]{0,12}[包段次])[^\s:()\[\]〔〕【】]{1,12}[)\]〕】]"
 _CODE: Final = re.compile(
     rf"(?:[{HAN}]{{1,14}}(?=-|[ \n]?[a-z\d(\[〔【])|(?=[a-z\d(\[〔【]))"
     rf"(?: ?(?<![a-z\d] )[a-z\d]+|\s?[-—_/]+\s?(?=[a-z\d(\[{HAN}])|[.#+&](?=[a-z\d])|{_BRACKETS}"
@@ -43,7 +46,7 @@ _LATIN_CODE: Final = re.compile(
     r"| (?=[A-Z]{1,6}(?![^\W\d_]|:| [A-Z]{2,} )|[A-Z]{0,4}\d(?!\d?[.)] )))*"
 )
 _BEFORE_CODE: Final = re.compile(
-    r"[\s\"#:]*(?:(?:no|nr|n°|nº)\b\.?:? ?|n° ?)?(?:[\[【](?=[^\]】]{8}))?"
+    r"[\s\"#:]*(?:(?:no\b|nr\b|n[°º])\.? ?:? ?)?(?:[\[【](?=[^\]】]{8}))?"
 )
 _SHARD: Final = re.compile(r"\n(?!20\d\d-\d\d?-\d\d?\b)(?:[a-z\d-]{3,}|-[a-z\d]+)(?=\n|$)")
 _NOT_SPACE: Final = re.compile(rf"(?<=[{HAN}])\s(?=[{HAN}\d(（])|(?<=[\d)）])\s(?=[{HAN}])")
@@ -72,7 +75,8 @@ def read_code(text: Text, start: int, end: int, unit: str = "") -> Reading | Non
     code = text.shown[start:stop]
     code = ("" if text.is_chinese else " ").join(code.split()).strip("-/_—")
     is_date = parse_date(code) and re.fullmatch(r"\d{1,4}([-/.年])\d\d?[-/.月]\d{1,4}日?", code)
-    if is_date or is_nothing(text.low[start:stop]) or not re.search(r"\d", code):
+    is_masked = text.low.startswith(("*", "…"), stop)
+    if is_date or is_masked or is_nothing(text.low[start:stop]) or not re.search(r"\d", code):
         return None
     is_small = code.isdecimal() and len(code) < 4
     return Reading(code, start, stop) if 3 <= len(code) <= 64 and not is_small else None
@@ -91,7 +95,18 @@ def read_name(text: Text, start: int, end: int, unit: str = "") -> Reading | Non
     is_name = 2 <= len(name) <= 140 and not name.islower() and re.search(r"[^\W\d_]{2}", name)
     if not is_name or is_nothing(low) or _PROSE.search(low) or re.search(r":|@|www\.", low):
         return None
-    return Reading(name, start, stop)
+    return None if _is_person(text, low, stop) else Reading(name, start, stop)
+
+
+def _is_person(text: Text, name: str, end: int) -> bool:
+    """It starts like a person's name, or is the first part of an e-mail address near it."""
+    parts = re.findall(r"[^\W\d_]{3,}", name)
+    address = _EMAIL.search(text.low, end, end + 200)
+    if len(name.split()) not in (2, 3) or _LATIN_BODY.search(name):
+        return False
+    if _PERSON.match(name) or not address:
+        return bool(_PERSON.match(name))
+    return any(p in address[1] for p in parts) and not any(p in address[2] for p in parts)
 
 
 def _chinese_name(text: Text, start: int, stop: int, end: int) -> Reading | None:
@@ -114,12 +129,18 @@ def _chinese_name(text: Text, start: int, stop: int, end: int) -> Reading | None
             stop = after.start()
             break
     whole = "".join(low[start:stop].split())
-    if not (body := _BODY.match(whole)) or is_nothing(whole) or _PROSE.search(body[0]):
+    body = _BODY.match(whole)
+    if body and body[0].count("(") > body[0].count(")"):
+        body = _BODY.match(whole[: whole.rindex("(")]) and re.match(r".*\)|.*(?=\()", whole)
+    if not body or is_nothing(whole) or _PROSE.search(body[0]):
         return None
     # What follows may be a contact's name. More than that makes it a sentence.
     if not 4 <= len(body[0]) <= 60 or len(whole) - len(body[0]) > 4 or ":" in body[0]:
         return None
-    return Reading("".join(text.shown[start:stop].split())[: len(body[0])], start, stop)
+    rest = whole[len(body[0]) :]
+    is_more = re.fullmatch(f"[{HAN}]+", rest) and not _PERSON.search(rest)
+    length = len(whole if is_more else body[0])
+    return Reading("".join(text.shown[start:stop].split())[:length], start, stop)
 
 
 def read_text(text: Text, start: int, end: int, unit: str = "") -> Reading | None:

@@ -18,14 +18,17 @@ _NO_LETTER: Final = re.compile(r"[\s.-]+")
 _TAIL: Final = re.compile(
     rf"(?P<notes>(?:\s?\([^()]{{0,40}}\)| ?[、/及和与暨][{HAN}]{{1,8}}?|[*\"'\]】>.]"
     rf"|[ ,]*{words('qualifier')})*?)"
-    r"(?:\s?(?P<colon>:)|(?P<cell>\t)|(?P<line>\n|$)| (?P<dash>[-—] )"
+    r"(?:\s?(?P<colon>:|】(?![\s:]))|(?P<cell>\t)|(?P<line>\n|$)| (?P<dash>[-—] )"
     rf"| ?(?P<verb>(?:{words('auxiliary')} ?)*(?:(?P<new>{words('new')})|{words('verb')}))(?: ?:)?"
-    r"|(?P<bare>)(?! ?[(、/及和与暨*\"'\]】>.]))"
+    rf"| (?P<of>(?:{words('auxiliary')} )*{words('of')})"
+    rf"|(?P<bare>)(?! ?[(、/及和与暨*\"'\]】>.]|(?!人民币|不[超高])[{HAN}]))"
 )
 _QUALIFIED: Final = re.compile(rf"[ ,]*{words('qualifier')}")
 _NO_WORDS: Final = re.compile(rf"(?:[\W\d_]|{NUMBERING}|{words('article')})*")
 _NUMBERED: Final = re.compile(NUMBERING)
 _HEADING_REST: Final = re.compile(rf"(?:[、及和与][{HAN}、]{{1,16}}|\([^()]*\)|[ :。*\]】])*")
+_FILLER: Final = re.compile(words("filler"))
+_RUNS_ON: Final = re.compile(f"{words('name')}:")
 _NEW: Final = re.compile(words("new"))
 
 
@@ -35,7 +38,7 @@ class Occurrence(NamedTuple):
     start: int
     end: int
     sign: str
-    """`colon`, `cell`, `line`, `dash`, `verb` or `bare`."""
+    """`colon`, `cell`, `line`, `dash`, `verb`, `of` or `bare`."""
     unit: str
     """What it says in brackets."""
     before: str
@@ -55,7 +58,7 @@ def _each(labels: Iterable[str]) -> Iterator[str]:
 
 
 class Scanner:
-    """Finds any of many labels in one pass. Of two that start together, the longer counts."""
+    """Finds any of many labels in one pass. One that lies inside another does not count."""
 
     def __init__(self, labels: Iterable[str]) -> None:
         every = set(_each(labels))
@@ -68,14 +71,22 @@ class Scanner:
     def spans(self, text: Text, start: int = 0, end: int | None = None) -> dict[str, list[Span]]:
         found, stretch = defaultdict(list), text.low[start:end]
         if self._chinese and text.is_chinese:
-            for match in self._chinese.finditer(stretch):
+            for match in _overlapping(self._chinese, stretch):
                 span = Span(start + match.start(), start + match.end())
                 found[_NO_LETTER.sub("", match[0])].append(span)
         if self._others and (not text.is_chinese or re.search("[a-z]{4}", stretch)):
-            for match in self._others.finditer(f" {stretch}"):
+            for match in _overlapping(self._others, f" {stretch}"):
                 span = Span(start + match.start(1) - 1, start + match.end() - 1)
                 found[_NO_LETTER.sub("", match[1])].append(span)
         return found
+
+
+def _overlapping(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    at = end = 0
+    while match := pattern.search(text, at):
+        if match.end() > end:
+            yield match
+        at, end = match.start() + 1, max(end, match.end())
 
 
 def _tree(labels: Iterable[str], between: str) -> str:
@@ -120,8 +131,8 @@ class Labels:
         self._spans = scanner.spans(text)
         self._headings: list[Span] | None = None
 
-    def anywhere(self, labels: tuple[str, ...]) -> Iterator[Occurrence]:
-        for span in _of(self._spans, keys_of(labels)):
+    def anywhere(self, labels: tuple[str, ...], more: Iterable[Span]) -> Iterator[Occurrence]:
+        for span in sorted({*_of(self._spans, keys_of(labels)), *more}):
             if occurrence := self._occurrence(span):
                 yield occurrence
 
@@ -138,7 +149,8 @@ class Labels:
             last = beside[-1] if is_row else heading
             spans = scanner_of(labels).spans(text, heading.end, self._section_end(heading, last))
             found = filter(None, map(self._occurrence, _of(spans, keys_of(labels))))
-            yield from [one for one in found if one.alone and one.sign != "bare"][column:][:1]
+            own = [one for one in found if one.sign != "bare" and (one.alone or one.start == heading.end)]
+            yield from own[column:][:1]
 
     def heading_above(self, at: int) -> str:
         """The nearest line above that may head a section."""
@@ -152,6 +164,7 @@ class Labels:
 
     def is_label(self, span: Span) -> bool:
         low = self.text[span].strip(" *")
+        low = low[number.end() :].lstrip() if (number := _NUMBERED.match(low)) else low
         bare = _NO_LETTER.sub("", re.sub(r"\(.*|:.*", "", low))
         return bare in self._keys or bool(LABEL_LIKE.fullmatch(low))
 
@@ -173,7 +186,8 @@ class Labels:
             return None if is_heading or self._is_other_label(right[0]) else right[0].start
         if below is None or (len(cells) > 1 and "\t" in text[below]):
             return None
-        return None if self._is_other_label(text.cells(below)[0]) else below.start
+        is_other = self._is_other_label(text.cells(below)[0]) and not _FILLER.fullmatch(text[below])
+        return None if is_other else below.start
 
     def rows_below(self, label: Occurrence) -> Iterator[tuple[Span, Span | None]]:
         """Each row under a row of headings, with its cell in the label's column if that is sure."""
@@ -213,19 +227,13 @@ class Labels:
             if not (longer := _TAIL.match(low, more.end(), more.end() + 160)):
                 break
             tail = longer
-        signs = ("colon", "cell", "line", "dash", "verb", "bare")
+        signs = ("colon", "cell", "line", "dash", "verb", "of", "bare")
         sign = next(name for name in signs if tail[name] is not None)
-        if (
-            sign == "bare"
-            and CHINESE.match(low, tail.end())
-            and not low.startswith("人民币", tail.end())
-        ):
-            return None
         before = re.split(
             r"[\t\n,;。:|]|(?<=[a-z]{3})\. ", low[max(span.start - 60, 0) : span.start]
         )[-1]
         is_apart = before.endswith(" ") and bool(CHINESE.match(low, span.start))
-        alone = is_apart or before.endswith("(") or bool(_NO_WORDS.fullmatch(before))
+        alone = is_apart or before.endswith(("(", " / ")) or bool(_NO_WORDS.fullmatch(before))
         alone = alone or bool(re.search(rf"(?<![a-z\d]){NUMBERING} ?$|\d\S* $", before))
         before = before.rpartition(" ")[2] if is_apart and len(before) > 20 else before
         unit = low[span.end : tail.end()]
@@ -236,7 +244,10 @@ class Labels:
         rest = _HEADING_REST.match(low, span.end)
         assert rest
         ends = low[rest.end() : rest.end() + 1] in "\t\n"
-        if not ends and (not rest[0] or ":" not in low[rest.end() : rest.end() + 12]):
+        if not ends and not rest[0]:
+            # In a text that has lost its line breaks, the first label follows at once.
+            return bool(_RUNS_ON.match(low, span.end)) and low[span.start - 1 : span.start] in ".、"
+        if not ends and ":" not in low[rest.end() : rest.end() + 12]:
             return False
         occurrence = self._occurrence(Span(span.start, rest.end()) if ends else span)
         return occurrence is None or occurrence.alone

@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any, Final
 
+from mrcrawl.base.json_paths import unwrapped
+
 _PADDING: Final = re.compile(
     r"(?:\s|/\*.*?\*/|\)\]\}',?|(?:for\s*\(;;\)|while\s*\(1\));)*+"
     r"(?:(?:typeof [^(]{1,200}&&\s*)?[\w$.]+\s*\(\s*)?(?=[\[{])"
@@ -67,12 +69,4 @@ def at(value: Any, path: str) -> Any:
         elif value is not None:
             names = ", ".join(value)[:100] if isinstance(value, dict) else ""
             raise NoSuchPathError(f"the answer has no {path}" + (names and f", only {names}"))
-    return value
-
-
-def unwrapped(value: Any) -> Any:
-    """Some sites send JSON inside a JSON string."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
     return value

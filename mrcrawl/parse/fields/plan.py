@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+Condition = tuple[tuple[str, tuple[str, ...]], ...]
+
 
 class PlacePlan(NamedTuple):
     css: str | None = None
@@ -11,12 +13,18 @@ class PlacePlan(NamedTuple):
     label: tuple[str, ...] = ()
     regex: str | None = None
     under: tuple[str, ...] = ()
+    like: tuple[str, ...] = ()
     phrase: tuple[str, ...] = ()
     alone: bool = False
     within: str = "text"
     format: str | None = None
     value: str | None = None
     weak: bool = False
+    when: Condition = ()
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.label or self.like)
 
 
 class FieldPlan(NamedTuple):
@@ -29,4 +37,5 @@ class FieldPlan(NamedTuple):
     until: tuple[str, ...] = ()
     part: tuple[str, ...] = ()
     currency: str | None = None
-    when: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    when: Condition = ()
+    only_if: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
+from mrcrawl.parse.document import Document
 from mrcrawl.parse.draft import one_line
 from mrcrawl.parse.fields.labels import value_by_label
 from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
@@ -26,10 +27,10 @@ def read_fields(
         from mrcrawl.parse.fields.typed import TypedReader
 
         reader = TypedReader(source, typed)
-        for plan in sorted(typed, key=lambda plan: bool(plan.when)):
-            if is_barred(plan.when, fields) or not (best := reader.best(plan)):
+        for plan in sorted(typed, key=_has_conditions):
+            if is_barred(plan.when, fields) or not (best := reader.best(plan, fields)):
                 continue
-            if plan.name == "title" and _title_stays(source.document.title, best.value, best.weak):
+            if plan.name == "title" and _title_stays(source.document, best.value, best.weak):
                 continue
             fields[plan.name], evidence[plan.name] = best.value, best.evidence
             if plan.currency and best.currency:
@@ -37,9 +38,17 @@ def read_fields(
     return fields, evidence or None
 
 
-def _title_stays(headline: str, name: Any, weak: bool) -> bool:
-    """A headline stays if it says most of what the field does. It often says more."""
-    own, key = letters(headline), letters(str(name))
+def _has_conditions(plan: FieldPlan) -> bool:
+    return bool(plan.when) or any(place.when for place in plan.places)
+
+
+def _title_stays(document: Document, name: Any, weak: bool) -> bool:
+    """A headline stays if it says most of what the field does. It often says more.
+
+    A weak value replaces only a short title that the page does not show, which is the site's.
+    """
+    own, key = letters(document.title), letters(str(name))
+    weak = weak and (len(own.encode()) > 30 or document.title in document.text)
     pairs = [key[at : at + 2] if not key.isascii() else key[at : at + 4] for at in range(len(key))]
     return bool(own) and (weak or 2 * sum(pair in own for pair in pairs) >= len(pairs))
 

@@ -1,6 +1,5 @@
 """A body in the forms in which site rules look at it: as text, as a tree, or as JSON."""
 
-import json
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Final
@@ -9,8 +8,10 @@ from lxml import etree
 from turbohtml import Node
 from w3lib.encoding import html_to_unicode
 
+from mrcrawl.base.json_paths import steps_of, values_at
 from mrcrawl.base.patterns import SlowPatternError, compiled
 from mrcrawl.parse.document import Body, Document
+from mrcrawl.parse.fields.paths import read_json
 from mrcrawl.parse.fields.plan import PlacePlan
 from mrcrawl.parse.html.tree import tree_of
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from regex import Match
 
 _MOST_XML_BYTES: Final = 20 * 2**20
-_DEEPEST: Final = 8
 
 
 class Source:
@@ -48,10 +48,7 @@ class Source:
             found = self.xml.xpath(place.xpath)
             yield from found if isinstance(found, list) else [found]
         for path in place.path if format == "json" else ():
-            keys = [key for key in path.removeprefix("$").split(".") if key]
-            deep = path.removeprefix("$").startswith("..")
-            for start in _inside(self.json, _DEEPEST) if deep else [self.json]:
-                yield from _along(start, keys)
+            yield from values_at(self.json, steps_of(path))
 
     @property
     def parse_error(self) -> str | None:
@@ -83,8 +80,8 @@ class Source:
     @cached_property
     def json(self) -> Any:
         try:
-            return json.loads(self.source, strict=False)
-        except (ValueError, RecursionError):
+            return read_json(self.source)
+        except ValueError:
             return None
 
 
@@ -95,30 +92,3 @@ def text_of(selected: Any) -> str:
     if isinstance(selected, list):
         return ", ".join(text_of(item) for item in selected if not isinstance(item, list))
     return "" if selected is None or isinstance(selected, dict) else str(selected)
-
-
-def _along(value: Any, keys: list[str]) -> Iterator[Any]:
-    """A key is an index, a name, or `*` for every element."""
-    if not keys:
-        yield value
-        return
-    key, *rest = keys
-    if isinstance(value, dict):
-        parts = list(value.values()) if key == "*" else [value[key]] if key in value else []
-    elif isinstance(value, list) and key.removeprefix("-").isdecimal():
-        parts = value[int(key) :][:1]
-    else:
-        parts = value if isinstance(value, list) and key == "*" else []
-    for part in parts:
-        yield from _along(part, rest)
-
-
-def _inside(value: Any, depth: int) -> Iterator[Any]:
-    """A value, and those in it. A list of several holds several records, and is not entered."""
-    yield value
-    parts = value.values() if isinstance(value, dict) else ()
-    if isinstance(value, list) and len(value) == 1:
-        parts = value  # type: ignore[assignment]
-    for part in parts if depth else ():
-        if isinstance(part, dict | list):
-            yield from _inside(part, depth - 1)

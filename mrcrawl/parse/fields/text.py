@@ -23,7 +23,7 @@ _FORMS: Final = {
     **dict(zip("éèêëàâôîïûùç’‘“”﹕∶︰￥￡－–‑", "eeeeaaoiiuuc''\"\":::¥£---", strict=True)),
 }
 _OTHER_FORM: Final = re.compile(f"[{''.join(_FORMS)}]")
-_UNSEEN: Final = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]|\\*\\*|__+")
+_UNSEEN: Final = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]|(?<!\\*)\\*\\*(?!\\*)|__+")
 _WIDE_SPACES: Final = "\u00a0\u2002\u2003\u2009\u202f\u3000"
 _GAP: Final = re.compile(r" (?: +|(?=[\t\n]))|\n[ \n]+|\t +")
 _NUMERAL: Final = "[〇○零一二三四五六七八九十]"
@@ -71,6 +71,10 @@ class Text:
     def is_mixed(self) -> bool:
         """It has Chinese, and as much in Latin letters."""
         return self.is_chinese and len(self.low.encode()) < 1.5 * len(self.low)
+
+    def may_hold(self, pattern: str) -> bool:
+        """False for a pattern in another script."""
+        return self.is_mixed or bool(CHINESE.search(pattern)) == self.is_chinese
 
     def says(self, pattern: re.Pattern[str]) -> bool:
         """Whether a pattern is anywhere in it, which is looked up only once."""
@@ -146,7 +150,7 @@ def words(key: str) -> str:
     parts = []
     for language, lists in word_tables()["languages"].items():
         if found := "|".join(filter(None, map(str.strip, lists.get(key, "").split("\n")))):
-            bounded = rf"(?<![a-z])(?:{found})(?![a-z])"
+            bounded = rf"(?!(?<=[a-z])[a-z])(?:{found})(?![a-z])"
             parts.append(found if language == "zh" else bounded)
     return f"(?:{'|'.join(parts)})"
 

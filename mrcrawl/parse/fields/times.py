@@ -5,7 +5,7 @@ from datetime import date
 from typing import Final
 
 from mrcrawl.parse.dates import dates_in
-from mrcrawl.parse.fields.text import Reading, Text, words
+from mrcrawl.parse.fields.text import NUMBERING, Reading, Text, words
 
 _CLOCK: Final = (
     r"(?:(?P<half>[上下中]午|晚上?|早上|凌晨)\s?:?\s?)?(?<![\d.:/])(?:(?P<hour>[0-2]?\d)(?:"
@@ -27,12 +27,16 @@ _BEFORE: Final = re.compile(
 )
 _ZONE: Final = re.compile(r" ?\(?(?:(?:utc|gmt) ?([+-]) ?(\d\d?)(?:[:.](\d\d))?|utc\b)")
 _RANGE: Final = re.compile(
-    rf"(?:\s|\([^()]{{0,20}}\))*(?:[-~—]+|起?{words('to')}:?)\s?(?:{words('clock')}[\s,]*)*"
+    rf"(?:\s|\([^()]{{0,20}}\))*(?:[-~—]+|起?{words('to')}:?|{NUMBERING} ?{words('to')}:)"
+    rf"\s?(?:{words('clock')}[\s,]*)*"
 )
 _REST_OF_YEAR: Final = re.compile(r"(\d\d?)月(\d\d?)日")
+_SOON_DAYS: Final = 60
 _OPENS: Final = re.compile(r"\s?(?:起|开始|之?后)")
 _NUMERIC: Final = re.compile(r"(?<![\d/.-])(\d\d?)([/-])(\d\d?)\2((?:20)?\d\d)(?![\d/])")
 _NAMED: Final = re.compile(r"(?<![\d-])(\d\d?)([-/])([a-z]{3})\2((?:20)?\d\d)(?!\d)")
+_REPUBLIC: Final = re.compile(r"(?<![\d/.-])(1[0-3]\d) ?[/.年](\d\d?)[/.月](\d\d?)(?!\d)日?")
+"""Taiwan counts its years from 1911."""
 _DAY_FIRST: Final = re.compile(r"[£€]|\b(?:gbp|eur|bst|cest|cet|aest|ist|vat|dd/mm)\b")
 _MONTH_FIRST: Final = re.compile(
     r"\b(?:[ecmp][sd]t|[ap]\.?m\.? [ecmp]t|(?:eastern|central|pacific) time|mm/dd|naics)\b"
@@ -63,6 +67,10 @@ def _moment(text: Text, start: int, end: int) -> Reading | None:
     days = [Reading(one.day, one.start, one.end) for one in dates_in(stretch, text.language)][:1]
     if numeric := _NUMERIC.search(stretch):
         days.insert(0, Reading(_numeric_day(text, numeric), *numeric.span()))
+    if text.is_chinese and (roc := _REPUBLIC.search(stretch)):
+        days.append(Reading(_day(int(roc[1]) + 1911, int(roc[2]), int(roc[3])), *roc.span()))
+    if rest := _REST_OF_YEAR.search(stretch):
+        days.append(Reading(_next_day(text, int(rest[1]), int(rest[2])), *rest.span()))
     if named := _NAMED.search(stretch):
         spelt = dates_in(f"{named[1]} {named[3]} 20{named[4][-2:]}")
         days += [Reading(one.day, *named.span()) for one in spelt]
@@ -115,6 +123,16 @@ def _numeric_day(text: Text, match: re.Match[str]) -> str | None:
     if day_first is None:
         return None
     return _day(year, other, one) if day_first else _day(year, one, other)
+
+
+def _next_day(text: Text, month: int, day: int) -> str | None:
+    """A day without its year is the next such day, if that is soon after the text's first date."""
+    if (first := next((one.day for one in dates_in(text.low) if one.day), None)) is None:
+        return None
+    for found in filter(None, (_day(int(first[:4]) + more, month, day) for more in (0, 1))):
+        if 0 <= (date.fromisoformat(found) - date.fromisoformat(first)).days <= _SOON_DAYS:
+            return found
+    return None
 
 
 def _is_day_first(text: Text) -> bool | None:

@@ -1,7 +1,7 @@
 """Choosing the best valid value of a typed field, among all the places that its rule names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Final, NamedTuple
@@ -10,12 +10,13 @@ from lxml import etree
 
 from mrcrawl.parse.draft import one_line
 from mrcrawl.parse.fields.amounts import as_json, currency_of
-from mrcrawl.parse.fields.labelled import FIGURES, READERS, FieldText, Found, whole_of
+from mrcrawl.parse.fields.labelled import FIGURES, MOST_OCCURRENCES, READERS, FieldText, Found, whole_of
 from mrcrawl.parse.fields.names import MOST_PASSAGE_CHARACTERS, is_nothing
 from mrcrawl.parse.fields.occurrences import Labels
 from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
 from mrcrawl.parse.fields.source import Source, text_of
-from mrcrawl.parse.fields.text import CHINESE, Span, Text, fold, folded_pattern, words
+from mrcrawl.parse.fields.stored import is_barred
+from mrcrawl.parse.fields.text import Span, Text, fold, folded_pattern, words
 from mrcrawl.urls.normalize import host_of
 
 REACH: Final = 20_000
@@ -28,7 +29,8 @@ _ARCHIVES: Final = ("zip", "rar", "7z", "tar")
 _MEMBER: Final = re.compile(
     r"(?im)^(.{1,250}\.(?:pdf|docx?|xlsx?|wps|ofd|od[ts]|rtf|txt|html?|jpe?g|png|tiff?))$"
 )
-_MACHINE_NUMBER: Final = re.compile(r"-?\d{1,18}(?:\.\d{1,9})?")
+_MACHINE_NUMBER: Final = re.compile(r"-?\d{1,18}(?:\.\d{1,20})?(?:e\+?\d\d?)?")
+_CLAUSE_END: Final = re.compile(r"[,;]|(?<=[a-z\d]{3})\.\s")
 _RELATED: Final = re.compile(rf"\n\W*{words('related')}\W*\n")
 
 
@@ -47,7 +49,7 @@ class Best(NamedTuple):
         passage = " ".join(self.passage.split())
         if len(passage) > _EVIDENCE_CHARACTERS:
             passage = f"{passage[: _EVIDENCE_CHARACTERS - 80]} … {passage[-77:]}"
-        marks = {"weak": self.weak, "member": self.member, "ocr": self.ocr}
+        marks = {"weak": self.weak, "new": self.is_new, "member": self.member, "ocr": self.ocr}
         return {"passage": passage, "place": self.place} | {k: v for k, v in marks.items() if v}
 
     @property
@@ -59,13 +61,20 @@ class TypedReader:
     def __init__(self, source: Source, plans: tuple[FieldPlan, ...]) -> None:
         self._source, self._plans, self._document = source, plans, source.document
         self._host = host_of(source.body.url)
+        self._known: Mapping[str, Any] = {}
 
-    def best(self, plan: FieldPlan) -> Best | None:
-        """What a selector finds comes first. The rest of a web page is read only if need be."""
+    def best(self, plan: FieldPlan, known: Mapping[str, Any]) -> Best | None:
+        """What a selector finds comes first. The rest of a web page is read only if need be.
+
+        `known` has the fields that conditions may name.
+        """
+        self._known = known
         if selected := self._selected[plan.name]:
             return selected
         is_record = self._document.format in ("json", "xml") and any(self._selected.values())
         if is_record or self._document.listing:
+            return None
+        if plan.only_if and not self._speaks_of(plan.only_if):
             return None
         found = [
             best._replace(member=member, ocr=self._document.ocr)
@@ -75,6 +84,10 @@ class TypedReader:
         if not found and self._side and (best := self._in_text(plan, self._side, is_side=True)):
             return best._replace(weak=True)
         return min(found, key=lambda best: best.standing, default=None)
+
+    def _speaks_of(self, patterns: tuple[str, ...]) -> bool:
+        texts = [fold(self._document.title), *(labels.text.low for _, labels in self._parts)]
+        return any(self._source.match(folded_pattern(*patterns), text) for text in texts)
 
     @cached_property
     def _selected(self) -> dict[str, Best | None]:
@@ -130,7 +143,9 @@ class TypedReader:
                 break
             if place.format not in (None, self._document.format) or (best and place.weak):
                 continue
-            if is_side and (place.weak or not place.label):
+            if is_barred(place.when, self._known):
+                continue
+            if is_side and (place.weak or not place.has_labels):
                 continue
             if found := self._at_place(plan, place, field, labels.text, is_side):
                 found = found._replace(place=number)
@@ -142,7 +157,7 @@ class TypedReader:
     ) -> Best | None:
         if place.within != "text":
             return self._in_heading(plan, place, field, text)
-        found = list(field.by_labels(place)) if place.label else []
+        found = list(field.by_labels(place)) if place.has_labels else []
         if not found and not is_side:
             found = list(self._by_phrases(plan, place, field, text))
         found = [
@@ -172,7 +187,9 @@ class TypedReader:
         lines = [self._document.title]
         if place.within == "top":
             top = text.shown[:1500].split("\n")[:_TOP_LINES]
-            lines = [line for line in top if len(line) < 160 and not self._anchor_in(fold(line))]
+            anchors = {link.anchor for link in self._document.links[:500]}
+            lines = [line for line in top if len(line) < 160 and "。" not in line]
+            lines = [one for one in lines if one not in anchors and not self._anchor_in(fold(one))]
         patterns = (*place.phrase, *filter(None, [place.regex]))
         for line in filter(None, lines):
             written = line
@@ -189,16 +206,20 @@ class TypedReader:
     def _by_phrases(
         self, plan: FieldPlan, place: PlacePlan, field: FieldText, text: Text
     ) -> Iterator[Found]:
-        searches = [(phrase, _PHRASE_REACH) for phrase in place.phrase]
-        if place.regex and not (place.label or place.css or place.xpath or place.path):
+        searches = [(phrase, _PHRASE_REACH) for phrase in place.phrase if text.may_hold(phrase)]
+        if place.regex and not (place.has_labels or place.css or place.xpath or place.path):
             searches.append((place.regex, REACH))
         for pattern, reach in searches:
-            is_foreign = bool(CHINESE.search(pattern)) != text.is_chinese
-            at = 0 if not is_foreign or pattern == place.regex or text.is_mixed else reach
-            while match := field.holds((pattern,), text.low[at:reach]):
+            at = 0
+            for _ in range(MOST_OCCURRENCES):
+                if not (match := field.holds((pattern,), text.low[at:reach])):
+                    break
                 start, end = (at + offset for offset in _group_of(match))
                 whole = Span(at + match.start(), at + match.end())
-                at = whole.end + 1
+                at = max(start, whole.start + 1)
+                lead = _CLAUSE_END.split(text.low[max(start - 80, 0) : start])[-1]
+                if plan.type in FIGURES and not text.is_chinese and field.holds(plan.not_after, lead):
+                    continue
                 if place.value:
                     yield Found(place.value, None, whole)
                     return

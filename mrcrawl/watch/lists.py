@@ -13,6 +13,8 @@ from mrcrawl.watch.noise import FACT
 
 _ORDINARY: Final = LinkKind.LINK.value
 _LOOKED_AT: Final = 24
+_OWN_FACTS: Final = 3
+"""A page with so many typed fields of its own is about one thing."""
 _ENTRY_CHARACTERS: Final = 1200
 """The most that a list says of each entry, on average."""
 _ROW_CHARACTERS: Final = 80
@@ -43,6 +45,9 @@ _LABELLED_FACT: Final = re.compile(rf"({FACT.pattern})[^\n\d]{{0,20}}\n?[^\n\d]{
 
 
 def is_list(url: str, document: Document) -> bool:
+    facts = sum(not proof.get("weak") for proof in (document.evidence or {}).values())
+    if facts >= _OWN_FACTS and not document.listing:
+        return False
     if document.format != "html":
         return document.format == "feed" or (
             document.format in ("json", "xml") and bool(document.links)
@@ -90,7 +95,8 @@ def _has_entries(
         if at < 0 and len(anchor) > 12:
             at = text.find(anchor[:5])  # The cells of a row that is one link are run together.
         if at < 0:
-            unseen += 1  # A frame, a picture, or a link that a script writes.
+            # A frame, a picture, or a link that a script writes. A dated page may show a file so.
+            unseen += not (document.published and (link.attachment or looks_like_file(target, "")))
             continue
         if (further := text.find(f"\n{anchor}", at)) >= 0:
             at = further + 1

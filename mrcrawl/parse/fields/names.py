@@ -20,7 +20,9 @@ _NEXT_LABEL: Final = re.compile(
     r"| \| |\", ?\""
 )
 _NOTHING: Final = re.compile(rf"[\W_x]*(?:$|{words('nothing')}\W*$|{words('elsewhere')})")
-_OWN_NAME: Final = re.compile(rf"[\s\"【\[]*(?:(?:{NUMBERING} ?)?{words('name')}\s?[:\t]\s*|name )?")
+_OWN_NAME: Final = re.compile(
+    rf"[\s\"【\[]*(?:(?:{NUMBERING} ?)?{words('name')}\s?[:\t]\s*|name )?"
+)
 _NEW_LINE: Final = re.compile(rf"{NUMBERING}|[^:]{{1,20}}:|[^\t]*\t")
 _BODY: Final = re.compile(rf".*{words('body')}(?:\([^()]{{1,20}}\))?")
 _AFTER_NAME: Final = re.compile(

@@ -149,7 +149,11 @@ class Labels:
             last = beside[-1] if is_row else heading
             spans = scanner_of(labels).spans(text, heading.end, self._section_end(heading, last))
             found = filter(None, map(self._occurrence, _of(spans, keys_of(labels))))
-            own = [one for one in found if one.sign != "bare" and (one.alone or one.start == heading.end)]
+            own = [
+                one
+                for one in found
+                if one.sign != "bare" and (one.alone or one.start == heading.end)
+            ]
             yield from own[column:][:1]
 
     def heading_above(self, at: int) -> str:

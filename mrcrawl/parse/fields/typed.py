@@ -10,7 +10,14 @@ from lxml import etree
 
 from mrcrawl.parse.draft import one_line
 from mrcrawl.parse.fields.amounts import as_json, currency_of
-from mrcrawl.parse.fields.labelled import FIGURES, MOST_OCCURRENCES, READERS, FieldText, Found, whole_of
+from mrcrawl.parse.fields.labelled import (
+    FIGURES,
+    MOST_OCCURRENCES,
+    READERS,
+    FieldText,
+    Found,
+    whole_of,
+)
 from mrcrawl.parse.fields.names import MOST_PASSAGE_CHARACTERS, is_nothing
 from mrcrawl.parse.fields.occurrences import Labels
 from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
@@ -218,7 +225,11 @@ class TypedReader:
                 whole = Span(at + match.start(), at + match.end())
                 at = max(start, whole.start + 1)
                 lead = _CLAUSE_END.split(text.low[max(start - 80, 0) : start])[-1]
-                if plan.type in FIGURES and not text.is_chinese and field.holds(plan.not_after, lead):
+                if (
+                    plan.type in FIGURES
+                    and not text.is_chinese
+                    and field.holds(plan.not_after, lead)
+                ):
                     continue
                 if place.value:
                     yield Found(place.value, None, whole)

@@ -82,6 +82,8 @@ class Draft:
         self.options = options
         self.title = ""
         """As the file states it."""
+        self.largest_type = ""
+        """What stands out on the first page, where the format tells."""
         self.headline: str | None = None
         """A web page's reader sets this, and with it `language` and `published`."""
         self.language: str | None = None
@@ -158,7 +160,7 @@ class Draft:
         text, main_text = self._page or (_tidy("\n".join(self._pieces)),) * 2
         title = one_line(self.title, MAX_TITLE_CHARACTERS)
         if self.headline is None:
-            self.headline = document_title(title, text, format)
+            self.headline = document_title(title, text, format, self.largest_type)
             self.language = language_of(text, self.declared_language)
             if not self.published and format != "feed":
                 self.published = document_date(text, self.headline, self.language)

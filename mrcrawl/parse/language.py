@@ -32,7 +32,13 @@ _BY_LETTERS: Final = {
     "bo": (re.compile("[\u0f40-\u0fbc]"), 3),
     "mn": (re.compile("[\u1820-\u18aa]"), 3),
     "ug": (re.compile("[ۇۆۈۋ]"), 50),
+    "tg": (re.compile("[ӣӯҷ]"), 100),
     "kk": (re.compile("[әғқұ]"), 50),
+    "ps": (re.compile("[ښږځټډړڅ]"), 50),
+    "as": (re.compile("[ৰৱ]"), 50),
+    "is": (re.compile("[þð]"), 50),
+    "mt": (re.compile("[ħġċ]"), 70),
+    "sq": (re.compile("ë"), 20),
 }
 """Letters that settle it if one in so many is of them. The detector lacks some of these languages,
 and takes Chinese with a few English terms for English.

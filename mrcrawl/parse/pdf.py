@@ -19,7 +19,13 @@ from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, EncryptedError, ParseError
 from mrcrawl.parse.installation import raise_if_own
 from mrcrawl.parse.pdf_fonts import StandInFonts
-from mrcrawl.parse.pdf_text import common_characters, entry_of, page_text, wide_string
+from mrcrawl.parse.pdf_text import (
+    common_characters,
+    entry_of,
+    largest_lines,
+    page_text,
+    wide_string,
+)
 
 _UNMAPPED: Final = re.compile(r"\(cid:\d+\)")
 _SUSPECT: Final = re.compile("[\0\x01\x03-\x08\x0e-\x1f\x7f-\x9f\ue000-\uefff\ufffd\uffff]")
@@ -83,7 +89,7 @@ def _read_pages(document: Any, draft: Draft) -> list[_Page]:
     for number in range(len(document)):
         try:
             with closing(document[number]) as page:
-                pages.append(_read_page(document, page, draft))
+                pages.append(_read_page(document, page, draft, number == 0))
         except pypdfium2.PdfiumError:
             draft.report(f"page {number + 1} is damaged")
             pages.append(_Page())
@@ -92,7 +98,7 @@ def _read_pages(document: Any, draft: Draft) -> list[_Page]:
     return pages
 
 
-def _read_page(document: Any, page: Any, draft: Draft) -> _Page:
+def _read_page(document: Any, page: Any, draft: Draft, is_first: bool) -> _Page:
     found, entries = _Page(), []
     for number in range(pdfium.FPDFPage_GetAnnotCount(page)):
         annotation = pdfium.FPDFPage_GetAnnot(page, number)
@@ -103,6 +109,8 @@ def _read_page(document: Any, page: Any, draft: Draft) -> _Page:
         pdfium.FPDFPage_CloseAnnot(annotation)
     with closing(page.get_textpage()) as characters:
         found.text, found.has_entries = page_text(characters, entries), bool(entries)
+        if is_first:
+            draft.largest_type = largest_lines(characters)
         for href, anchor in _links(document, page, characters):
             draft.link(href, anchor)
     if len(found.text.strip()) < _FEW_CHARACTERS:

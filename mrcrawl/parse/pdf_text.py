@@ -1,9 +1,11 @@
 """A PDF page's text as a viewer shows it, from the characters that PDFium lists."""
 
 import ctypes
+import math
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, Final, NamedTuple
 
 import pypdfium2.raw as pdfium
@@ -14,6 +16,9 @@ from mrcrawl.parse.symbols import TICKED, UNTICKED, in_font
 _GAP: Final = re.compile(r"(?<=\S) +(?=\S)")
 _LINE: Final = re.compile(r"\S[^\r\n]*")
 _BREAK: Final = re.compile(r"(?<=\S)( *)\r\n( *)(?=\S)")
+_WORD: Final = re.compile(r"(?<=[^\W\d])[^\W\d]")
+"""It starts at the second letter, since the first may be a drop capital."""
+_TOP_CHARACTERS: Final = 10_000
 _NUMBER: Final = re.compile(r"\d[\d.,+−-]*\d")
 _REPEAT: Final = re.compile(r"(\S[^\r\n]{0,199}?) *\1")
 _SYMBOL: Final = re.compile("[\uf020-\uf0ff]")
@@ -73,6 +78,22 @@ def page_text(characters: Any, entries: list[Entry]) -> str:
     if len(text) != len(page.text) and not text.isascii():  # Halves of a pair may stand apart.
         text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
     return common_characters(_HYPHEN.sub("", text))
+
+
+def largest_lines(characters: Any) -> str:
+    """The first lines that are set in a page's largest type, if that stands out from the rest."""
+    page = _Page(characters.raw, characters.get_text_range(errors="replace")[:_TOP_CHARACTERS])
+    lines = [
+        (page.size(letter.start()), line[0].strip())
+        for line in _LINE.finditer(page.text)
+        if (letter := _WORD.search(page.text, *line.span()))
+    ]
+    sizes = sorted(size for size, _ in lines)
+    if len(sizes) < 2 or sizes[-1] < 1.15 * sizes[(len(sizes) - 1) // 2]:
+        return ""
+    runs = groupby(lines, lambda line: line[0] > 0.95 * sizes[-1])
+    largest = next((list(run) for is_largest, run in runs if is_largest), [])
+    return _HYPHEN.sub("", " ".join(text for _, text in largest)) if len(largest) <= 4 else ""
 
 
 def common_characters(text: str) -> str:
@@ -141,6 +162,12 @@ class _Page:
     def box(self, index: int) -> Box:
         pdfium.FPDFText_GetLooseCharBox(self.handle, index, found := self._rectangle)
         return Box(found.left, found.top, found.right, found.bottom)
+
+    def size(self, index: int) -> float:
+        """The size of a character's type, as it is printed."""
+        pdfium.FPDFText_GetMatrix(self.handle, index, matrix := pdfium.FS_MATRIX())
+        stated: float = pdfium.FPDFText_GetFontSize(self.handle, index)
+        return math.hypot(matrix.c, matrix.d) * abs(stated)
 
     def gaps(self) -> Iterator[_Edit]:
         """PDFium joins a row's cells with a space; a gap wider than a letter is high is a tab."""

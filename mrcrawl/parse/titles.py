@@ -62,16 +62,19 @@ def names_a_document(line: str) -> bool:
     return bool(_COMPLETE.search(line))
 
 
-def document_title(stated: str, text: str, format: str) -> str:
+def document_title(stated: str, text: str, format: str, largest: str = "") -> str:
     """The file's property if its first page bears that out, or else the title on that page.
 
-    A property is often that of the file from which this one was copied.
+    A property is often that of the file from which this one was copied. `largest` is the text in
+    the largest type. On a Chinese cover that is the letterhead, or only the kind of document.
     """
     stated = "" if _STOCK.fullmatch(stated) else stated
     lines = [_closed_up(line) for line in map(str.strip, text[:_REACH].split("\n")) if line]
     if len(lines) < 2 or not (format in _PROSE or (format in _SHEETS and not stated)):
         return stated
     shown, key = _shown_title(lines, format), letters(stated)
+    if is_like_a_title(largest) and not _CHINESE.search(shown + largest):
+        shown = largest if " " in largest or not shown else shown
     if not key or not shown:
         return shown or stated
     if key in letters(shown):
@@ -80,6 +83,7 @@ def document_title(stated: str, text: str, format: str) -> str:
     top = letters("".join(line for line in lines[: 2 * _TOP_LINES] if is_like_a_title(line)))
     words = re.findall(r"\w{4,}", stated.casefold())
     borne_out = key in top or (len(words) > 1 and 2 * sum(w in top for w in words) > len(words))
+    borne_out &= shown != largest or len(stated) >= len(largest)  # Or it is the letterhead's name.
     is_one_word = " " not in shown and not _CHINESE.search(shown)
     return stated if borne_out or is_one_word else shown
 

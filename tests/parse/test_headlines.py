@@ -70,7 +70,14 @@ def test_headline_of_a_notice(markup):
             "Offers for the towpath",
         ),
         ("<title>Jobs</title><h1>Jobs</h1><h2>Why you should work with us</h2>", "Jobs"),
-        ("<title>Fernhollow</title><div hidden><h1>Cookies</h1></div><h1>Mill</h1>", "Mill"),
+        (
+            "<title>Fernhollow</title><div hidden><h1>Your cookie choices matter</h1></div><h1>Mill</h1>",
+            "Mill",
+        ),
+        (
+            "<title>Fern Council</title><h1>Fern Council</h1><h2>Towpath tender</h2>",
+            "Towpath tender",
+        ),
         ("<title>Contact</title><p><b>Our office</b></p>", "Contact"),
         (f"<title>{SITE}</title>", SITE),
     ],

@@ -61,6 +61,16 @@ def test_markdown_takes_hanging_numbers_for_no_table():
     assert read(data, markdown=True).markdown == "1\\. Sand\n\n2\\. Lime"
 
 
+def test_the_title_is_what_stands_in_the_largest_type():
+    lines = [(9, "Road works"), (9, "Mill Lane"), (20, "Upkeep of the towpath"), (20, "Lot Two")]
+    content = b"".join(
+        b"BT /A 1 Tf %d 0 0 %d 72 %d Tm (%s) Tj ET " % (size, size, 700 - 30 * n, text.encode())
+        for n, (size, text) in enumerate([*lines, (9, "Offers are invited.")])
+    )
+    document = read(pdf([content]))
+    assert (document.title, document.raw_title) == ("Upkeep of the towpath Lot Two", "Road works")
+
+
 def test_a_raised_digit_does_not_join_its_number():
     content = b"BT /A 12 Tf 72 700 Td (Dose 10) Tj /A 8 Tf 4 Ts (6) Tj /A 12 Tf 0 Ts ( or 2) Tj"
     assert read(pdf([content + b" (5) Tj ET"])).text == "Dose 10^6 or 25"

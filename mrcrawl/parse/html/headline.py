@@ -30,6 +30,7 @@ _STYLED: Final = (
 _IMPRINT: Final = re.compile(r"©|版权|版權|主办|主辦|承办|copyright", re.IGNORECASE)
 _OF_AN_INSTITUTION: Final = re.compile(
     r"(?!.*[的于於])\w{2,22}(?:网|網|网站|網站|门户|平台|系统|中心|政府|[局厅]|委员会|[大中小]学|[学医]院|公司|集团)"
+    r"|(?:(?:[A-Z][\w.'’-]*|of|and|&) ){1,6}(?:Council|Portal|Authority|Website|Ltd\.?|GmbH)"
 )
 _DATELINE: Final = re.compile(
     r"(?:发布|发表|发稿|信息|添加|更新|發[布佈]).?(?:时间|日期|時間)|来源[:：]|Published|Posted"
@@ -68,9 +69,7 @@ class Headline:
         self._official = collapse(meta.get("articletitle", ""))
         """China's government sites must give the headline under this name."""
         self._sites = {letters(meta[name]) for name in _SITE_NAMES if name in meta}
-        first_level = [node for node in headings if node.tag == "h1"]
-        shown = [node for node in first_level[:_MOST_HEADINGS] if not node.closest(_HIDDEN)]
-        self._first_level = list(self._read(shown or first_level))  # A script may reveal a page.
+        self._first_level = list(self._read(_shown([n for n in headings if n.tag == "h1"])))
         declared = dict.fromkeys([*(meta.get(name, "") for name in _DECLARED), *titles])
         self._titles = [title for text in declared if (title := _cleaned(text))]
         self._own = list(dict.fromkeys(filter(None, map(self._without_site, self._titles))))
@@ -90,7 +89,7 @@ class Headline:
             if letters(self._titles[0]) == self._agreed.letters and _heads_an_article(headings):
                 self._rivals = self._first_level[1:2]
         elif not (self._official or self._agreed) and all(map(self._may_be_a_name, self._own)):
-            self._rivals = list(self._read(headings[:_MOST_OPENING]))
+            self._rivals = list(self._read(_shown(headings[:_MOST_OPENING])))
 
     def find(self, text: str, main_text: str, links: Iterable[Link]) -> str:
         if self._official and letters(self._official) not in self._sites:
@@ -171,6 +170,8 @@ class Headline:
 
     def _may_be_a_name(self, title: str) -> bool:
         """Before the site's name, Chinese sites put a section's; others the page's own."""
+        if _OF_AN_INSTITUTION.fullmatch(title):
+            return True
         return len(title.encode()) <= _NAME_BYTES and (title in self._titles or title > "\u2e80")
 
     def _is_site(self, text: str) -> bool:
@@ -209,6 +210,11 @@ class Headline:
         related = [h for h in shown if len(words & set(_WORD.findall(h.text.casefold()))) > 1]
         is_lone = len(shown) == 1 and len(shown[0].text.encode()) >= _NAME_BYTES * 0.6
         return related or (shown if is_lone else [])
+
+
+def _shown(headings: Sequence[Element]) -> Sequence[Element]:
+    """If all are hidden, a script reveals the page."""
+    return [node for node in headings[:_MOST_HEADINGS] if not node.closest(_HIDDEN)] or headings
 
 
 def _cleaned(title: str) -> str:
@@ -255,7 +261,7 @@ def _opening(
         return None
     keys = {letters(title) for title in titles}
     opening = "".join(key for key in map(letters, top) if key not in keys)
-    least = max([_NAME_BYTES * 0.6, *(len(title.encode()) for title in titles)])
+    least = max([_NAME_BYTES * 0.6, *(min(len(title.encode()), _NAME_BYTES) for title in titles)])
     for text, key, _ in headings:
         if opening.startswith(key) and len(text.encode()) > least and _stands_alone(text, links):
             return text

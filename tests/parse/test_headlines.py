@@ -95,6 +95,18 @@ def test_list_is_not_named_after_its_first_entry():
     assert page(f"<title>招标公告_{SITE}</title>{entries}").title == "招标公告"
 
 
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Bashkia fton për oferta për rishtrimin e rrugës midis mullirit dhe skelës së vjetër.", "sq"),
+        ("Bærinn óskar eftir tilboðum í að leggja stíginn við mylluna þegar það verður hægt.", "is"),
+        ("De gemeente in België vraagt om ideeën en offertes voor het pad bij de oude molen.", "nl"),
+    ],
+)  # fmt: skip
+def test_letters_tell_a_language_that_the_detector_lacks(text, language):
+    assert page(f"<p>{text}</p>").language == language
+
+
 def test_title_element_is_kept():
     assert page(f"<title>{SITE}</title><h1>{NOTICE}</h1>{BODY}").raw_title == SITE
 

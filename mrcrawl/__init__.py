@@ -9,6 +9,7 @@ from mrcrawl.base.version import VERSION
 
 if TYPE_CHECKING:
     from mrcrawl.crawler import Crawler
+    from mrcrawl.mapreduce.page_job import PageJob
     from mrcrawl.records import HTMLPage, URLInfo
     from mrcrawl.reports.reader import Store
     from mrcrawl.settings import Settings
@@ -17,6 +18,7 @@ __all__ = [
     "CrawlError",
     "Crawler",
     "HTMLPage",
+    "PageJob",
     "Settings",
     "Store",
     "StoreBusyError",
@@ -31,6 +33,7 @@ _HOMES = {
     "HTMLPage": "records",
     "URLInfo": "records",
     "Settings": "settings",
+    "PageJob": "mapreduce.page_job",
 }
 
 # In a checkout, mrcrawl.jobs is the folder `jobs` beside this package.

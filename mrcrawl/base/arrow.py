@@ -17,6 +17,7 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 TIME: Final = pa.timestamp("ms", "UTC")
 _TYPES: Final[dict[Any, pa.DataType]] = {
     str: pa.string(),
+    bytes: pa.binary(),
     int: pa.int64(),
     float: pa.float64(),
     bool: pa.bool_(),

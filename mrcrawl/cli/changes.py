@@ -36,9 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
     rows = store.changes(arguments.since, arguments.match, arguments.lists)
     sites = Sites(store)
-    write_output(
-        rows, store, arguments, {"Sites to check": sheet} if (sheet := sites.table()) else {}
-    )
+    notes = {"Sites to check": sheet} if (sheet := sites.table()) else {}
+    write_output(rows, store, arguments, "changes", notes)
     if lines := list(sites_to_look_at(sites)):
         print(printable("\n".join(["These rows may not be all.", *lines])), file=sys.stderr)
     passes = store.commit.passes

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.table == "notices":
         if not store.columns.names:
             print(_NO_FIELDS, file=sys.stderr)
-        write_output(store.notices(arguments.since), store, arguments)
+        write_output(store.notices(arguments.since), store, arguments, "notices")
         return 0
     if arguments.since is not None:
         raise UsageError("--since is for the table notices, and for mrcrawl changes.")
@@ -54,5 +54,5 @@ def run(arguments: argparse.Namespace) -> int:
         files = (file for n in store.commit.filled(PAGES) for file in store.files(PAGES, n))
         if sum(file.rows for file in files) > _MANY_PAGES:
             print("Reading every body for its Markdown; --no-markdown is quicker.", file=sys.stderr)
-    write_output(store.batches(arguments.table, **options), store, arguments)
+    write_output(store.batches(arguments.table, **options), store, arguments, arguments.table)
     return 0

@@ -3,29 +3,40 @@
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Final
 
+import pyarrow.compute as pc
+from w3lib.encoding import html_to_unicode
+
 from mrcrawl.base.arrow import conform, to_rows
+from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_store
 from mrcrawl.cli.output import add_permitted, output_path
-from mrcrawl.export.mirror import Original, write_mirror
+from mrcrawl.export.mirror import INDEX_NAME, Mirror, Original
 from mrcrawl.export.names import markdown_name
+from mrcrawl.export.offline import PathOf, offline
 from mrcrawl.records import HTMLPage
 from mrcrawl.reports.markdown import markdown_of
 from mrcrawl.reports.pages import PERMITTED, current_pages
+from mrcrawl.reports.plain import whole
 from mrcrawl.reports.reader import Store
-from mrcrawl.store.tables import PAGES
+from mrcrawl.store.tables import PAGES, URLS
+from mrcrawl.urls.normalize import under_twin
+from mrcrawl.warc.reading import read_responses
 
-_COLUMNS: Final = (
-    "url filename format size truncated warc_file warc_offset warc_length noindex opt_out".split()
-)
+_OF_NAME: Final = "url filename format truncated noindex opt_out".split()
+_OF_BODY: Final = "size content_type charset warc_file warc_offset warc_length".split()
+_MOST_REDIRECTS: Final = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_store(parser)
     parser.add_argument("folder", metavar="FOLDER")
-    parser.add_argument(
+    kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument(
+        "--offline", action="store_true", help="make the pages' links lead to the local files"
+    )
+    kinds.add_argument(
         "--markdown", action="store_true", help="write each main text as Markdown instead"
     )
     add_permitted(parser)
@@ -33,40 +44,77 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
-    files = (_markdown_files if arguments.markdown else _originals)(store, arguments.permitted)
-    count = write_mirror(files, output_path(arguments.folder, store))
-    print(f"Wrote {count:,} files to {arguments.folder}.", file=sys.stderr)
+    folder, permitted = output_path(arguments.folder, store), arguments.permitted
+    if arguments.markdown:
+        mirror = Mirror(folder, _markdown_names(store, permitted))
+        mirror.write(_markdown_texts(store, permitted))
+    else:
+        mirror = Mirror(folder, _originals(store, permitted))
+        path_of = _path_of(store, mirror) if arguments.offline else None
+        mirror.write(_bodies(store, permitted, path_of))
+    print(
+        f"Wrote {len(mirror.paths):,} files to {arguments.folder}; {INDEX_NAME} lists them.",
+        file=sys.stderr,
+    )
     return 0
 
 
 def _originals(store: Store, permitted: bool) -> Iterator[Original]:
-    for pages in _pages(store, permitted, _COLUMNS):
+    for pages in _pages(store, permitted, _OF_NAME):
         for page in pages:
             if page.truncated:
-                print(f"Left out, as it was cut at max_bytes: {page.url}", file=sys.stderr)
+                print(
+                    printable(f"Left out, as it was cut at max_bytes: {page.url}"), file=sys.stderr
+                )
             else:
-                yield Original(page.url, page.filename, page.format, partial(store.body, page))
+                yield Original(page.url, page.filename, sys.intern(page.format))
 
 
-def _markdown_files(store: Store, permitted: bool) -> Iterator[Original]:
-    """The files are read in the order in which they are named, so a second scan gives the texts."""
+def _bodies(store: Store, permitted: bool, path_of: PathOf | None) -> Iterator[tuple[str, bytes]]:
+    for pages in _pages(store, permitted, [*_OF_NAME, *_OF_BODY]):
+        pages = [page for page in pages if not page.truncated]
+        pages.sort(key=lambda page: (page.warc_file, page.warc_offset))
+        largest = max((page.size for page in pages), default=0)
+        for page, stored in zip(pages, read_responses(store.storage, pages, largest), strict=True):
+            if path_of and (page.format == "css" or (page.format == "html" and not page.filename)):
+                text = html_to_unicode(page.content_type, stored.body, url=page.url)[1]
+                yield page.url, offline(page, text, path_of)
+            else:
+                yield page.url, stored.body
 
-    def with_text(columns: Sequence[str]) -> Iterator[list[HTMLPage]]:
-        return ([p for p in pages if p.main_text] for pages in _pages(store, permitted, columns))
 
-    texts = (
-        f"{text}\n".encode()
-        for pages in with_text(HTMLPage._fields)
-        for text in markdown_of(store.storage, store.settings, pages)
-    )
-    for pages in with_text([*_COLUMNS, "main_text"]):
+def _path_of(store: Store, mirror: Mirror) -> PathOf:
+    moves: dict[str, str] = {}
+    for piece in whole(store, URLS, ["url", "redirect_to"]):
+        moves.update(zip(*piece.drop_null().to_pydict().values(), strict=True))
+
+    def path_of(url: str) -> str | None:
+        for _ in range(_MOST_REDIRECTS):
+            url = url if url in mirror.paths or url in moves else under_twin(url)
+            if url in mirror.paths or url not in moves:
+                break
+            url = moves[url]
+        return mirror.paths.get(url)
+
+    return path_of
+
+
+def _markdown_names(store: Store, permitted: bool) -> Iterator[Original]:
+    for pages in _pages(store, permitted, [*_OF_NAME, "main_text"]):
         for page in pages:
-            name = markdown_name(page.url, page.filename, page.format)
-            yield Original(page.url, name, "md", texts.__next__)
+            yield Original(page.url, markdown_name(page.url, page.filename, page.format), "md")
+
+
+def _markdown_texts(store: Store, permitted: bool) -> Iterator[tuple[str, bytes]]:
+    for pages in _pages(store, permitted, HTMLPage._fields):
+        texts = markdown_of(store.storage, store.settings, pages)
+        yield from ((p.url, f"{text}\n".encode()) for p, text in zip(pages, texts, strict=True))
 
 
 def _pages(store: Store, permitted: bool, columns: Sequence[str]) -> Iterator[list[HTMLPage]]:
+    """With the column `main_text`, only the pages that have some."""
     for bucket in store.commit.filled(PAGES):
         for piece in current_pages(store, bucket, columns):
             piece = piece.filter(PERMITTED) if permitted else piece
+            piece = piece.filter(pc.field("main_text") != "") if "main_text" in columns else piece
             yield to_rows(HTMLPage, conform(HTMLPage, piece))

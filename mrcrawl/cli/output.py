@@ -5,23 +5,34 @@ import sys
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Final
 
 import pyarrow as pa
 
 from mrcrawl.base.errors import UsageError
+from mrcrawl.export.addresses import is_server, without_secrets
 from mrcrawl.export.writers import FORMATS, write_table
+from mrcrawl.reports.reader import KEYS
 from mrcrawl.store.layout import StoreFiles, real_path
 from mrcrawl.store.snapshot import Snapshot
+
+_SQLITE: Final = (".sqlite", ".sqlite3", ".db")
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         type=str.lower,
-        choices=list(FORMATS),
+        choices=[*FORMATS, "sqlite"],
         help="by default the file's ending says, or else jsonl",
     )
-    parser.add_argument("-o", "--output", metavar="FILE", help="instead of standard output")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="instead of standard output; also FILE.sqlite, or a postgresql:// address",
+    )
+    parser.add_argument("--table", dest="into", metavar="NAME", help="its name in a database")
 
 
 def add_permitted(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +46,7 @@ def add_permitted(parser: argparse.ArgumentParser) -> None:
 def output_path(typed: str, store: Snapshot) -> Path:
     """The place that a user has named, unless it is among the files of this store or another."""
     if "://" in typed:
-        raise UsageError(f"{typed}: only a place on disk can be written to.")
+        raise UsageError(f"{without_secrets(typed)}: only a place on disk can be written to.")
     path = Path(typed).expanduser()
     StoreFiles(store.storage.uri).refuse(path)
     return path
@@ -45,9 +56,13 @@ def write_output(
     rows: pa.RecordBatchReader,
     store: Snapshot,
     arguments: argparse.Namespace,
+    name: str,
     notes: Mapping[str, pa.Table] | None = None,
 ) -> None:
-    """A workbook gets a further sheet for each of the `notes`."""
+    """Write the rows of the table `name`. A workbook gets a further sheet for each of `notes`."""
+    if place := _database(arguments, store):
+        _write_database(rows, store, arguments, name, place)
+        return
     path = None if arguments.output in (None, "-") else output_path(arguments.output, store)
     ending = path.suffix[1:].lower() if path else ""
     if not arguments.format and ending in ("xls", "tsv", "ods"):
@@ -74,3 +89,43 @@ def write_output(
         finally:
             draft.unlink(missing_ok=True)
         print(f"Wrote {count:,} rows to {path}.", file=sys.stderr)
+
+
+def _database(arguments: argparse.Namespace, store: Snapshot) -> str | None:
+    typed = arguments.output or "-"
+    if is_server(typed):
+        return typed
+    if arguments.format == "sqlite" or (not arguments.format and typed.lower().endswith(_SQLITE)):
+        if typed == "-":
+            raise UsageError("A database is not text. Name a file with -o.")
+        path = real_path(output_path(typed, store))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return str(path)
+    if arguments.into:
+        raise UsageError("--table is for a database: -o FILE.sqlite or -o postgresql://...")
+    return None
+
+
+def _write_database(
+    rows: pa.RecordBatchReader,
+    store: Snapshot,
+    arguments: argparse.Namespace,
+    name: str,
+    place: str,
+) -> None:
+    from mrcrawl.export.database import Target, write_database
+
+    # A store may have been moved, or crawled afresh in its old place.
+    marks = [store.storage.uri, *(first.started_at for first in store.commit.passes[:1])]
+    target = Target(
+        table=arguments.into or name.replace("-", "_"),
+        sources=[f"{name} of {mark}" for mark in marks],
+        key=KEYS.get(name, ()),
+        is_whole=name != "changes" and getattr(arguments, "since", None) is None,
+    )
+    done = write_database(rows, place, target)
+    print(
+        f"{target.table} in {without_secrets(place)}: {done.added:,} rows added, "
+        f"{done.updated:,} updated, {done.deleted:,} deleted.",
+        file=sys.stderr,
+    )

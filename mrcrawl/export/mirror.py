@@ -1,10 +1,12 @@
 """Write the original files as a folder tree, by host and path."""
 
+import os
+import secrets
 import stat
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO, Final, NamedTuple
 
@@ -13,7 +15,7 @@ import pyarrow as pa
 from mrcrawl.base.errors import CrawlError
 from mrcrawl.export.names import file_name, fitted, folded, folder_names, safe, tag, windows_length
 from mrcrawl.export.writers import write_table
-from mrcrawl.store.layout import StoreFiles
+from mrcrawl.store.layout import OWN_NAMES, StoreFiles
 
 INDEX_NAME: Final = "_index.csv"
 
@@ -29,40 +31,48 @@ class Original(NamedTuple):
     filename: str | None
     """The name that the site gave the file, if any."""
     format: str
-    read: Callable[[], bytes]
 
 
-def write_mirror(originals: Iterable[Original], folder: Path) -> int:
-    """Write a file for each URL and an index of them, and return the number of URLs.
+class Mirror:
+    """Every name is settled first, so the tree does not depend on the order of the files."""
 
-    Every name is settled before the first `read`, so the tree does not depend on the order of
-    `originals`. They are then read in that order, one at a time.
-    """
-    by_url = {original.url: original for original in originals}
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tree = _Tree(folder)
-        index = tree.claim("", INDEX_NAME, "", stat.S_ISREG, _FILE_LENGTH)
-        paths = _plan(tree, by_url)
-        for url, original in by_url.items():
-            body = original.read()
-            with _replacing(folder / paths[url]) as output:
-                output.write(body)
-        rows = pa.table({"url": list(paths), "path": list(paths.values())})
-        with _replacing(folder / index) as output:
-            write_table(rows.to_reader(), "csv", output)
-    except OSError as error:
-        raise CrawlError(f"Cannot write the mirror in {folder}: {error}") from error
-    return len(paths)
+    def __init__(self, folder: Path, originals: Iterable[Original]) -> None:
+        self._folder = folder
+        with self._explained():
+            folder.mkdir(parents=True, exist_ok=True)
+            tree = _Tree(folder)
+            self._index = tree.claim("", INDEX_NAME, "", stat.S_ISREG, _FILE_LENGTH)
+            self.paths = _plan(tree, sorted(originals, key=attrgetter("url")))
+
+    def write(self, bodies: Iterable[tuple[str, bytes]]) -> None:
+        """Write the body of each URL, and then an index of them."""
+        with self._explained():
+            for url, body in bodies:
+                with _replacing(f"{self._folder}/{self.paths[url]}") as output:
+                    output.write(body)
+            rows = pa.table({"url": list(self.paths), "path": list(self.paths.values())})
+            with _replacing(f"{self._folder}/{self._index}") as output:
+                write_table(rows.to_reader(), "csv", output)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise CrawlError(f"Cannot write the mirror in {self._folder}: {error}") from error
 
 
-def _plan(tree: "_Tree", by_url: dict[str, Original]) -> dict[str, str]:
+def _plan(tree: "_Tree", originals: list[Original]) -> dict[str, str]:
     """Folders choose their names first, then files that keep their URL's name, then the rest."""
-    folders = {url: tree.folder(folder_names(url)) for url in sorted(by_url)}
-    names = {url: file_name(url, each.filename, each.format) for url, each in by_url.items()}
-    paths = dict.fromkeys(folders, "")
-    for url in sorted(folders, key=lambda url: not url.endswith("/" + names[url])):
-        paths[url] = tree.claim(folders[url], names[url], url, stat.S_ISREG, _FILE_LENGTH)
+    paths = {each.url: tree.folder(folder_names(each.url)) for each in originals}
+    renamed = []
+    for url, filename, format in originals:
+        if url.endswith("/" + (name := file_name(url, filename, format))):
+            paths[url] = tree.claim(paths[url], name, url, stat.S_ISREG, _FILE_LENGTH)
+        else:
+            renamed.append((url, name))
+    for url, name in renamed:
+        paths[url] = tree.claim(paths[url], name, url, stat.S_ISREG, _FILE_LENGTH)
     return paths
 
 
@@ -101,23 +111,31 @@ class _Tree:
         return path
 
     def _is_usable(self, path: str, is_kind: Callable[[int], bool]) -> bool:
-        if self._stores.owner(self._root / path):
+        # A file's folder has been looked at, so only its own name can make it a store's.
+        is_doubtful = is_kind is stat.S_ISDIR or path.rpartition("/")[2].casefold() in OWN_NAMES
+        if (is_doubtful or "/" not in path) and self._stores.owner(self._root / path):
             self._stores.refuse((self._root / path).parent)  # No other name would do.
             return False
         try:
-            return is_kind((self._root / path).lstat().st_mode)
+            return is_kind(os.lstat(f"{self._root}/{path}").st_mode)
         except FileNotFoundError:
             return True
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def _replacing(path: str) -> Iterator[BinaryIO]:
     """A file is whole or absent, and nothing is written through a hard link."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    folder = path.rpartition("/")[0]
+    partial = Path(f"{folder}/.{secrets.token_hex(6)}.partial")
     try:
-        with partial.open("xb") as output:
+        output = partial.open("xb")
+    except FileNotFoundError:
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        output = partial.open("xb")
+    try:
+        with output:
             yield output
         partial.replace(path)
-    finally:
+    except BaseException:
         partial.unlink(missing_ok=True)
+        raise

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Any, Final
 
 import pyarrow as pa
@@ -21,7 +22,9 @@ def row_batches(
     for batch in reader:
         for start in range(0, batch.num_rows, _ROWS_AT_ONCE):
             columns = batch.slice(start, _ROWS_AT_ONCE).columns
-            values = (c.to_pylist() if dates and _is_local(c.type) else _values(c) for c in columns)
+            values = (
+                c.to_pylist() if dates and _is_local(c.type) else values_of(c) for c in columns
+            )
             yield list(zip(*values, strict=True))
 
 
@@ -29,13 +32,15 @@ def _is_local(kind: pa.DataType) -> bool:
     return bool(pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and not kind.tz))
 
 
-def _values(column: pa.Array) -> list[Any]:
+def values_of(column: pa.Array) -> list[Any]:
     kind = column.type
     if pa.types.is_timestamp(kind):
         # Without a zone, Arrow formats the UTC time, and needs no time zone database.
         times = column.cast(pa.timestamp(kind.unit)).cast(pa.string()).to_pylist()
         zone = "Z" if kind.tz else ""
         return [time and time.replace(" ", "T") + zone for time in times]
+    if isinstance(kind, pa.JsonType):
+        return [text and json.loads(text) for text in column.storage.to_pylist()]
     if pa.types.is_float32(kind):
         # By way of its shortest spelling, so that 0.1 does not become 0.10000000149011612.
         column = column.cast(pa.string()).cast(pa.float64())
@@ -51,6 +56,10 @@ def _plain(value: Any) -> Any:
             return value
         case float():
             return value if math.isfinite(value) else None
+        case Decimal():
+            return int(value) if value == value.to_integral_value() else float(value)
+        case pa.MonthDayNano():
+            return f"P{value.months}M{value.days}DT{value.nanoseconds / 1e9:.9g}S"
         case list() | tuple():
             return [_plain(item) for item in value]
         case dict():

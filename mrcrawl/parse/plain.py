@@ -17,7 +17,7 @@ from mrcrawl.urls.normalize import normalize, resolve
 
 _MAX_BYTES: Final = 4 * MAX_TEXT_CHARACTERS
 _URL_LIST: Final = re.compile(r"(?:\s*+https?://\S++)++\s*+")
-_CSS_ADDRESS: Final = re.compile(
+CSS_ADDRESS: Final = re.compile(
     r"""/\*.*?(?:\*/|\Z)|(?:url\(\s*|@import\s*)(?:"([^"\n]*)"|'([^'\n]*)')|url\(\s*([^\s"'()]+)""",
     re.IGNORECASE | re.DOTALL,
 )
@@ -52,7 +52,7 @@ def read_css(body: Body, draft: Draft) -> None:
 
 
 def css_addresses(css: str) -> Iterator[str]:
-    for match in _CSS_ADDRESS.finditer(css):
+    for match in CSS_ADDRESS.finditer(css):
         href = match[1] or match[2] or match[3]
         if href and not href.startswith("#"):
             yield href

@@ -1,10 +1,12 @@
 """The scores of the latest ranking, as columns of another table."""
 
 from collections.abc import Callable
+from functools import cache
 
 import pyarrow as pa
 
 from mrcrawl.base.arrow import matching, with_columns
+from mrcrawl.base.lookup import Lookup
 from mrcrawl.records import Rank
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import RANKS, SITERANKS
@@ -12,10 +14,15 @@ from mrcrawl.store.tables import RANKS, SITERANKS
 
 def with_ranks(store: Snapshot, bucket: int) -> Callable[[pa.Table], pa.Table]:
     """A function that adds the scores to a bucket's rows. An unranked URL gets nulls."""
-    ranks = store.read(RANKS, bucket).combine_chunks()
+
+    @cache
+    def scores(is_needed: bool) -> tuple[Lookup, pa.Table]:
+        ranks = store.read(RANKS, bucket, keys=None if is_needed else []).combine_chunks()
+        return Lookup(ranks["url"]), ranks.drop_columns("url")
 
     def add(rows: pa.Table) -> pa.Table:
-        found = matching(ranks, "url", rows["url"])
+        urls, ranks = scores(len(rows) > 0)
+        found = ranks.take(urls.places(rows["url"]))
         return with_columns(rows, **{name: found[name] for name in Rank._fields[1:]})
 
     return add

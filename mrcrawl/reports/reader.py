@@ -2,8 +2,9 @@
 
 import os
 import pkgutil
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain
 from typing import TYPE_CHECKING, Final
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from mrcrawl.base.errors import UsageError
 from mrcrawl.pages.values import Columns
 from mrcrawl.politeness.signals import Signals
 from mrcrawl.records import HTMLPage, URLInfo
+from mrcrawl.reports.narrowing import checked, need_of
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import require_commit
 from mrcrawl.store.snapshot import Snapshot
@@ -38,6 +40,19 @@ VIEWS: Final = {
     "dead-links": "mrcrawl.reports.dead:dead_links",
 }
 """Each is a function of a Store that yields Arrow tables: at least one, and all of one schema."""
+KEYS: Final = {
+    "pages": ["url"],
+    "urls": ["url"],
+    "links": ["source", "target"],
+    "hosts": ["host"],
+    "seeds": ["url"],
+    "fetches": ["url", "fetched_at"],
+    "changes": ["url", "pass_number"],
+    "notices": ["url"],
+    "dead-links": ["url", "source"],
+}
+_NARROWED: Final = {"pages", "urls", "links", "fetches"}
+"""These take a Need as well."""
 PAGE_OPTIONS: Final = {"markdown", "permitted", "on_topic"}
 
 
@@ -63,20 +78,47 @@ class Store(Snapshot):
 
         return SiteRules(self.settings).with_learnt(self)
 
-    def batches(self, name: str, **options: bool) -> pa.RecordBatchReader:
-        """One of the tables of `mrcrawl export`, as a stream.
+    def batches(
+        self,
+        name: str,
+        columns: Sequence[str] | None = None,
+        filter: pc.Expression | None = None,
+        **options: bool,
+    ) -> pa.RecordBatchReader:
+        """One of the tables of `mrcrawl export`, as a stream; or some of its columns and rows.
 
         `pages` has the options `markdown`, `permitted` and `on_topic`, as the command has flags.
         """
-        if name not in VIEWS:
+        if (name := name.replace("_", "-")) not in VIEWS:
             raise UsageError(f"There is no table {name!r}. The tables are {', '.join(VIEWS)}.")
         if wrong := options.keys() - (PAGE_OPTIONS if name == "pages" else set()):
             raise UsageError(f"The table {name} has no option {min(wrong)}.")
-        return stream(pkgutil.resolve_name(VIEWS[name])(self, **options))
+        if name == "pages" and "markdown" in (columns or ()):
+            options["markdown"] = True
+        view = partial(pkgutil.resolve_name(VIEWS[name]), self, **options)
+        rows = stream(view())
+        if columns is None and filter is None:
+            return rows
+        columns = checked(name, rows.schema, columns)
+        need, empty = need_of(rows.schema, columns, filter), rows.schema.empty_table()
+        pieces = view(need) if name in _NARROWED else chain([empty], map(pa.table, rows))
+        return stream((p if filter is None else p.filter(filter)).select(columns) for p in pieces)
 
-    def table(self, name: str, **options: bool) -> pa.Table:
-        """One of the tables of `mrcrawl export`, whole."""
-        return self.batches(name, **options).read_all()
+    def table(
+        self,
+        name: str,
+        columns: Sequence[str] | None = None,
+        filter: pc.Expression | None = None,
+        **options: bool,
+    ) -> pa.Table:
+        """What `batches` gives, whole."""
+        return self.batches(name, columns, filter, **options).read_all()
+
+    def sql(self, query: str) -> pa.RecordBatchReader:
+        """The rows of `mrcrawl sql`, as a stream."""
+        from mrcrawl.reports import sql
+
+        return sql.query(self, query)
 
     def changes(
         self, since: Since = None, match: str | Iterable[str] | None = None, lists: bool = False

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from mrcrawl.base.arrow import matching, to_table, with_columns
 from mrcrawl.politeness.holds import holds
 from mrcrawl.records import State, URLInfo
+from mrcrawl.reports.narrowing import EVERYTHING, Need
+from mrcrawl.reports.plain import whole
 from mrcrawl.reports.reader import Store
 from mrcrawl.store.tables import URLS
 
@@ -18,17 +20,21 @@ COLUMNS: Final = (
 ).split()
 
 
-def urls(store: Store) -> Iterator[pa.Table]:
-    yield to_table(URLInfo, []).select(COLUMNS)
-    for bucket in store.commit.filled(URLS):
+def urls(store: Store, need: Need = EVERYTHING) -> Iterator[pa.Table]:
+    if not need.of(["reason"]):
+        yield from whole(store, URLS, COLUMNS, need)
+        return
+    columns = [name for name in COLUMNS if name in ("host", "state") or need.of([name])]
+    yield to_table(URLInfo, []).select(columns)
+    for bucket in need.buckets(store, URLS):
         held = held_hosts(store, bucket)
         reasons = pa.table(
             [pa.array(x, pa.string()) for x in (held, held.values())], ["host", "why"]
         )
-        for piece in store.scan(URLS, bucket, [*COLUMNS, "due_at"]):
+        for piece in store.scan(URLS, bucket, [*columns, "due_at"], need.keys):
             queued = pc.and_(pc.equal(piece["state"], State.WAITING), pc.is_valid(piece["due_at"]))
             why = pc.if_else(queued, matching(reasons, "host", piece["host"])["why"], None)
-            yield with_columns(piece, reason=pc.coalesce(why, piece["reason"])).select(COLUMNS)
+            yield with_columns(piece, reason=pc.coalesce(why, piece["reason"])).select(columns)
 
 
 def held_hosts(store: Store, bucket: int) -> dict[str, str]:

@@ -39,6 +39,8 @@ NO_PYTHON, WRONG_PYTHON, WRONG_MACHINE, BROKEN_LIBRARIES, OLD_GLIBC = 91, 92, 93
 
 _UNSENT_EXTRAS: Final = frozenset({"bench", "browser", "dev", "lint", "ocr", "test"})
 """What only developers need; and Playwright and OCR, which are large, and named when in use."""
+_FOR_THE_DRIVER: Final = ("duckdb", "adbc-driver-")
+"""Large, and of no use to a task."""
 
 # A node spends time on each file that it unpacks, so these keep their number down.
 _FOR_COMPILERS: Final = frozenset({".c", ".cc", ".h", ".pxd", ".pxi", ".pyi", ".pyx", ".typed"})
@@ -182,6 +184,8 @@ def _with_needs(names: Iterable[str]) -> dict[str, metadata.Distribution]:
                 followed.add((name, extra))
                 for need in map(Requirement, found[name].requires or ()):
                     if need.marker and not need.marker.evaluate({"extra": extra}):
+                        continue
+                    if name == "mrcrawl" and need.name.startswith(_FOR_THE_DRIVER):
                         continue
                     # What this machine does without, as an unused extra, a node does too.
                     with suppress(metadata.PackageNotFoundError):

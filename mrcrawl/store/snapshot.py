@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mrcrawl.base.arrow import among, bucket_of, by_bucket, conform, strings, to_rows, to_table
+from mrcrawl.base.arrow import bucket_of, by_bucket, conform, to_rows, to_table
 from mrcrawl.base.errors import CrawlError
+from mrcrawl.base.lookup import Lookup
 from mrcrawl.store.commit import Commit, FileRef
 from mrcrawl.store.parquet import open_parquet, read_parquet
 from mrcrawl.store.storage import Storage
@@ -60,7 +61,7 @@ class TableReader(ABC):
         tombstones: bool = False,
     ) -> Iterator[pa.Table]:
         """A bucket's current rows in pieces, newest first; only those of `keys`, if given."""
-        if keys is not None and not len(keys := strings(keys)):
+        if keys is not None and not (keys := keys if isinstance(keys, Lookup) else Lookup(keys)):
             return
         files = self.files(table, bucket) if files is None else files
         yield from _joined(self._current(table, files, columns, keys, tombstones))
@@ -70,22 +71,18 @@ class TableReader(ABC):
         table: Table,
         files: Sequence[FileRef],
         columns: Sequence[str] | None,
-        keys: Any,
+        keys: Lookup | None,
         tombstones: bool,
     ) -> Iterator[pa.Table]:
         wanted = list(columns or table.record._fields)
         needed = list(dict.fromkeys([*wanted, *filter(None, [table.key, table.tombstone])]))
-        newer: list[pa.Array] = []
+        replaced = Lookup()
         for age, file in enumerate(reversed(files), 1):
-            replaced = pa.chunked_array(newer, pa.string())
+            newer: list[pa.Array] = []
             for piece in self._pieces(table, file, needed, keys):
-                if keys is not None:
-                    piece = piece.filter(among(piece[table.key], keys))
-                if (
-                    len(replaced)
-                    and (old := among(piece[table.key], replaced))
-                    and pc.any(old).as_py()
-                ):
+                if keys and not pc.all(found := keys.has(piece[table.key])).as_py():
+                    piece = piece.filter(found)
+                if replaced and pc.any(old := replaced.has(piece[table.key])).as_py():
                     piece = piece.filter(pc.invert(old))
                 if table.key and age < len(files):
                     newer.append(pc.unique(piece[table.key]))
@@ -93,6 +90,7 @@ class TableReader(ABC):
                     piece = piece.filter(pc.is_valid(piece[table.tombstone]))
                 if piece.num_rows:
                     yield piece.select(wanted)
+            replaced.add(pa.chunked_array(newer, pa.string()))
 
     def read(
         self,
@@ -121,7 +119,7 @@ class TableReader(ABC):
         return _whole(table, self.scan_for(table, wanted, columns), columns)
 
     def _pieces(
-        self, table: Table, file: FileRef, columns: list[str], keys: Any
+        self, table: Table, file: FileRef, columns: list[str], keys: Lookup | None
     ) -> Iterator[pa.Table]:
         try:
             most = _SMALL_FILE_BYTES * (1 if file.start is None else 4)
@@ -221,17 +219,17 @@ def _joined(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(held)
 
 
-def _groups_with(parquet: pq.ParquetFile, table: Table, keys: Any) -> list[int]:
+def _groups_with(parquet: pq.ParquetFile, table: Table, keys: Lookup | None) -> list[int]:
     """The row groups that may hold some of the keys."""
     groups = range(parquet.num_row_groups)
     if keys is None or len(groups) == 1:
         return list(groups)
     if table.bulky:
         columns = (parquet.read_row_group(n, [table.key], use_threads=False)[0] for n in groups)
-        return [n for n, column in enumerate(columns) if pc.any(among(column, keys)).as_py()]
+        return [n for n, column in enumerate(columns) if pc.any(keys.has(column)).as_py()]
     if len(keys) > 100 * len(groups):
         return list(groups)
-    ordered, index = sorted(keys.to_pylist()), parquet.schema_arrow.get_field_index(table.key)
+    ordered, index = sorted(keys), parquet.schema_arrow.get_field_index(table.key)
 
     def may_hold(group: int) -> bool:
         bounds = parquet.metadata.row_group(group).column(index).statistics

@@ -7,12 +7,18 @@ from urllib.parse import quote
 import pytest
 
 from mrcrawl.base.errors import CrawlError
-from mrcrawl.export.mirror import INDEX_NAME, Original, write_mirror
+from mrcrawl.export.mirror import INDEX_NAME, Mirror, Original
 from mrcrawl.urls.normalize import normalize
 
 
 def original(url, filename=None, format="html"):
-    return Original(url, filename, format, url.encode)
+    return Original(url, filename, format)
+
+
+def write_mirror(originals, folder):
+    mirror = Mirror(folder, originals)
+    mirror.write((each.url, each.url.encode()) for each in originals)
+    return len(mirror.paths)
 
 
 def index_of(folder):

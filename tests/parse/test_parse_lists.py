@@ -13,7 +13,8 @@ def each(template, numbers=range(1, 7)):
 
 
 DAYS = range(9, 1, -1)
-ROWS = f"<ul>{each('<li><a href=/n/10#.html>某市第#中学改造工程招标公告</a><span>2026-03-0#</span></li>', DAYS)}</ul>"
+ROW = "<li><a href=/n/10#.html>某市第#中学改造工程招标公告</a><span>2026-03-0#</span></li>"
+ROWS = f"<ul>{each(ROW, DAYS)}</ul>"
 BARE = each('<p><a href="/t/lot-#-of-roads">Resurfacing of the ring road, lot #</a></p>')
 PROSE = f"<p>{'The council buys goods, works and services in open competition. ' * 25}</p>"
 SCRIPT = '<script src="/site.js"></script>'

@@ -161,7 +161,7 @@ def test_killed_tasks_and_drivers_lose_nothing_and_duplicate_nothing(hadoop, web
         assert shortest_pause(site) >= DELAY
 
 
-def test_ranks_and_an_index_from_hadoop_equal_the_inline_ones(
+def test_ranks_an_index_and_a_users_job_from_hadoop_equal_the_inline_ones(
     hadoop, web, store, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
@@ -189,8 +189,14 @@ def test_ranks_and_an_index_from_hadoop_equal_the_inline_ones(
     assert (scores, hits) == (pytest.approx(expected[0]), pytest.approx(expected[1]))
     assert all(scores[url, "pagerank"] for url in hits)
     assert {site.url(path) for site in web for path in ("/", "/a")} <= hits.keys()
+    example = Path(__file__).parents[2] / "conf/word_count.py"
+    there, here = (
+        sorted(mrcrawl("run", place, example, "--runner", runner).stdout.splitlines())
+        for place, runner in ((location, "hadoop"), (store, "inline"))
+    )
+    assert there == here != []
     names = {job["name"].split()[1] for job in hadoop.applications()[earlier:]}
-    assert {"rank", "index"} <= names
+    assert {"rank", "index", "user"} <= names
 
 
 def test_a_tasks_python_error_reaches_the_user(hadoop, site):

@@ -2,8 +2,9 @@
 
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.records import Trouble
-from mrcrawl.store.tables import TROUBLES
+from mrcrawl.store.tables import PROBLEMS, TROUBLES
 from mrcrawl.watch.health import Span, kept_troubles
+from mrcrawl.watch.problems import problems_in
 from mrcrawl.watch.survey import survey
 
 
@@ -17,6 +18,8 @@ class Job(CrawlJob):
         over = {row.key for row in kept_troubles(task.reader, bucket, span.number)}
         over -= {row.key for row in found}
         task.deltas.write(TROUBLES, bucket, [*found, *(Trouble(key, span.number) for key in over)])
+        problems = problems_in(task.reader, bucket, task.settings, span.number)
+        task.deltas.write(PROBLEMS, bucket, problems)
         task.deltas.end_bucket()
         return iter(())
 

@@ -468,6 +468,16 @@ class Trouble(NamedTuple):
     """It is the trouble of this seed alone."""
 
 
+class Problem(NamedTuple):
+    """A reason for which URLs have no page, or no fresh one."""
+
+    state: str
+    reason: str
+    url: str
+    """The least of them."""
+    urls: int = 1
+
+
 class Rank(NamedTuple):
     url: str
     inlinks: int

@@ -28,7 +28,7 @@ class Lookup:
         return len(self._keys)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._keys.to_pylist())
+        yield from self._keys.to_pylist()
 
     def add(self, keys: Any) -> None:
         more = strings(keys)

@@ -54,5 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
         files = (file for n in store.commit.filled(PAGES) for file in store.files(PAGES, n))
         if sum(file.rows for file in files) > _MANY_PAGES:
             print("Reading every body for its Markdown; --no-markdown is quicker.", file=sys.stderr)
-    write_output(store.batches(arguments.table, **options), store, arguments, arguments.table)
+    write_output(
+        store.batches(arguments.table, None, None, **options), store, arguments, arguments.table
+    )
     return 0

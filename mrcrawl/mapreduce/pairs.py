@@ -73,7 +73,7 @@ class Steps:
     def _combined(self, pairs: Iterator[tuple[Any, Any]]) -> Pairs:
         while True:
             groups: dict[str | bytes, list[Any]] = defaultdict(list)
-            keys = {}
+            keys: dict[str | bytes, Any] = {}
             for key, value in islice(pairs, _COMBINED_AT_ONCE):
                 if type(key) is str and type(value) in _UNCHANGING:
                     groups[key].append(value)

@@ -4,13 +4,15 @@ import re
 import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
-from mrcrawl.net.client import Response
 from mrcrawl.net.outcomes import cause_of
 from mrcrawl.records import Cause, Host
 from mrcrawl.settings import Settings
 from mrcrawl.urls.normalize import twin_of
+
+if TYPE_CHECKING:  # Reports use this module, and should not wait for the HTTP libraries.
+    from mrcrawl.net.client import Response
 
 LONGEST_WAIT: Final = 300.0
 """A longer wait leaves a host's URLs for a later run."""
@@ -100,7 +102,7 @@ def after_request(host: Host, started: float, ended: float) -> Host:
     return host._replace(answered_at=ended, last_seconds=seconds, seconds=average)
 
 
-def after_retry_after(host: Host, response: Response, now: float) -> Host:
+def after_retry_after(host: Host, response: "Response", now: float) -> Host:
     """The header counts on any answer, such as a redirect or a rate limiter's 403."""
     wait = retry_after(response, now)
     return host._replace(hold_until=now + wait, down=wait > LONGEST_WAIT) if wait else host
@@ -114,7 +116,7 @@ def after_success(host: Host) -> Host:
 
 
 def after_failure(
-    host: Host, settings: Settings, reason: str, response: Response | None, first_try: bool
+    host: Host, settings: Settings, reason: str, response: "Response | None", first_try: bool
 ) -> Host:
     """Slow down. Only new URLs count, so that one broken page does not slow its whole site."""
     now = host.answered_at or 0.0
@@ -133,7 +135,7 @@ def after_failure(
     return host
 
 
-def retry_after(response: Response, now: float) -> float | None:
+def retry_after(response: "Response", now: float) -> float | None:
     value = response.headers.get("retry-after", "").strip()
     if re.fullmatch(r"[0-9]+(\.[0-9]*)?", value):
         return min(float(value), _LONGEST_HOLD)

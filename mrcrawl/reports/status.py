@@ -1,21 +1,19 @@
 """A store in figures, and what has gone wrong in it."""
 
-import re
-from collections import Counter
 from datetime import UTC, datetime
 from typing import Any, Final
 
-import pyarrow.compute as pc
+import pyarrow as pa
 
-from mrcrawl.base.arrow import among
-from mrcrawl.records import FAILURES, State
+from mrcrawl.base.arrow import to_rows, to_table
+from mrcrawl.records import Problem, State
 from mrcrawl.reports.reader import Store
-from mrcrawl.reports.urls import held_hosts
 from mrcrawl.store import inbox
-from mrcrawl.store.tables import URLS
+from mrcrawl.store.tables import PROBLEMS, URLS
+from mrcrawl.watch.health import sources_of
+from mrcrawl.watch.problems import commonest, problems_in
 
 _MOST_PROBLEMS: Final = 12
-_TROUBLE: Final = [State.FAILED, State.GONE, State.BLOCKED, State.SKIPPED]
 
 
 def iso(seconds: float | None) -> str | None:
@@ -60,33 +58,13 @@ def figures(store: Store) -> dict[str, Any]:
 
 def problems(store: Store) -> list[dict[str, Any]]:
     """The commonest reasons for a URL to have no page, or no fresh one, with an example of each."""
-    counts: Counter[tuple[str, str]] = Counter()
-    examples: dict[tuple[str, str], str] = {}
-    for bucket in store.commit.filled(URLS):
-        held = held_hosts(store, bucket) if store.commit.queued[bucket] else {}
-        columns = ["url", "host", "state", "reason", "cause", "parse_error", "due_at"]
-        for piece in store.scan(URLS, bucket, columns):
-            stale = among(piece["cause"], FAILURES)
-            kinds = [
-                (piece.filter(pc.or_(among(piece["state"], _TROUBLE), stale)), "reason"),
-                (piece.filter(pc.is_valid(piece["parse_error"])), "parse_error"),
-                (
-                    piece.filter(pc.and_(among(piece["host"], held), pc.is_valid(piece["due_at"]))),
-                    "host",
-                ),
-            ]
-            for rows, column in kinds:
-                groups = rows.group_by(["state", column]).aggregate(
-                    [("url", "count"), ("url", "min")]
-                )
-                for row in groups.to_pylist():
-                    reason = held[row["host"]] if column == "host" else row[column] or ""
-                    state = "unreadable" if column == "parse_error" else row["state"]
-                    key = (state, re.sub(r"https?://\S+", "another URL", reason))
-                    counts[key] += row["url_count"]
-                    examples.setdefault(key, row["url_min"])
-    ranked = sorted(counts, key=lambda key: (key[0] == State.SKIPPED, -counts[key], key))
+    commit, found = store.commit, [to_table(Problem, [])]
+    if commit.passes and commit.passes[-1].surveyed == sources_of(commit):
+        found += (store.read(PROBLEMS, bucket) for bucket in commit.filled(PROBLEMS))
+    else:
+        passes = len(commit.passes)
+        found += (problems_in(store, n, store.settings, passes) for n in commit.filled(URLS))
     return [
-        {"state": key[0], "reason": key[1], "count": counts[key], "example": examples[key]}
-        for key in ranked[:_MOST_PROBLEMS]
+        {"state": row.state, "reason": row.reason, "count": row.urls, "example": row.url}
+        for row in to_rows(Problem, commonest(pa.concat_tables(found))[:_MOST_PROBLEMS])
     ]

@@ -51,12 +51,14 @@ CHANGES: Final = Table("changes", records.Change, bulky=True)
 LEARNT: Final = Table("learnt", records.Learnt, "name", tombstone="rule")
 TROUBLES: Final = Table("troubles", records.Trouble, "key", by="url", tombstone="url")
 """Site health by pass. A site that has no row for a pass was well."""
+PROBLEMS: Final = Table("problems", records.Problem, by="url")
+"""As the latest survey found them."""
 RANKS: Final = Table("ranks", records.Rank, "url", by="url")
 SITERANKS: Final = Table("siteranks", records.SiteRank, "host")
 
 LASTING: Final = (
     URLS, OFFSITE, PAGES, LINKS, FETCHES, HOSTS, SERVERS, ROBOTS, ROOTS, TEXTS, COOKIES, CHANGES,
-    LEARNT, TROUBLES, RANKS, SITERANKS,
+    LEARNT, TROUBLES, PROBLEMS, RANKS, SITERANKS,
 )  # fmt: skip
 
 ANSWERS: Final = Table("answers", records.Fetch, bulky=True)

@@ -78,6 +78,9 @@ def test_a_command_answers_as_the_release_did_and_writes_nothing(question, run):
     if command == "status":
         # The other settings are defaults, which the store does not hold.
         then = [then[0] | {"settings": {k: then[0]["settings"][k] for k in ("delay", "sites")}}]
+        # Any URL of a problem may be its example.
+        for problem in then[0]["problems"]:
+            problem.pop("example", None)
     elif command != "search":
         # A table's rows have no promised order.
         now = sorted((narrowed(row, then[0]) for row in now), key=json.dumps)

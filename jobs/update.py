@@ -48,7 +48,7 @@ class Job(CrawlJob):
                 )
         for bucket in work.buckets:
             yield from task.reader.scan(COPIES, bucket)
-            yield to_table(Copy, judged_claims(task.reader, bucket))
+            yield to_table(Copy, judged_claims(task.reader, task.rules, bucket))
             yield from filter.from_bucket(task, bucket, self.wanted)
 
     def reducer(self, bucket: int, tables: Iterable[pa.Table]) -> None:

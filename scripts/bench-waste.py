@@ -242,14 +242,16 @@ def cgit(work, _origin, _stack):
     git = ["git", "-C", work / "river", "-c", "user.name=A", "-c", "user.email=a@example.org"]
     run("git", "init", work / "river")
     for title, _, text in articles():
-        (work / "river" / f"{title.replace(' ', '-')}.txt").write_text(f"{title}\n{text}\n")
+        (work / "river" / title.replace(" ", "-")).write_text(f"{title}\n{text}\n")
         run(*git, "add", ".")
         run(*git, "commit", "-m", f"Add the {title}")
-    (work / "cgitrc").write_text(f"virtual-root=/\nrepo.url=river\nrepo.path={work}/river/.git\n")
+    # By default its pages say nofollow.
+    settings = ["robots=index", "virtual-root=/", "repo.url=river", f"repo.path={work}/river/.git"]
+    (work / "cgitrc").write_text("\n".join([*settings, ""]))
     return Program(
         f"SetEnv CGIT_CONFIG {work}/cgitrc\nAlias /robots.txt {work}/www/robots.txt\n"
         "ScriptAlias / /usr/lib/cgit/cgit.cgi/",
-        article=r"/river/tree/[\w-]+\.txt",
+        article=r"/river/tree/[\w-]+",
         lists=r"/|/river/(tree/|log/(\?ofs=\d+)?)?",
     )
 

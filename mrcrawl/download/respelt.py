@@ -16,7 +16,7 @@ def respelt(info: URLInfo, response: Response, parameters: Parameters) -> Verdic
     sent = response.request.url
     if info.state != State.REDIRECTED and (target := redirect_target(response)):
         exact = redirect_target(response, exact=True) or target
-        if exact != sent and "#" not in exact and _are_one(target, info.url, parameters):
+        if exact != sent and "#" not in exact and parameters.are_one(target, info.url):
             reason = "redirect loop: it redirects to ever new spellings of itself"
             return Verdict(Outcome.TRANSIENT, Cause.RESPELT, reason, exact)
     # By the next try, a page may have linked to it with a fresh signature.
@@ -26,9 +26,3 @@ def respelt(info: URLInfo, response: Response, parameters: Parameters) -> Verdic
         reason = f"HTTP {response.status}: its session id or signature may have expired"
         return Verdict(Outcome.TRANSIENT, Cause.RESPELT, reason)
     return None
-
-
-def _are_one(url: str, other: str, parameters: Parameters) -> bool:
-    if url == other or not any(sign in url + other for sign in ("?", "/(")):
-        return url == other
-    return len(parameters.identities(strings([url, other])).unique()) == 1

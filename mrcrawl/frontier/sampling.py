@@ -26,6 +26,7 @@ HELD: Final = (Cause.ON_TRIAL, Cause.WASTE)
 _SUBJECT: Final = "skip "
 _SAMPLES: Final = 3
 """Of a shape of controls."""
+_REPEATED_SAMPLES: Final = 5
 _OTHER_SAMPLES: Final = 8
 _ONE_IN: Final = 100
 """So many more URLs of a shape call for one more sample."""
@@ -54,6 +55,9 @@ def hosts_to_judge(rows: pa.Table, rules: SiteRules) -> set[str]:
         views = new.filter(pc.or_(is_view, names_parent(new["url"], new["parent"])))
         many = pc.greater(frequencies(views["host"].combine_chunks()), _SAMPLES)
         hosts.update(pc.unique(views["host"].filter(many)).to_pylist())
+        texts = new.group_by(["host", "anchor"]).aggregate([("parent", "count_distinct")])
+        repeated = texts.filter(pc.field("parent_count_distinct") > _REPEATED_SAMPLES)
+        hosts.update(pc.unique(repeated["host"]).to_pylist())
     return hosts | {host for host in pc.unique(rows["host"]).to_pylist() if _learnt(rules, host)}
 
 
@@ -118,7 +122,8 @@ class Sampling:
         marked_shapes = marked.group_by(["host", "shape"], use_threads=False).aggregate([])
         telling = Counter(marked_shapes["host"].to_pylist())
         wasted = pc.and_not(pc.is_valid(rows["finding"]), among(rows["finding"], _NO_WASTE))
-        doubted = among(rows["shape"], rows["shape"].filter(pc.or_(wasted, rows["control"])))
+        suspect = pc.or_(wasted, pc.or_(rows["control"], rows["repeated"]))
+        doubted = among(rows["shape"], rows["shape"].filter(suspect))
         unsettled = among(rows["shape"], rows["shape"].filter(_is_open(rows)))
         rows = rows.filter(pc.and_(doubted, unsettled)).sort_by("shape")
         for shape, start, size in runs(rows["shape"]):
@@ -141,14 +146,16 @@ class Sampling:
         subject = _SUBJECT + shape
         findings = Counter(rows["finding"].filter(pc.invert(is_open)).drop_null().to_pylist())
         awaited, failed = findings.pop(Finding.AWAITED, 0), findings.pop(Finding.NOTHING, 0)
-        needed = (_SAMPLES if control else _OTHER_SAMPLES) + len(rows) // _ONE_IN
+        repeated = rows["repeated"][0].as_py()
+        needed = _SAMPLES if control else _REPEATED_SAMPLES if repeated else _OTHER_SAMPLES
+        needed += len(rows) // _ONE_IN
         if rule_name(host, subject) in self.settings.sites or failed > needed + findings.total():
             return [], None
         if control and believed and (not findings or findings.keys() & _MARKS):
             needed -= _SAMPLES - 1
         untried = rows.filter(is_open)
         urls = [url for url in untried["url"].to_pylist() if not site.keeps(url)]
-        if control:
+        if control or repeated:
             # A link may well be dead on a few pages and lead somewhere on the others.
             weight = findings.total() - (findings[Finding.MISSING] + 1) // 2
             missing = max(needed - weight - awaited, 0)
@@ -156,6 +163,7 @@ class Sampling:
             first = set(queued.to_pylist())
             order = sorted(urls, key=lambda url: (url not in first, _lot(url))) if missing else []
             samples = set(order[:missing])
+            samples |= _of_other_texts(rows, urls, samples)
         else:
             # What was fetched in the site's own order may all come from one odd corner of it.
             samples = set(sorted(rows["url"].to_pylist(), key=_lot)[:needed]).intersection(urls)
@@ -170,6 +178,24 @@ class Sampling:
         reason = f"the URLs of the shape {shown} that were tried are {kinds} (see skip_waste)"
         rule = learn(host, subject, {"skip": pattern_of(shape)}, _evidence(rows, findings))
         return [Hold(url, Cause.WASTE, reason) for url in urls], rule
+
+
+def _of_other_texts(rows: pa.Table, urls: list[str], samples: set[str]) -> set[str]:
+    """A URL for each text of a shape's links that is untried, if a few texts recur.
+
+    They may be tabs, or the numbers of a pager, of which only one is waste.
+    """
+    if pc.count_distinct(rows["anchor"]).as_py() > min(_OTHER_SAMPLES, len(rows) // 2):
+        return set()
+    if rows["combined"][0].as_py() or pc.all(rows["nofollow"]).as_py():
+        return set()
+    anchors = dict(zip(rows["url"].to_pylist(), rows["anchor"].to_pylist(), strict=True))
+    tried = set(
+        rows["anchor"].filter(pc.and_not(pc.is_valid(rows["finding"]), _is_open(rows))).to_pylist()
+    )
+    tried.update(map(anchors.get, samples))
+    untried = sorted((url for url in urls if anchors[url] not in tried), key=_lot, reverse=True)
+    return set({anchors[url]: url for url in untried}.values())
 
 
 def _evidence(rows: pa.Table, findings: Counter[str]) -> str:

@@ -8,7 +8,14 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, hosts_of, matching, with_columns
 from mrcrawl.records import Cause, State
-from mrcrawl.urls.shapes import frequencies, names_parent, shapes_of, subjects_of
+from mrcrawl.urls.shapes import (
+    combine_filters,
+    frequencies,
+    names_parent,
+    parameter_shapes,
+    shapes_of,
+    subjects_of,
+)
 
 COLUMNS: Final = (
     "url host state cause reason depth parent anchor due_at seeded needed paged attachment "
@@ -35,6 +42,7 @@ class Finding(StrEnum):
     EMPTY = "empty"
     FEED = "feeds with nothing new"
     LOGIN = "login forms"
+    FILTERS = "combined filters with nothing new"
     REDIRECT = "redirects to nothing new"
     MISSING = "not found"
 
@@ -64,19 +72,26 @@ def with_findings(rows: pa.Table) -> pa.Table:
 
 
 def _with_kinds(rows: pa.Table, on_list: Any) -> pa.Table:
-    """Give each row its shape, and say whether that is one of controls or of a list's entries."""
+    """Give each row its shape, and say whether that is one of controls or of a list's entries.
+
+    The links of a `repeated` shape have the same text on many pages, as controls do.
+    """
     exempt = _any(
         *(rows[name] for name in ("seeded", "needed", "paged")),
         pc.greater(rows["attachment"], 0),
         pc.is_valid(rows["redirected_from"]),
         pc.match_substring(rows["url"], "#"),
     )
+    combined = pc.and_not(combine_filters(rows["url"], rows["parent"]), exempt)
     shape = pc.if_else(exempt, None, shapes_of(rows["url"], rows["parent"]))
+    if pc.any(combined).as_py():
+        shape = pc.if_else(combined, parameter_shapes(rows["url"]), shape)
     signs = {
         "nofollow": rows["nofollow"],
         "named": names_parent(rows["url"], rows["parent"]),
         "query": pc.match_substring(rows["url"], "?"),
         "on_list": on_list,
+        "combined": combined,
     }
     subject = subjects_of(rows["url"])
     facts = with_columns(rows.select(["anchor", "parent"]), shape=shape, subject=subject, **signs)
@@ -85,17 +100,20 @@ def _with_kinds(rows: pa.Table, on_list: Any) -> pa.Table:
     groups = facts.group_by("shape", use_threads=False).aggregate(
         wanted + [(name, "mean") for name in signs]
     )
-    nofollow, named, query, on_list = (pc.field(f"{name}_mean") > 0.5 for name in signs)
+    nofollow, named, query, on_list, filters = (pc.field(f"{name}_mean") > 0.5 for name in signs)
     count, parents = pc.field("count_all"), pc.field("parent_count_distinct")
     alike, few = pc.field("anchor_count_distinct") * 2 <= count, count <= parents * _FEW_A_PAGE
     # Links to views of other pages stand in feeds and logs, under those pages' titles.
-    plain = nofollow | (count <= pc.field("subject_count_distinct") * 2)
+    plain = nofollow | filters | (count <= pc.field("subject_count_distinct") * 2)
     control = plain | (named & (alike | (count <= parents * 2))) | (query & alike & few)
-    entries = on_list & ~plain & ~(control & few)
+    repeated = alike & few & (~on_list | (count <= parents))
+    entries = on_list & ~plain & ~(control & few) & ~repeated
     return with_columns(
         rows,
         shape=shape,
         control=among(shape, groups.filter(control)["shape"].drop_null()),
+        repeated=among(shape, groups.filter(repeated)["shape"].drop_null()),
+        combined=combined,
         entry=among(shape, groups.filter(entries)["shape"].drop_null()),
     )
 
@@ -108,13 +126,19 @@ def _faults(rows: pa.Table, parent: pa.Table) -> Any:
     # Some sites name their home page, or the list, as the canonical page of every article.
     its_own = pc.and_(among(rows["canonical"], rows["url"]), _rare(rows["canonical"]))
     trusted = pc.and_not(control, pc.or_(rows["entry"], _site_marks_all(rows, elsewhere)))
-    original = matching(rows.select(["url", "text_digest"]), "text_digest", digest)["url"]
+    # Of two with one text, the page that names another as canonical is the copy.
+    texts = rows.select(["url", "text_digest"]).take(pc.sort_indices(elsewhere))
+    original = matching(texts, "text_digest", digest)["url"]
     is_copy = _any(
         pc.is_valid(rows["duplicate_of"]),
         pc.and_(pc.is_valid(digest), pc.not_equal(original, rows["url"])),
         pc.and_(pc.and_(control, pc.is_valid(digest)), pc.invert(_rare(digest))),
     )
     is_html = pc.and_(pc.equal(rows["format"], "html"), pc.is_null(rows["parse_error"]))
+    stays, is_turned_away = (
+        pc.equal(hosts_of(rows["redirect_to"]), rows["host"]),
+        _turned_away(rows),
+    )
     fault = _first(
         (pc.and_not(marked, rows["entry"]), Finding.NOINDEX),
         (pc.and_(elsewhere, pc.or_(trusted, its_own)), Finding.CANONICAL),
@@ -124,12 +148,23 @@ def _faults(rows: pa.Table, parent: pa.Table) -> Any:
         (pc.and_(control, pc.and_(is_html, pc.is_null(digest))), Finding.EMPTY),
         (pc.and_(control, pc.equal(rows["format"], "feed")), Finding.FEED),
         (pc.and_(control, pc.equal(rows["cause"], Cause.LOGIN_FORM.value)), Finding.LOGIN),
-        (pc.and_(control, pc.equal(hosts_of(rows["redirect_to"]), rows["host"])), Finding.REDIRECT),
+        (
+            pc.and_(pc.or_(control, pc.and_not(is_turned_away, rows["entry"])), stays),
+            Finding.REDIRECT,
+        ),
+        (pc.and_(rows["combined"], pc.and_(rows["listing"], parent["listing"])), Finding.FILTERS),
         (pc.and_(control, pc.equal(rows["state"], State.GONE.value)), Finding.MISSING),
     )
     # New entries may appear on a list, whatever it says of itself today.
     is_list = pc.and_not(pc.and_(rows["listing"], pc.is_valid(rows["shape"])), control)
     return pc.if_else(is_list, None, fault)
+
+
+def _turned_away(rows: pa.Table) -> Any:
+    """A mask of the redirects to where many others lead, or to a login form."""
+    logins = rows["url"].filter(among(rows["cause"], [Cause.LOGIN_FORM]))
+    target = rows["redirect_to"]
+    return pc.or_(pc.and_not(pc.is_valid(target), _rare(target)), among(target, logins))
 
 
 def _site_marks_all(rows: pa.Table, marked: Any) -> Any:
@@ -148,6 +183,9 @@ def _site_marks_all(rows: pa.Table, marked: Any) -> Any:
 def _leads(rows: pa.Table, is_real: Any) -> tuple[Any, Any]:
     """Masks of the URLs that are the shortest way to a real page, and of those that may be."""
     way = pc.coalesce(rows["redirected_from"], rows["parent"])
+    way = pc.if_else(
+        among(rows["redirected_from"], rows["url"].filter(_turned_away(rows))), None, way
+    )
     queued = pc.and_(pc.equal(rows["state"], State.WAITING.value), pc.is_valid(rows["due_at"]))
 
     def ways_to(targets: Any) -> Any:

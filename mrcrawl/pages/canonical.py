@@ -16,6 +16,8 @@ from mrcrawl.base.arrow import among, conform, hosts_of, matching, to_rows
 from mrcrawl.pages.copies import labels_of
 from mrcrawl.pages.fingerprints import figures_of
 from mrcrawl.records import Claim, Copy, HTMLPage, Likeness
+from mrcrawl.rules.sites import SiteRules
+from mrcrawl.rules.spellings import row_names
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import CLAIMS, LINKS, PAGES, URLS
 from mrcrawl.urls.shapes import names_of, names_parent
@@ -62,12 +64,14 @@ def claims(reader: TableReader, bucket: int, before: pa.Table, after: pa.Table) 
     return conform(Claim, pa.concat_tables(found).group_by("url").aggregate([]))
 
 
-def judged_claims(reader: TableReader, bucket: int) -> Iterator[Copy]:
+def judged_claims(reader: TableReader, rules: SiteRules, bucket: int) -> Iterator[Copy]:
     pages = reader.read(URLS, bucket, _COLUMNS, reader.read(CLAIMS, bucket)["url"])
     pages = pages.filter(_CLAIMS & _HAS_TEXT)
     if not pages.num_rows:
         return
-    named = _rows(reader, pc.coalesce(pages["canonical"], _subjects(reader, bucket, pages)))
+    urls = pc.coalesce(pages["canonical"], _subjects(reader, bucket, pages))
+    links = pa.table({"url": urls.fill_null(""), "host": pages["host"]})
+    named = _rows(reader, row_names(links, reader, rules, bucket))
     originals = _rows(reader, pc.coalesce(named["redirect_to"], named["url"]))
     for start in range(0, len(pages), _PAIRS):
         some = pages.slice(start, _PAIRS), originals.slice(start, _PAIRS)

@@ -33,14 +33,16 @@ class TextChange(NamedTuple):
     title_figures: str | None = None
 
 
-def text_changes(answer: Answer, page: HTMLPage | None, found: Fingerprint) -> Iterator[TextChange]:
-    """How a page's groups change with an answer."""
+def text_changes(
+    answer: Answer, page: HTMLPage | None, found: Fingerprint, canonical: str | None
+) -> Iterator[TextChange]:
+    """How a page's groups change with an answer. `canonical` is not its own URL."""
     url, depth = answer.url, answer.depth
     for old, new in ((answer.text_digest, found.digest), (answer.family, found.family)):
         if old and old != new:
             yield TextChange(old, url, depth, False)
     if page and found.digest:
-        about = (page.canonical if page.canonical != url else None, *labels_of(page))
+        about = (canonical, *labels_of(page))
         yield TextChange(found.digest, url, depth, True, None, None, *about)
         if found.family:
             yield TextChange(found.family, url, depth, True, found.digest, found.lines, *about)
@@ -88,7 +90,13 @@ def _unmarked(row: Text) -> Text:
 
 def _marked(members: dict[str, Text]) -> Iterator[Text]:
     wholes, parts, most = _Originals(), _Originals(), 2 if len(members) <= _FEW else 1
-    for row in sorted(members.values(), key=lambda row: row.canonical in members):
+    # A member's URL may have a session id that the canonical link lacks.
+    paths = {url.partition("?")[0] for url in members}
+
+    def names_member(row: Text) -> bool:
+        return (row.canonical or "").partition("?")[0] in paths
+
+    for row in sorted(members.values(), key=names_member):
         own = [whole(row.lines) if row.lines else ()]
         original = wholes.find(row, own)
         if row.lines and original:

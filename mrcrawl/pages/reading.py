@@ -182,6 +182,7 @@ class Reading:
         prints = Fingerprint(prints.digest) if listing else prints
         foreign = foreign_files(found, answer.host) if follow else []
         expiry = (document.fields or {}).get(self.settings.expiry_field or "")
+        is_own = self.rules[answer.host].parameters.are_one(url, document.canonical or url)
         parsed = Parsed(
             url=url,
             host=answer.host,
@@ -196,7 +197,7 @@ class Reading:
             gap=None if gap and self.rules[answer.host].explains(url, gap) else gap,
             cause=soft_error(page),
             noindex=document.noindex,
-            canonical=document.canonical if document.canonical != url else None,
+            canonical=None if is_own else document.canonical,
             checksum=checksum(document.text),
             current_until=end_of(expiry, LAST_ZONE) if expiry else None,
         )
@@ -210,7 +211,7 @@ class Reading:
             self._batch.parsed.append(parsed)
         else:
             self._revisited[str(answer.previous_id)] = answer, page, parsed
-        self._add(answer, page, prints)
+        self._add(answer, page, prints, parsed.canonical)
 
     def _fields(self, document: Document) -> str | None:
         if document.fields is None:
@@ -230,12 +231,18 @@ class Reading:
             return f"{_ASSETS[document.format]}, which is kept in the WARC only (see assets)"
         return None
 
-    def _add(self, answer: Answer, page: HTMLPage | None, prints: Fingerprint) -> None:
+    def _add(
+        self,
+        answer: Answer,
+        page: HTMLPage | None,
+        prints: Fingerprint,
+        canonical: str | None = None,
+    ) -> None:
         batch = self._batch
         if page:
             batch.pages.append(page)
             batch.size += 2 * len(page.text) + 500
-        batch.text_changes += text_changes(answer, page, prints)
+        batch.text_changes += text_changes(answer, page, prints, canonical)
 
     def _note(self, answer: Answer, change: str, record_id: str | None) -> None:
         row = Change(

@@ -49,6 +49,11 @@ class Parameters(NamedTuple):
         """The same, but with those that some sites name their pages by."""
         return self._rebuilt(_without_session(urls), _any("tracking", "nonces"), True)
 
+    def are_one(self, url: str, other: str) -> bool:
+        if url == other or ("/(" not in url + other and url.split("?")[0] != other.split("?")[0]):
+            return url == other
+        return len(self.identities(pa.array([url, other])).unique()) == 1
+
     def without_tracking(self, urls: Any) -> Any:
         return self._rebuilt(urls, _any("tracking"), False)
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import values_of
+from mrcrawl.urls.identity import Parameters, stems
 
 _ANY_PATH: Final = "/**"
 _FEWEST: Final = 3
@@ -27,6 +28,33 @@ def names_parent(urls: Any, parents: Any) -> Any:
     named = map(operator.contains, values_of(_targets(urls)), values_of(names))
     adds_query = pc.equal(pc.replace_substring_regex(urls, r"\?.*", ""), parents)
     return pc.or_(pa.array(named, pa.bool_()), adds_query.fill_null(False))
+
+
+def combine_filters(urls: Any, parents: Any) -> Any:
+    """A mask of the URLs that add one filter to a page with another, if each is also had alone."""
+    urls = _whole(urls)
+    paths = stems(urls)
+    known = urls.filter(pc.match_substring(urls, "?"))
+    is_candidate = pc.and_(pc.match_substring(urls, "&"), pc.match_substring(parents, "?"))
+    is_candidate = _whole(pc.and_(is_candidate, pc.equal(paths, stems(parents))).fill_null(False))
+    if not pc.any(is_candidate).as_py():
+        return is_candidate
+    identities = set(Parameters().identities(known).to_pylist())
+
+    def combines(identity: str) -> bool:
+        path, _, query = identity.partition("?")
+        parts = query.split("&")
+        fewer = ("&".join(parts[:n] + parts[n + 1 :]) for n in range(len(parts)))
+        return sum(f"{path}?{rest}" in identities for rest in fewer) > 1
+
+    found = map(combines, Parameters().identities(urls.filter(is_candidate)).to_pylist())
+    return pc.replace_with_mask(is_candidate, is_candidate, pa.array(found, pa.bool_()))
+
+
+def parameter_shapes(urls: Any) -> Any:
+    """Shapes that keep only the names of parameters."""
+    origin, _, query = pc.extract_regex(_whole(urls), _PARTS).flatten()
+    return _concat(origin, pc.replace_substring_regex(query, "=[^&;]*", "=*"), _ANY_PATH)
 
 
 def subjects_of(urls: Any) -> pa.Array:
@@ -60,6 +88,7 @@ def shapes_of(urls: Any, parents: Any) -> pa.Array:
 
     in_query = pc.match_substring_regex(lead, "^[?&;]")
     is_subject = pc.and_(in_query, pc.equal(value, names_of(parents).take(row)))
+    expires = pc.and_(in_query, Parameters().expire(lists.flatten()))
     value = pc.replace_substring_regex(value, r"\d+", "#")
     frame = pc.dictionary_encode(joined(pc.if_else(pc.equal(value, "**"), value, ""))).indices
     place = pc.subtract(pa.arange(0, len(row)), lists.offsets.take(row))
@@ -68,7 +97,7 @@ def shapes_of(urls: Any, parents: Any) -> pa.Array:
     many = pc.max_element_wise(pc.sqrt(peers.cast(pa.float64())), float(_FEWEST))
     stays = pc.or_(pc.greater_equal(shared, many.take(row)), pc.equal(shared, peers.take(row)))
     is_switch = pc.and_(in_query, pc.match_substring_regex(value, "^[^#]$"))
-    stays = pc.and_not(stays, pc.or_(is_subject, is_switch))
+    stays = pc.and_not(stays, pc.or_(pc.or_(is_subject, is_switch), expires))
     stays = pc.or_(stays, pc.match_substring_regex(value, r"^(?:\*\*)?$"))
     fine = joined(pc.if_else(stays, value, "*"))
     # Filters combine in many ways, each of which is rare.

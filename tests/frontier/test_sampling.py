@@ -112,6 +112,38 @@ def test_a_view_that_is_the_only_way_to_a_page_is_no_waste():
     assert len(fetched([*articles(), *links, behind], lambda _: {"noindex": True})) == 27
 
 
+def test_each_tab_is_tried_though_most_are_waste():
+    tabs = [
+        link(f"/wiki/{name}?tab={tab}", f"/wiki/{name}", 2, anchor=f"Tab {tab}")
+        for name in NAMES
+        for tab in range(8)
+    ]
+    assert len(fetched(articles() + tabs, lambda _: {"noindex": True})) == 8
+    asked = fetched(articles() + tabs, lambda info: {"noindex": info.anchor != "Tab 6"})
+    assert sum(url.endswith("tab=6") for url in asked) == 30
+
+
+def test_a_link_on_every_page_that_leads_to_one_login_is_waste():
+    links = [link(f"/send/{n}", f"/wiki/{name}", 2, anchor="Send") for n, name in enumerate(NAMES)]
+    login = answered(link("/login", "/wiki/Baford", 2, redirected_from=links[0].url))
+    turned_away = {"state": "redirected", "redirect_to": login.url}
+    links[0] = answered(links[0], **turned_away)
+    links[1:3] = [answered(info, **turned_away) for info in links[1:3]]
+    assert len(fetched([*articles(), *links, login], lambda _: turned_away)) == 2
+
+
+def test_filters_are_fetched_alone_and_only_sampled_in_pairs():
+    colours, sizes = ([f"{name}={value}" for value in NAMES[:6]] for name in ("colour", "size"))
+    single = [link(f"/?{one}") for one in colours + sizes]
+    pairs = [link(f"/?{a}&{b}", f"/?{a}", 2) for a in colours for b in sizes]
+    assert len(fetched(articles() + single + pairs, lambda _: {"listing": True})) == 12 + 3
+
+
+def test_a_session_id_is_no_part_of_a_shape():
+    urls = pa.array(f"{SITE}/t?n={number}&sid={'a1' * 16}" for number in range(10, 19))
+    assert shapes_of(urls, pa.array([SITE] * 9)).unique().to_pylist() == [f"{SITE}/t?n=#&sid=*"]
+
+
 def test_a_larger_shape_gets_more_samples():
     links = [link(f"/go?to={number}", nofollow=True) for number in range(500)]
     assert len(fetched(articles() + links, lambda _: {"noindex": True})) == 8

@@ -35,7 +35,7 @@ def marks(*texts):
     for number, text in enumerate(texts):
         one = web_page(text) if isinstance(text, str) else text
         answer = record(Answer, url=f"http://a.test/{number}", depth=1)
-        changes = list(text_changes(answer, one, fingerprint(one.main_text)))
+        changes = list(text_changes(answer, one, fingerprint(one.main_text), one.canonical))
         members, copies = regroup([r for c in changes for r in known.pop(c.digest, [])], changes)
         for row in members:
             known.setdefault(row.digest, []).append(row)

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 from mrcrawl.parse.dates import date_words, dates_in, plain
 
 _MAY_HAVE_DATE: Final = re.compile(
-    r"[\d年](?:(?<=[年０٢۲])|(?<=[12])[09]\d\d|(?<=[./-]\d)\d[./-]\d\d"
+    r"[0-9年０٢۲](?:(?<=[年０٢۲])|(?<=[12])[09]\d\d|(?<=[./-]\d)\d[./-]\d\d"
     r"|(?:(?<=[a-z]-\d)|(?<=[a-z] ['’]\d))\d)"
 )
 """It starts with a set of characters, which is found several times quicker than any branch."""

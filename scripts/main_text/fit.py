@@ -34,7 +34,7 @@ from mrcrawl.parse.html.features import STEMS, Page
 from mrcrawl.parse.html.model import ROUNDS, Vocabulary, scores
 
 WEIGHTS = Path(__file__).parents[2] / "mrcrawl/parse/html/main_text.npz"
-WIDTH, BOX_WIDTH, NAME_WIDTH, STEM_WIDTH = 40, 24, 8, 6
+WIDTH, BOX_WIDTH, NAME_WIDTH, STEM_WIDTH = 32, 24, 8, 6
 F1, DECAY = 0.7, 0.3
 NAME_SITES, STEM_SITES = 12, 40
 """A word is known if so many sites have it."""

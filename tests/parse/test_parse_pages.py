@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 from documents import read
@@ -226,6 +227,42 @@ def test_lines_past_those_that_are_judged_are_kept(monkeypatch):
     document = page(f"<nav>{BAR}</nav><main>{NOTICE}</main>")
     assert document.main_text == NOTICE_TEXT
     assert not document.links[-1].boilerplate
+
+
+def test_a_manuals_chapter_keeps_its_contents_and_cross_references():
+    links = "".join(f'<li><a href="/{n}.html">Lock {n}</a>' for n in range(3))
+    chapter = f"<h2>Locks</h2><ul>{links}</ul>{ARTICLE}<h3>See also</h3><ul>{links}</ul>"
+    bar = f'<div class="navheader">{BAR}</div>'
+    document = page(f'<link rel="prev" href="/a.html">{bar}<div>{chapter}</div>')
+    assert document.main_text == page(chapter).text
+
+
+SOUP = """p div li ol ul table tr td td|rowspan=2 td|colspan=2 td|hidden th h1 h3 pre code br img
+sup sub del span|class=one span|class=other b button nav footer main aside div|hidden a|href=/x
+a|href=a.pdf div|class=share span|style=display:block div|style=display:flex blockquote""".split()
+
+
+def test_no_soup_of_tags_loses_a_word():
+    chance = random.Random(3)
+    for _ in range(400):
+        words, markup = [], "<html>"
+        for number in range(chance.randrange(40)):
+            tag = chance.choice(SOUP).replace("|", " ")
+            markup += chance.choice([f"<{tag}>", f"<{tag}>", f"</{tag.split()[0]}>"])
+            if chance.random() < 0.5:
+                words.append(f"w{number}q")
+                markup += words[-1]
+        document = read(markup, "text/html", markdown=True)
+
+        assert document.parse_error is None, markup
+        assert {*re.findall(r"w\d+q", document.text)} == {*words}, markup
+        assert {*document.main_text.split("\n")} <= {*document.text.split("\n"), ""}, markup
+        own = re.findall(r"w\d+q", document.main_text)
+        assert re.findall(r"w\d+q", document.markdown) == own, markup
+
+
+def test_struck_out_text_may_be_nested_deeply():
+    assert page(NOTICE + "<del>old " * 390).text.split().count("old") == 390
 
 
 def test_xhtml_may_close_any_element_in_its_start_tag():

@@ -274,7 +274,9 @@ class Layout:
                 self._walk(node, spaced=True)
         elif role == _HIDDEN:
             if self._shows(node):
-                self._box(node)
+                pieces += " " if pieces else ""
+                self._walk(node)
+                pieces += " " if pieces else ""
             else:
                 self._hide(node)
         else:

@@ -27,7 +27,9 @@ _HIDING_CLASSES: Final = (
 )
 _STYLED: Final = f"[style], [hidden], [class]:is({_HIDING_CLASSES})"
 _SHOWN_IF_WIDE: Final = re.compile(r"(?:[:-](?:block|flex|inline|grid|table|contents)|not-sr-only)")
-_DECLARATION: Final = re.compile(r"([\w-]+)\s*:\s*([^;!]*)")
+_DECLARATION: Final = re.compile(
+    r"(display|visibility|float|vertical-align|text-decoration(?:-line)?)\s*:\s*([^;!]*)"
+)
 _DISPLAYS: Final = {
     "none": Display.HIDDEN,
     **dict.fromkeys(["block", "list-item", "table", "table-row", "flow-root"], Display.BLOCK),
@@ -63,7 +65,8 @@ def _may_show(node: Element) -> bool:
 
 @lru_cache(maxsize=4096)
 def _declared(style: str) -> Display | None:
-    values = {name: value.strip() for name, value in _DECLARATION.findall(style[:2000].lower())}
+    found = map(_DECLARATION.match, map(str.strip, style[:2000].lower().split(";")))
+    values = {match[1]: match[2].strip() for match in found if match}
     display = _DISPLAYS.get(values.get("display", ""))
     lines = values.get("text-decoration-line") or values.get("text-decoration", "")
     if values.get("visibility") in ("hidden", "collapse") or "line-through" in lines:

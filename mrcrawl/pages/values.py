@@ -105,8 +105,11 @@ def _standing(proof: dict[str, Any], attached: bool) -> tuple[bool, bool, bool, 
 class Attachments:
     """The files that some of a bucket's pages link to, on whichever host; by default, all pages."""
 
-    def __init__(self, store: TableReader, bucket: int, pages: Any = None) -> None:
-        self._store, self._bucket, self._pages = store, bucket, pages
+    def __init__(
+        self, store: TableReader, bucket: int, pages: Any = None, far: pa.Table | None = None
+    ) -> None:
+        """`far` has the `parent` and `url` of files in other buckets, for pages that have gone."""
+        self._store, self._bucket, self._pages, self._far = store, bucket, pages, far
 
     def of(self, url: str) -> list[File]:
         """In the order of the page's links."""
@@ -141,10 +144,14 @@ class Attachments:
             yield piece.filter(pc.invert(piece["boilerplate"])).select(columns)
         # A page that has gone has no links any more, but is still the parent of its files.
         known = store.read(URLS, self._bucket, ["parent", "url", "attachment"]).drop_null()
+        known = known.filter(pc.field("attachment") > 0).drop_columns("attachment")
+        if self._far is not None:
+            far = self._far.filter(pc.invert(among(self._far["url"], known["url"])))
+            known = pa.concat_tables([known, far])
         wanted = pc.invert(among(known["parent"], pa.chunked_array(linking)))
         if self._pages is not None:
             wanted = pc.and_(wanted, among(known["parent"], self._pages))
-        left = known.filter(pc.and_(wanted, pc.greater(known["attachment"], 0)))
+        left = known.filter(wanted)
         yield pa.table([left["parent"], left["url"], pa.repeat(True, len(left))], columns)
 
     def _ends(self, targets: Any) -> pa.Table:

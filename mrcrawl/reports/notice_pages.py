@@ -1,6 +1,6 @@
 """The pages of a bucket that are notices, each as it stands by itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
@@ -40,7 +40,20 @@ class NoticePage(NamedTuple):
     gone_at: float | None
 
 
-def notice_pages(store: Store, bucket: int, urls: Any = None) -> Iterator[NoticePage]:
+def files_on_other_hosts(store: Store) -> pa.Table:
+    """The `parent` and `url` of attachments that their page's bucket may not know."""
+    found = [pa.table({"parent": strings([]), "url": strings([])})]
+    for bucket in store.commit.filled(URLS):
+        rows = store.read(URLS, bucket, ["parent", "url", "host", "attachment"]).drop_null()
+        rows = rows.filter(pc.field("attachment") > 0)
+        rows = rows.filter(pc.not_equal(hosts_of(rows["parent"]), rows["host"]))
+        found.append(rows.select(["parent", "url"]))
+    return pa.concat_tables(found)
+
+
+def notice_pages(
+    store: Store, bucket: int, urls: Any, far_files: Callable[[], pa.Table]
+) -> Iterator[NoticePage]:
     """A notice that has gone, or whose site shows an error page instead, is as it last was."""
     columns, needs = store.columns, store.settings.notices.needs
     known = store.read(URLS, bucket, _KNOWN)
@@ -50,7 +63,9 @@ def notice_pages(store: Store, bucket: int, urls: Any = None) -> Iterator[Notice
     log = log.filter(among(log["url"], rows["url"]))
     log = log.sort_by([("pass_number", "descending"), ("fetched_at", "descending")])
     rows = _with_history(store, bucket, rows, log, known)
-    attachments = Attachments(store, bucket, pc.unique(rows["url"]))
+    has_gone = pc.any(rows["gone"]).as_py()
+    pages = pc.unique(rows["url"])
+    attachments = Attachments(store, bucket, pages, far_files() if has_gone else None)
     for piece in store.scan(PAGES, bucket, _OF_PAGE, rows["record_id"]):
         piece = piece.filter(pc.is_valid(piece["fields"]))
         infos = matching(rows, "record_id", piece["record_id"])

@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import cache
 from itertools import islice
 from typing import IO, Any, Final, NamedTuple
 
@@ -23,7 +24,7 @@ from mrcrawl.pages.values import Columns
 from mrcrawl.parse.fields.stored import end_of
 from mrcrawl.records import Time
 from mrcrawl.reports.fields import as_json
-from mrcrawl.reports.notice_pages import NoticePage, notice_pages
+from mrcrawl.reports.notice_pages import NoticePage, files_on_other_hosts, notice_pages
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.ties import Key, Role, Tie, plain, role_of, ties_among
 from mrcrawl.store.tables import CHANGES, PAGES, URLS
@@ -105,9 +106,9 @@ def _set_aside(store: Store, columns: Columns, urls: Any, waiting: IO[bytes]) ->
     if urls is not None:
         split = by_bucket(pa.table({"url": urls}), hosts_of(urls), store.bucket_of)
         parts = ((bucket, part["url"]) for bucket, part in split)
-    keys = [to_table(Key, [])]
+    keys, far_files = [to_table(Key, [])], cache(lambda: files_on_other_hosts(store))
     for bucket, part in parts:
-        pages = notice_pages(store, bucket, part)
+        pages = notice_pages(store, bucket, part, far_files)
         while batch := list(islice(pages, _BATCH)):
             pickle.dump(batch, waiting)
             keys.append(to_table(Key, [_key(page, columns) for page in batch]))
@@ -126,13 +127,14 @@ def _key(page: NoticePage, columns: Columns) -> Key:
     matter, *others = [plain(fields.get(name)) for name in rule.same] or [""]
     role = role_of(rule, fields)
     carried = {name: fields[name] for name in rule.carries if name in fields}
+    proofs = page.values.evidence.items()
     if role != Role.OPENS:
-        proofs = page.values.evidence.items()
-        weak = {name for name, proof in proofs if proof.get("weak") and not proof.get("new")}
+        weak = {name for name, proof in proofs if proof.get("weak")}
         carried = {name: value for name, value in carried.items() if name not in weak}
     return Key(
         url=page.url,
         host=page.host,
+        title=plain(page.title),
         matter=matter,
         others="\t".join(others),
         role=role,
@@ -143,6 +145,7 @@ def _key(page: NoticePage, columns: Columns) -> Key:
         gone=page.gone_at is not None,
         credits=any(name in fields for name in rule.credits),
         carried=json.dumps(carried, ensure_ascii=False),
+        replaced="\t".join(name for name, proof in proofs if proof.get("new")),
         duplicate_of=page.duplicate_of,
     )
 
@@ -176,12 +179,13 @@ def _table(columns: Columns, notices: list[tuple[NoticePage, Tie]]) -> pa.Table:
             before = page.values.fields.get(name)
             page.values.fields[name] = value
             page.values.evidence[name] = {"url": url, "before": before}
+        has_key = any(name in page.values.fields for name in columns.notices.same[:1])
         rows.append(
             _Row(
                 url=page.url,
                 title=page.title,
                 status=_status(columns, page, tie, now),
-                duplicate_of=tie.duplicate_of or (None if tie.refers_to else page.duplicate_of),
+                duplicate_of=tie.duplicate_of if has_key else page.duplicate_of,
                 refers_to=tie.refers_to,
                 host=page.host,
                 first_seen=page.first_seen,

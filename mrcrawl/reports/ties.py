@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
-from itertools import takewhile
+from itertools import pairwise
 from typing import Any, Final, NamedTuple
 
 from mrcrawl.base.words import fold
@@ -12,6 +12,8 @@ from mrcrawl.records import Time
 from mrcrawl.settings.fields import Condition, NoticeRule
 
 _NO_SIGN: Final = re.compile(r"[\W_]+")
+_MOST_OF_A_MATTER: Final = 500
+"""A number that more notices share is one that their site shows on every page."""
 _SURE_KEY: Final = re.compile(r"(?=.*\d)(?=.*\D).{8,}|\d{12,}")
 """Too particular for two bodies to have chosen it."""
 
@@ -29,6 +31,7 @@ class Key(NamedTuple):
 
     url: str
     host: str
+    title: str
     matter: str
     """Its value in the first field of `same`, in plain form."""
     others: str
@@ -43,6 +46,8 @@ class Key(NamedTuple):
     """It names another site as its source."""
     carried: str
     """Its values in the fields that are carried, as a JSON object."""
+    replaced: str
+    """The fields whose values it gives in place of others, between tabs."""
     duplicate_of: str | None
 
 
@@ -77,6 +82,8 @@ def role_of(rule: NoticeRule, fields: Mapping[str, Any]) -> Role:
 
 def ties_among(keys: Sequence[Key]) -> Iterator[Tie]:
     """Tie together notices that agree in the first field of `same`."""
+    if len(keys) > _MOST_OF_A_MATTER:
+        return
     matters: list[list[Key]] = []
     # Those that name least come last, when there is a matter for them to join.
     for key in sorted(keys, key=lambda key: key.others.split("\t").count("")):
@@ -108,27 +115,42 @@ def _ties(matter: list[Key]) -> Iterator[Tie]:
     later: dict[str, list[Key]] = {key.url: [] for key in openings}
     ties: dict[str, Tie] = {}
     for key in (key for key in distinct if key.role != Role.OPENS and openings):
-        before = takewhile(lambda opening: _order(opening) < _order(key), openings)  # noqa: B023
-        subject = [openings[0], *before][-1]
-        later[subject.url].append(key)
-        ties[key.url] = Tie(key.url, refers_to=subject.url)
+        subjects = _subjects(key, openings)
+        for subject in subjects:
+            later[subject.url].append(key)
+        ties[key.url] = Tie(key.url, refers_to=subjects[0].url)
     ties |= {key.url: _amended(key, later[key.url]) for key in openings if later[key.url]}
     yield from ties.values()
     for url, original in originals.items():
         yield ties.get(original, Tie(url))._replace(url=url, duplicate_of=original)
 
 
+def _subjects(key: Key, openings: list[Key]) -> list[Key]:
+    """The earlier notices whose titles are most like its own. Of several tries, it is the last."""
+    earlier = [one for one in openings if _order(one) < _order(key)] or openings[:1]
+    if len(earlier) == 1:
+        return earlier
+    likeness = [len(_pairs(one.title) & _pairs(key.title)) for one in earlier]
+    best = [one for one, shared in zip(earlier, likeness, strict=True) if shared == max(likeness)]
+    return [one for one in best if one.day == best[-1].day]
+
+
+def _pairs(title: str) -> set[tuple[str, str]]:
+    return set(pairwise(title))
+
+
 def _originals(matter: list[Key]) -> dict[str, str]:
     """The original of each repost.
 
-    A site does not repost itself: what it publishes under one number are lots, or a second try.
+    What one site publishes under one number are lots, or a second try, unless all else agrees.
     """
     originals: dict[str, str] = {}
     firsts: list[Key] = []
     for key in sorted(matter, key=lambda key: (key.gone, key.credits, _order(key))):
         like = [first for first in firsts if _repeats(key, first, matter)]
         if like:
-            original = next((one for one in like if one.carried == key.carried), like[-1])
+            fits = [(one.title == key.title, one.carried == key.carried) for one in like]
+            original = like[fits.index(max(fits))] if any(max(fits)) else like[-1]
             originals[key.url] = original.url
         else:
             firsts.append(key)
@@ -138,8 +160,10 @@ def _originals(matter: list[Key]) -> dict[str, str]:
 def _repeats(key: Key, first: Key, matter: list[Key]) -> bool:
     if key.duplicate_of == first.url or key.url == first.duplicate_of:
         return True
-    if key.role != first.role or key.host == first.host:
+    if key.role != first.role:
         return False
+    if key.host == first.host:
+        return (key.title, key.day, key.carried) == (first.title, first.day, first.carried)
     if key.role == Role.OPENS:
         ends = (Role.CLOSES, Role.WITHDRAWS)
         is_new_try = any(k.role in ends and first.day < k.day <= key.day for k in matter)
@@ -156,6 +180,8 @@ def _amended(opening: Key, later: list[Key]) -> Tie:
             # A later notice often repeats the first, or has its files attached.
             if value != own.get(name):
                 carried[name] = value, key.url
+            elif name in key.replaced.split("\t"):
+                carried.pop(name, None)
     return Tie(
         opening.url,
         ending=ending,

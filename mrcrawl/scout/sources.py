@@ -10,7 +10,7 @@ from typing import Any, Final, NamedTuple
 
 from turbohtml import Element
 
-from mrcrawl.parse.fields.paths import unwrapped
+from mrcrawl.base.json_paths import unwrapped
 from mrcrawl.parse.lists.rows import above, falls
 from mrcrawl.recipes.answers import MisfitError, Received, fragment
 from mrcrawl.recipes.rows import MARKUP, Fields, leaves_of, rows_around, rows_in

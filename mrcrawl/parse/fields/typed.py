@@ -31,6 +31,7 @@ REACH: Final = 20_000
 _PHRASE_REACH: Final = 6000
 _MOST_MEMBERS: Final = 12
 _TOP_LINES: Final = 8
+_RECORD_FACTS: Final = 3
 _EVIDENCE_CHARACTERS: Final = 200
 _ARCHIVES: Final = ("zip", "rar", "7z", "tar")
 _MEMBER: Final = re.compile(
@@ -78,8 +79,7 @@ class TypedReader:
         self._known = known
         if selected := self._selected[plan.name]:
             return selected
-        is_record = self._document.format in ("json", "xml") and any(self._selected.values())
-        if is_record or self._document.listing:
+        if self._is_record or self._document.listing:
             return None
         if plan.only_if and not self._speaks_of(plan.only_if):
             return None
@@ -91,6 +91,12 @@ class TypedReader:
         if not found and self._side and (best := self._in_text(plan, self._side, is_side=True)):
             return best._replace(weak=True)
         return min(found, key=lambda best: best.standing, default=None)
+
+    @cached_property
+    def _is_record(self) -> bool:
+        """Paths have found its facts, so its text, which is a run of values, is not searched."""
+        found = sum(map(bool, self._selected.values()))
+        return self._document.format in ("json", "xml") and found >= _RECORD_FACTS
 
     def _speaks_of(self, patterns: tuple[str, ...]) -> bool:
         texts = [fold(self._document.title), *(labels.text.low for _, labels in self._parts)]

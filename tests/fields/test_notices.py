@@ -62,8 +62,7 @@ def watched(tmp_path_factory):
         publish(town, pages)
         repost = notice("电梯采购招标公告", *facts(1), "本条转自青岚县交易网，以原文为准。")
         publish(mirror, {"/1.html": repost})
-        settings = {"preset": "tenders", "allow_private": True}
-        first = crawl(folder, mirror.url(), town.url(), **settings).table("notices")
+        first = crawl(folder, mirror.url(), town.url(), preset="tenders").table("notices")
         moved = f"原定投标截止时间：{due(20):%Y-%m-%d %H:%M}，现改为：{due(27):%Y-%m-%d %H:%M}"
         pages |= {
             "/8.html": notice("电梯采购更正公告", *facts(1)[::3], moved, age=0),

@@ -49,7 +49,7 @@ _RATE: Final = re.compile(
 _RANGE: Final = re.compile(rf" ?(?:[-~—]|{words('to')}|and|und|et) ?")
 _ENDS: Final = re.compile(rf" ?(?:$|[\t\n;。(\"]|[,.](?!\d)|{words('qualifier')})")
 _NUMBER: Final = re.compile(rf"(?<![a-z\d.,])(?P<sign>-(?=\d))?({_FIGURE})(?: ?({_SCALE}))?")
-_SPELT: Final = re.compile(rf"(?:{_DIGIT}|[十拾百佰千仟万亿])+(?![{HAN}]{{3}})")
+_SPELT: Final = re.compile(rf"\s*((?:{_DIGIT}|[十拾百佰千仟万亿])++)(?![{HAN}]{{3}})")
 
 
 def read_money(text: Text, start: int, end: int, unit: str = "") -> Reading | None:
@@ -73,7 +73,7 @@ def read_number(text: Text, start: int, end: int, unit: str = "") -> Reading | N
         if (figure := _figure(match[2], text.language, times > 1)) is not None:
             return Reading(as_json(figure * times * (-1 if match["sign"] else 1)), *match.span())
     spelt = _SPELT.match(text.low, start, end)
-    return Reading(as_json(_spelt(spelt[0])), *spelt.span()) if spelt else None
+    return Reading(as_json(_spelt(spelt[1])), *spelt.span(1)) if spelt else None
 
 
 def as_json(number: Decimal) -> int | float:

@@ -5,7 +5,7 @@ Each program is set up from Debian's package in a temporary folder, behind an Ap
 
     apt-get install --no-install-recommends apache2 libapache2-mod-php php-cli php-sqlite3 \\
         php-mysql php-intl mariadb-server mediawiki wordpress wordpress-theme-twentytwentyone \\
-        dokuwiki cgit
+        dokuwiki
 
 A request is of use if it is the first for an article, for a list of articles, or for robots.txt
 or a sitemap. All others are waste. The exit status is 1 unless each article is kept once, and at
@@ -237,26 +237,7 @@ def dokuwiki(work, _origin, _stack):
     )
 
 
-def cgit(work, _origin, _stack):
-    (work / "www").symlink_to("/usr/share/cgit")
-    git = ["git", "-C", work / "river", "-c", "user.name=A", "-c", "user.email=a@example.org"]
-    run("git", "init", work / "river")
-    for title, _, text in articles():
-        (work / "river" / title.replace(" ", "-")).write_text(f"{title}\n{text}\n")
-        run(*git, "add", ".")
-        run(*git, "commit", "-m", f"Add the {title}")
-    # By default its pages say nofollow.
-    settings = ["robots=index", "virtual-root=/", "repo.url=river", f"repo.path={work}/river/.git"]
-    (work / "cgitrc").write_text("\n".join([*settings, ""]))
-    return Program(
-        f"SetEnv CGIT_CONFIG {work}/cgitrc\nAlias /robots.txt {work}/www/robots.txt\n"
-        "ScriptAlias / /usr/lib/cgit/cgit.cgi/",
-        article=r"/river/tree/[\w-]+",
-        lists=r"/|/river/(tree/|log/(\?ofs=\d+)?)?",
-    )
-
-
-PROGRAMS = {f.__name__: f for f in (mediawiki, wordpress, apache_index, dokuwiki, cgit)}
+PROGRAMS = {f.__name__: f for f in (mediawiki, wordpress, apache_index, dokuwiki)}
 
 
 def measure(name, work, flags, verbose):

@@ -151,7 +151,11 @@ class Sampling:
         needed += len(rows) // _ONE_IN
         if rule_name(host, subject) in self.settings.sites or failed > needed + findings.total():
             return [], None
-        if control and believed and (not findings or findings.keys() & _MARKS):
+        if (
+            control
+            and believed
+            and (findings.keys() <= {Finding.MISSING} or findings.keys() & _MARKS)
+        ):
             needed -= _SAMPLES - 1
         untried = rows.filter(is_open)
         urls = [url for url in untried["url"].to_pylist() if not site.keeps(url)]

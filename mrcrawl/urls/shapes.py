@@ -76,7 +76,9 @@ def shapes_of(urls: Any, parents: Any) -> pa.Array:
     origin, path, query = pc.extract_regex(urls, _PARTS).flatten()
     parent_path = pc.struct_field(pc.extract_regex(parents, _PARTS), "path").fill_null("")
     is_view = pc.and_(pc.equal(path, parent_path), pc.not_equal(query, ""))
-    path = pc.replace_substring_regex(pc.if_else(is_view, _ANY_PATH, path), "[/:]", "\n\\0")
+    path = pc.replace_substring(pc.if_else(is_view, _ANY_PATH, path), "/", "\n/")
+    # The first colon ends a wiki's namespace.
+    path = pc.replace_substring(path, ":", "\n:", max_replacements=1)
     query = pc.replace_substring_regex(query, "[?&;]", "\n\\0")
     lists = pc.split_pattern(pc.binary_join_element_wise(path, query, ""), "\n")
     row = pc.list_parent_indices(lists)
@@ -112,7 +114,9 @@ def pattern_of(shape: str) -> str:
     """Return a regular expression for the URLs of a shape, in the syntax of site rules and RE2."""
     path, mark, query = (re.sub(r"[.^$+(){}\[\]|\\]", r"\\\g<0>", p) for p in shape.partition("?"))
     origin, is_view, _ = path.partition(_ANY_PATH)
-    path = f"{origin}/[^?]*" if is_view else path.replace("*", "[^/:?]*")
+    colon = path.find(":", path.index("/", 8)) % (len(path) + 1)
+    path = path[:colon].replace("*", "[^/:?]*") + path[colon:].replace("*", "[^/?]*")
+    path = f"{origin}/[^?]*" if is_view else path
     return f"^{path}{mark and '[?]'}{query.replace('*', '[^&;]*')}$".replace("#", r"\d+")
 
 

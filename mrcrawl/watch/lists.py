@@ -140,11 +140,12 @@ def _is_index(url: str) -> bool:
 
 
 def _leads_out(link: Link, url: str) -> bool:
-    """Back, or up to a folder that the page is in."""
+    """Back, up to a folder that the page is in, or to a view of it, as with ?title=Page&do=edit."""
     folder, _, name = link.target.rpartition("/")
     is_folder = not name or (name.startswith(("index.", "default.")) and "?" not in name)
     above = link.target == url or (is_folder and url.startswith(f"{folder}/"))
-    return above or _WAY_OUT.fullmatch(link.anchor) is not None
+    is_view = f"={url.rpartition('/')[2] or '/'}&" in link.target and not url[-1].isdigit()
+    return above or is_view or _WAY_OUT.fullmatch(link.anchor) is not None
 
 
 def _is_notice(text: str, entries: int = 0) -> bool:

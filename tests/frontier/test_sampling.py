@@ -162,6 +162,7 @@ def test_an_ordinary_site_is_not_even_judged():
 def test_a_shape_keeps_what_many_urls_share_and_its_pattern_matches_them():
     infos = views("/w.php?title={}&action=edit") + views("/w.php?title={}&action=info")
     infos += views("/Special:Links/{}") + [link(f"/n/{n}_(a).html") for n in range(9)]
+    infos += [link(f"/Special:Links/Talk:{n}", f"/wiki/Talk:{n}") for n in NAMES[:2]]
     infos += [link(f"/{n}/?C={c};O=A", f"/{n}/") for n in NAMES for c in "NMS"]
     urls = [info.url for info in infos]
     shapes = shapes_of(pa.array(urls), pa.array(info.parent for info in infos)).to_pylist()

@@ -82,7 +82,9 @@ def _shell(page: ListPage) -> Gap | None:
         or shells.is_template(root)
     ):
         return Gap.SHELL if prose < SHORT else Gap.MAYBE_MORE
-    if page.text and not shells.has_blank_content(root):
+    # Most themes have some blank box. That means nothing beside an article, or on a wiki's views.
+    is_settled = prose > SHORT / 2 or "noindex" in page.draft.directives
+    if page.text and (is_settled or not shells.has_blank_content(root)):
         return None
     if any(page.is_own(run) and run.size > LITTLE for run in page.runs[:1]):
         return None

@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import Batches, holds, to_table
 from mrcrawl.frontier.bucket import BucketUpdate
-from mrcrawl.frontier.merge import Results, filled
+from mrcrawl.frontier.merge import Results
 from mrcrawl.frontier.outlinks import combining
 from mrcrawl.mapreduce.inputs import UpdateInput, UpdateOptions
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
@@ -74,9 +73,8 @@ class Job(CrawlJob):
         )
         fetches = self.fetches(bucket)
         before, after = update.run(Results(fetches, *map(batches.table, (Parsed, Copy, Outlink))))
-        claiming = filled(after["canonical"]) or pc.any(after["noindex"]).as_py()
-        if claiming or task.plan.counts["canonical links"]:
-            task.deltas.write(CLAIMS, bucket, claims(task.reader, bucket, before, after))
+        has_any = task.plan.counts["canonical links"] > 0
+        task.deltas.write(CLAIMS, bucket, claims(task.reader, bucket, before, after, has_any))
 
     def fetches(self, bucket: int) -> pa.Table:
         return self.task.reader.read(ANSWERS, bucket)

@@ -1,6 +1,6 @@
 """Marking a page as a copy of its canonical page, if their texts bear that out.
 
-A `noindex` view that names none, as a wiki's diff, is compared with the page that it is about.
+A print view or a `noindex` one that names none is compared with the page that it is about.
 An update notes the pages whose claim is in question, and the next one reads both texts.
 """
 
@@ -23,9 +23,12 @@ from mrcrawl.store.tables import CLAIMS, LINKS, PAGES, URLS
 from mrcrawl.urls.shapes import names_of, names_parent
 
 _COLUMNS: Final = (
-    "url host canonical redirect_to record_id text_digest duplicate_of noindex format".split()
+    "url host parent canonical redirect_to record_id text_digest duplicate_of noindex format"
+).split()
+_PRINTS: Final = pc.match_substring_regex(
+    pc.field("url"), r"(?i)[/?&=._-]print(?:able|er|view|page)?(?:[^a-z]|$)"
 )
-_CLAIMS: Final = pc.field("canonical").is_valid() | pc.field("noindex")
+_CLAIMS: Final = pc.field("canonical").is_valid() | pc.field("noindex") | _PRINTS
 _HAS_TEXT: Final = pc.field("format").is_valid() & pc.field("text_digest").is_valid()
 _WORD: Final = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
 _LEAST_SHARED: Final = 0.85
@@ -51,14 +54,19 @@ def bears_out(page: HTMLPage, original: HTMLPage) -> bool:
     return len(runs & others) >= max(_LEAST_SHARED * len(runs), 1)
 
 
-def claims(reader: TableReader, bucket: int, before: pa.Table, after: pa.Table) -> pa.Table:
-    """A bucket's pages that have just changed, or whose canonical page has."""
+def claims(
+    reader: TableReader, bucket: int, before: pa.Table, after: pa.Table, has_any: bool
+) -> pa.Table:
+    """A bucket's pages that have just changed, or whose canonical page has.
+
+    `has_any` says that some stored page has a canonical one.
+    """
     names = ["url", "canonical", "text_digest", "noindex"]
     old, new = matching(before.select(names), "url", after["url"]), after.select(names)
     differ = (pc.not_equal(old[n].fill_null(""), new[n].fill_null("")) for n in names[1:3])
     changed = new.filter(pc.or_(*differ))
     found, names = [changed.filter(_CLAIMS).select(["url"])], ["canonical", "canonical_copy_of"]
-    for rows in reader.scan(URLS, bucket, ["url", *names]) if changed.num_rows else ():
+    for rows in reader.scan(URLS, bucket, ["url", *names]) if has_any and changed.num_rows else ():
         touched = pc.or_(*(among(rows[name], changed["url"]) for name in names))
         found.append(rows.select(["url"]).filter(touched))
     return conform(Claim, pa.concat_tables(found).group_by("url").aggregate([]))
@@ -86,12 +94,15 @@ def judged_claims(reader: TableReader, rules: SiteRules, bucket: int) -> Iterato
 
 
 def _subjects(reader: TableReader, bucket: int, pages: pa.Table) -> Any:
-    """For each page with no canonical link, the page that it links to and is about."""
+    """For each page with no canonical link, the linked or linking page that it is about."""
     views = pages["url"].filter(pc.is_null(pages["canonical"]))
     links = reader.read(LINKS, bucket, ["source", "target"], views)
+    parents = pages.select(["url", "parent"]).rename_columns(links.column_names).drop_null()
+    links = pa.concat_tables([parents.filter(among(parents["source"], views)), links])
     links = links.filter(names_parent(links["source"], links["target"]))
+    links = links.filter(pc.field("source") != pc.field("target"))
     known = _rows(reader, links["target"])
-    links = links.filter(pc.and_not(pc.is_valid(known["text_digest"]), known["noindex"]))
+    links = links.filter(among(links["target"], known.filter(_HAS_TEXT & ~_CLAIMS)["url"]))
     # Of two names that an address holds, the longer is less likely to be there by chance.
     order = pc.sort_indices(pc.negate(pc.binary_length(names_of(links["target"]))))
     return matching(links.take(order), "source", pages["url"])["target"]

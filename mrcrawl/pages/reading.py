@@ -179,7 +179,7 @@ class Reading:
         gap = gap_of(document, answer, listing, self.reader)
         prints = fingerprint("" if document.parse_error else document.main_text)
         # A list with one more entry is no copy.
-        prints = Fingerprint(prints.digest) if listing else prints
+        prints = Fingerprint(prints.digest) if document.listing else prints
         foreign = foreign_files(found, answer.host) if follow else []
         expiry = (document.fields or {}).get(self.settings.expiry_field or "")
         is_own = self.rules[answer.host].parameters.are_one(url, document.canonical or url)

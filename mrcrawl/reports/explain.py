@@ -108,7 +108,7 @@ def _reason(store: Store, info: URLInfo) -> str:
 
 def _likeness(info: URLInfo) -> str:
     if info.canonical_copy_of:
-        claim = "which it names as canonical" if info.canonical else "of which it is a noindex view"
+        claim = "which it names as canonical" if info.canonical else "of which it is a view"
         return f", {claim}, and whose text it shares"
     return ", but for a line or two with no figure" if info.near_copy_of else ""
 

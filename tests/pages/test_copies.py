@@ -11,6 +11,7 @@ from mrcrawl.pages.copies import regroup, text_changes
 from mrcrawl.pages.fingerprints import fingerprint
 from mrcrawl.records import HTMLPage
 from mrcrawl.reports.explain import explain
+from mrcrawl.urls.normalize import target_of
 
 NOTICE = """Towpath resurfacing
 The council invites offers to resurface the towpath between the mill and the old ferry landing.
@@ -110,16 +111,18 @@ def test_marks_follow_the_pages_through_a_crawl(site, store):
 
     def marked(done):
         found = rows(done, "pages").items()
-        return {url.rpartition("/")[2]: r["duplicate_of"] for url, r in found if r["duplicate_of"]}
+        return {target_of(u): target_of(r["duplicate_of"]) for u, r in found if r["duplicate_of"]}
 
-    site.serve("/", page("", "/print", "/other", "/more"))
+    site.serve("/", page("", "/print", "/other", "/more", "/fares"))
+    site.serve("/fares", notice(CHINESE) + '<nav><a href="/fares/print">Print</a></nav>')
+    site.serve("/fares/print", notice(f"{CHINESE}\n12:30"))
     site.serve("/more", page("More", "/n", "/repost"))
     site.serve("/n", notice(NOTICE))
     site.serve("/print", notice(f"{NOTICE}\nSheet 1 of 1", "/n"))
     site.serve("/other", notice(NOTICE.replace("48", "49"), "/n"))
     site.serve("/repost", notice(f"{NOTICE}\nFrom the gazette."))
     done = crawl(store, site.url())
-    assert marked(done) == {"print": site.url("/n"), "repost": site.url("/n")}
+    assert marked(done) == {"/print": "/n", "/repost": "/n", "/fares/print": "/fares"}
     assert "names as canonical" in explain(done, site.url("/print")).reason
     site.serve("/n", "Gone", 404)
-    assert marked(crawl(store, refresh=True)) == {}
+    assert marked(crawl(store, refresh=True)) == {"/fares/print": "/fares"}

@@ -35,7 +35,7 @@ class Secrets(BaseModel):
 
 def gather_secrets(settings: Settings) -> Secrets:
     """Read all that the settings name, so that a missing one stops the run before it starts."""
-    secrets = Secrets(proxy=_reveal("proxy", settings.proxy) if settings.proxy else None)
+    secrets = Secrets(proxy=reveal("proxy", settings.proxy) if settings.proxy else None)
     for proxy in [secrets.proxy] if secrets.proxy else _proxy_variables().values():
         _check_proxy(proxy)
     bundle = settings.ca_bundle or os.environ.get("REQUESTS_CA_BUNDLE")
@@ -48,9 +48,9 @@ def gather_secrets(settings: Settings) -> Secrets:
             raise UsageError(f"ca_bundle: {bundle} holds no PEM certificate.") from None
     for host, named in settings.hosts.items():
         place = f"hosts.{host}"
-        headers = {name: _reveal(f"{place}.{name}", value) for name, value in named.headers.items()}
+        headers = {name: reveal(f"{place}.{name}", value) for name, value in named.headers.items()}
         if named.username is not None:
-            password = _reveal(f"{place}.password", named.password or "")
+            password = reveal(f"{place}.password", named.password or "")
             pair = base64.b64encode(f"{named.username}:{password}".encode()).decode()
             headers["Authorization"] = f"Basic {pair}"
         secrets.headers[host] = headers
@@ -81,7 +81,7 @@ def _proxy_variables() -> dict[str, str]:
     return {k: v for k, v in urllib.request.getproxies().items() if k in ("http", "https", "all")}
 
 
-def _reveal(place: str, value: str | Secret) -> str:
+def reveal(place: str, value: str | Secret) -> str:
     if isinstance(value, str):
         return value
     if value.file:

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from mrcrawl.base.errors import UsageError
+from mrcrawl.settings.alerts import AlertSettings
 from mrcrawl.settings.cluster import ClusterSettings
 from mrcrawl.settings.rank import RankSettings
 from mrcrawl.settings.revisits import RevisitSettings
@@ -30,6 +31,7 @@ from mrcrawl.settings.values import (
     describe,
     listed,
 )
+from mrcrawl.settings.values import Secret as Secret
 
 RUN_ONLY: Final = frozenset(
     {"rounds", "max_pages", "max_time", "max_total_bytes", "refresh", "cluster_id"}
@@ -41,22 +43,6 @@ MOST_BUCKETS: Final = 8192
 Order = Literal["bfs", "dfs", "opic", "topic", "inlinks", "pagerank", "authority", "siterank"]
 _ENDINGS: Final = {"htm": "html", "txt": "text", "csv": "text", "rss": "feed", "mht": "mhtml"}
 _SECRET_HEADER: Final = re.compile(r"auth|cookie|token|key|secret|session|passw", re.IGNORECASE)
-
-
-class Secret(Section):
-    """Where a secret is found. The value itself is never a setting, so it is never stored."""
-
-    env: str | None = None
-    file: File | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _names_one_place(cls, value: Any) -> Any:
-        if isinstance(value, cls):
-            return value
-        if not isinstance(value, dict) or sum(v is not None for v in value.values()) != 1:
-            raise ValueError('name a secret as { env = "VARIABLE" } or { file = "PATH" }')
-        return value
 
 
 def _without_password(proxy: str | Secret | None) -> str | Secret | None:
@@ -118,7 +104,9 @@ class HostSettings(Section):
 _NO_HOST_SETTINGS: Final = HostSettings.model_construct()
 
 
-class Settings(ClusterSettings, RevisitSettings, TopicSettings, RankSettings, RuleSettings):
+class Settings(
+    AlertSettings, ClusterSettings, RevisitSettings, TopicSettings, RankSettings, RuleSettings
+):
     """What to crawl, and how. Only what is given replaces a store's earlier settings."""
 
     depth: int = Field(default=3, ge=0, le=1_000_000)

@@ -133,6 +133,26 @@ class Section(BaseModel):
         return values
 
 
+class Secret(Section):
+    """Where a secret is found. The value itself is never a setting, so it is never stored."""
+
+    env: str | None = None
+    file: File | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_one_place(cls, value: Any) -> Any:
+        if isinstance(value, cls):
+            return value
+        if not isinstance(value, dict) or sum(v is not None for v in value.values()) != 1:
+            raise ValueError('name a secret as { env = "VARIABLE" } or { file = "PATH" }')
+        if not re.fullmatch(r"[\w.-]+", str(value.get("env") or "NAME")):
+            raise ValueError("env is the name of a variable, and not its value")
+        if "://" in str(value.get("file")):
+            raise ValueError("file is the path of a file, and not what it holds")
+        return value
+
+
 def _unknown(key: str, name: str, value: Any, known: list[str]) -> str:
     near = difflib.get_close_matches(name, known, n=1) or [
         other for other in known if other in name.split("_") or name in other.split("_")

@@ -7,7 +7,7 @@ from typing import Final
 from mrcrawl.base.errors import UsageError
 from mrcrawl.store.commit import list_commits
 from mrcrawl.store.disk import DiskStorage
-from mrcrawl.store.paths import SET_ASIDE_FOLDER
+from mrcrawl.store.paths import ALERTS_FOLDER, SET_ASIDE_FOLDER
 from mrcrawl.store.storage import WORK_FOLDER
 from mrcrawl.store.tables import COMMITTED
 
@@ -17,6 +17,7 @@ OWN_NAMES: Final = frozenset(
         *"environments leases running".split(),
         WORK_FOLDER,
         SET_ASIDE_FOLDER,
+        ALERTS_FOLDER,
         *(table.folder.partition("/")[0] for table in COMMITTED),
     ]
 )

@@ -12,6 +12,7 @@ SECRETS_FILE: Final = "private/run/secrets.json"
 HOOKS_FILE: Final = "private/run/hooks.json"
 """These two are from the driver to its tasks. They go when the run ends."""
 WARC_FOLDER: Final = "warc"
+ALERTS_FOLDER: Final = "alerts"
 SET_ASIDE_FOLDER: Final = "set-aside"
 
 COMMIT: Final = re.compile(r"commits/\d{8}\.json")

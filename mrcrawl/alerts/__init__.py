@@ -1,0 +1,1 @@
+"""Telling people of the notices that match their queries, each notice once."""

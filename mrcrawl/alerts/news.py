@@ -1,0 +1,141 @@
+"""The notices that are new, amended or withdrawn in a period: one row each, with its files'."""
+
+from collections import defaultdict
+from datetime import date
+from typing import Any, Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.alerts.backlog import backlog
+from mrcrawl.base.arrow import among, by_bucket, conform, hosts_of, strings, to_rows, with_columns
+from mrcrawl.reports.changes import WEB_PAGES, ChangeRow, change_rows
+from mrcrawl.reports.fields import with_fields
+from mrcrawl.reports.reader import Store
+from mrcrawl.store.tables import PAGES, URLS
+from mrcrawl.watch.period import Since
+
+NEW, AMENDED, WITHDRAWN = "new", "amended", "withdrawn"
+_OF_FILE: Final = {"new": "new file", "changed": "changed file", "gone": "removed file"}
+_LINKS: Final = ("record_id", "duplicate_of", "refers_to")
+
+
+class News(NamedTuple):
+    rows: pa.Table
+    """`change`, `title`, `url`, the fields and `difference`, as a workbook shows them. Then
+    `record_id`, `duplicate_of`, `refers_to`, and `version`, the time of the latest change."""
+    baseline: int
+    """New pages that are left out, as their sites had them when they were first read."""
+
+
+class _Story(NamedTuple):
+    """What has happened to a page."""
+
+    own: ChangeRow | None
+    files: list[ChangeRow]
+
+
+def news(store: Store, since: Since, with_backlog: bool) -> News:
+    """Under a preset the notices are those of its table. Otherwise every page is one."""
+    changed = pa.concat_tables(rows for parts in change_rows(store, since) for rows in parts)
+    plain = changed.drop_columns(
+        [name for name in store.columns.names if name in ChangeRow._fields]
+    )
+    events: list[ChangeRow] = to_rows(ChangeRow, conform(ChangeRow, plain))
+    kept = events if with_backlog else _without_backlog(store, events)
+    stories = _stories(store, kept)
+    rule = store.settings.notices
+    if rule.needs or rule.same:
+        pages = store.notices(since).read_all()
+        shown = ["published", "status", *store.columns.names, "files"]
+    else:
+        pages, shown = _pages(store, changed, stories), ["published", *store.columns.names]
+    told = _told(pages, stories)
+    pages = pages.take(pa.array(list(told), pa.int64()))
+    changes, differences, versions = (strings(row[n] for row in told.values()) for n in range(3))
+    pages = with_columns(pages, change=changes, difference=differences, version=versions)
+    names = dict.fromkeys(["change", "title", "url", *shown, "difference", *_LINKS, "version"])
+    return News(pages.select(list(names)), len(events) - len(kept))
+
+
+def _without_backlog(store: Store, events: list[ChangeRow]) -> list[ChangeRow]:
+    """What says that it was published since the pass before is news even on a new site."""
+    old = backlog(store, [e.url for e in events if e.change == "new" and not e.difference])
+    days = [str(date.fromtimestamp(one.started_at)) for one in store.commit.passes]
+    kept = []
+    for event in events:
+        first = old.get(event.url)
+        if first is None or (first > 1 and (event.published or "") >= days[first - 2]):
+            kept.append(event)
+        elif (event.pass_number or 0) > first:
+            kept.append(event._replace(change="changed"))
+    return kept
+
+
+def _stories(store: Store, events: list[ChangeRow]) -> dict[str, _Story]:
+    """A file is part of the page that links to it, unless that is a list."""
+    files = [event for event in events if event.format not in WEB_PAGES and event.parent]
+    parents = _find(store, {str(file.parent) for file in files}, ["url", "listing", "paged"])
+    owners = set(parents.filter(~pc.field("listing") & ~pc.field("paged"))["url"].to_pylist())
+    owned: dict[str, list[ChangeRow]] = defaultdict(list)
+    for file in files:
+        if file.parent in owners:
+            owned[str(file.parent)].append(file)
+    parts = {file.url for some in owned.values() for file in some}
+    own = {event.url: event for event in events if event.url not in parts}
+    return {url: _Story(own.get(url), owned.get(url, [])) for url in own.keys() | owned.keys()}
+
+
+def _pages(store: Store, changed: pa.Table, stories: dict[str, _Story]) -> pa.Table:
+    """The changed pages, and those whose files have changed."""
+    known = ["url", "host", "record_id", "format", "duplicate_of"]
+    owners = _find(store, {url for url, story in stories.items() if not story.own}, known)
+    owners = owners.filter(pc.is_valid(owners["format"]))
+    tables = [changed.filter(among(changed["url"], [u for u, s in stories.items() if s.own]))]
+    columns = ["url", "title", "published", "record_id", "fields", "evidence"]
+    for bucket, some in by_bucket(owners, owners["host"], store.bucket_of):
+        rows = conform(ChangeRow, store.read(PAGES, bucket, columns, some["record_id"]))
+        tables.append(with_fields(store, bucket, some["url"].combine_chunks())(rows))
+    pages = pa.concat_tables(tables)
+    return with_columns(pages, refers_to=pa.nulls(pages.num_rows, pa.string()))
+
+
+def _find(store: Store, urls: set[str], columns: list[str]) -> pa.Table:
+    wanted = strings(urls)
+    return store.find(URLS, pa.table({"url": wanted, "host": hosts_of(wanted)}), columns)
+
+
+def _told(pages: pa.Table, stories: dict[str, _Story]) -> dict[int, tuple[str, str, str]]:
+    """By row, the change, difference and version of each notice of which there is news."""
+    wanted = {"url", "title", "status", "refers_to", "duplicate_of"}
+    rows: list[dict[str, Any]] = pages.select(list(wanted & set(pages.column_names))).to_pylist()
+    sequels: dict[str, list[tuple[dict[str, Any], _Story]]] = defaultdict(list)
+    for row in rows:
+        story = stories.get(row["url"])
+        if story and row["refers_to"] and not row["duplicate_of"] and not _is_gone(story):
+            sequels[row["refers_to"]].append((row, story))
+    told = {}
+    for number, row in enumerate(rows):
+        story, later = stories.get(row["url"], _Story(None, [])), sequels.get(row["url"], [])
+        events = [e for one in (story, *(s for _, s in later)) for e in (one.own, *one.files) if e]
+        status = row.get("status") if "files" in pages.column_names else None
+        if not events or (_is_gone(story) and status == "closed"):
+            continue  # A notice that leaves its site after its deadline is no news.
+        is_new = story.own is not None and story.own.change == "new"
+        lines = [story.own.difference] if story.own else []
+        lines += [] if is_new or _is_gone(story) else map(_of_file, story.files)
+        lines += (f"{sequel['title']} {sequel['url']}" for sequel, _ in later)
+        is_off = _is_gone(story) or status == WITHDRAWN
+        change = WITHDRAWN if is_off else NEW if is_new else AMENDED
+        version = max(event.fetched_at or 0 for event in events)
+        told[number] = change, "\n".join(filter(None, lines)), f"{version:.3f}"
+    return told
+
+
+def _is_gone(story: _Story) -> bool:
+    return story.own is not None and story.own.change == "gone"
+
+
+def _of_file(file: ChangeRow) -> str:
+    name = f"{_OF_FILE[file.change]} {file.filename or file.title}"
+    return f"{name}: {file.difference}" if file.change == "changed" and file.difference else name

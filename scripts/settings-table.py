@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import ByteSize
+from pydantic import BaseModel, ByteSize
 
 from mrcrawl import Settings
 
@@ -12,6 +12,8 @@ HEAD = "| Setting | Default | Meaning |\n|---|---|---|\n"
 def shown(value):
     if isinstance(value, ByteSize):
         return value.human_readable().replace(".0", "")
+    if isinstance(value, BaseModel):
+        return ""
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:,.10g}" if isinstance(value, float | int) else str(value or "")

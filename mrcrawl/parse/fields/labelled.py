@@ -207,7 +207,12 @@ class FieldText:
     def _listed_parts(self, label: Occurrence, at: int) -> Iterator[Found]:
         """As in "Lot 1: £10,000; Lot 2: £20,000"."""
         text = self._text
-        while (part := self.holds(self._plan.part, text.low[at : at + 40])) and part.start() < 16:
+        for _ in range(MOST_OCCURRENCES):
+            if (
+                not (part := self.holds(self._plan.part, text.low[at : at + 40]))
+                or part.start() > 15
+            ):
+                return
             start = at + part.end()
             if not (reading := self._read(text, start, start + _LEAD + 40, label.unit)):
                 return

@@ -17,7 +17,7 @@ LABEL_LIKE: Final = re.compile(
 _NEXT_LABEL: Final = re.compile(
     rf"(?:{NUMBERING} ?)?(?:{words('owner')}?{_LABEL}{_NOTE} ?:)"
     rf"|[ ,;、](?:{NUMBERING} ?)?[{HAN}](?:[{HAN}]{{1,9}}|(?: [{HAN}]){{1,3}}){_NOTE} ?:"
-    r"| \| |\", ?\""
+    r"| [一二三四五六七八九十]{1,2}、| \| |\", ?\""
 )
 _NOTHING: Final = re.compile(rf"[\W_x]*(?:$|{words('nothing')}\W*$|{words('elsewhere')})")
 _OWN_NAME: Final = re.compile(
@@ -50,7 +50,12 @@ _LATIN_CODE: Final = re.compile(
 _BEFORE_CODE: Final = re.compile(
     r"[\s\"#:]*(?:(?:no\b|nr\b|n[°º])\.? ?:? ?)?(?:[\[【](?=[^\]】]{8}))?"
 )
-_SHARD: Final = re.compile(r"\n(?!20\d\d-\d\d?-\d\d?\b)(?:[a-z\d-]{3,}|-[a-z\d]+)(?=\n|$)")
+_SHARD: Final = re.compile(
+    r"\n(?!20\d\d-\d\d?-\d\d?\b)(?:[a-z\d-]{3,}|-[a-z\d]+)(?=[\n),;。]| \D|$)"
+)
+_DIGITS: Final = re.compile(r"\d+")
+_NEXT_ITEM: Final = re.compile(rf"(?<=\d)[、.] ?[{HAN}]")
+_ITEM: Final = re.compile(r"(?<![\d.])(\d\d?)[、.](?!\d)")
 _NOT_SPACE: Final = re.compile(rf"(?<=[{HAN}])\s(?=[{HAN}\d(（])|(?<=[\d)）])\s(?=[{HAN}])")
 _ENDS_PASSAGE: Final = re.compile(
     rf"[\n ][一二三四五六七八九十]{{1,3}}、|\n{NUMBERING} ?[^\n\t,]{{2,40}}(?:\n|:)"
@@ -74,6 +79,8 @@ def read_code(text: Text, start: int, end: int, unit: str = "") -> Reading | Non
     stop = match.end()
     while text.is_chinese and (shard := _SHARD.match(text.low, stop, end)):
         stop = shard.end()
+    if not (stop := _without_next_item(text, start, stop) or 0):
+        return None
     code = text.shown[start:stop]
     code = ("" if text.is_chinese else " ").join(code.split()).strip("-/_—")
     is_date = parse_date(code) and re.fullmatch(r"\d{1,4}([-/.年])\d\d?[-/.月]\d{1,4}日?", code)
@@ -82,6 +89,17 @@ def read_code(text: Text, start: int, end: int, unit: str = "") -> Reading | Non
         return None
     is_small = code.isdecimal() and len(code) < 4
     return Reading(code, start, stop) if 3 <= len(code) <= 64 and not is_small else None
+
+
+def _without_next_item(text: Text, start: int, stop: int) -> int | None:
+    """Where lines have run together, a code's last digits may number the next item."""
+    digits = _DIGITS.match(text.low, stop - 1)
+    if not digits or not _NEXT_ITEM.match(text.low, digits.end()):
+        return stop
+    own = _ITEM.findall(text.low, max(start - 20, 0), start)
+    following = str(int(own[-1]) + 1) if own else None
+    is_sure = following and text.low.endswith(following, start, digits.end())
+    return digits.end() - len(str(following)) if is_sure else None
 
 
 def read_name(text: Text, start: int, end: int, unit: str = "") -> Reading | None:

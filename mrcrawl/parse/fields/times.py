@@ -18,7 +18,7 @@ _CLOCK: Final = (
     r"|(?= ?(?:[ap]\.? ?m\b|uhr|noon|midday|midnight|o'clock))(?: ?uhr)?)"
     r"(?: ?o'clock)?(?: ?\(?(?P<ampm>[ap]\.? ?m\b\.?|noon|midday|midnight)\)?)?"
     r"|(?P<word>noon|midday|midi|midnight|minuit)\b)"
-    r"(?P<zone>z\b|[+-](?:0\d|1[0-4]):?[034][05](?![\d:]))?"
+    r"(?(second)(?P<zone>z\b|[+-](?:0\d|1[0-4]):?[034][05](?![\d:]))?)"
 )
 _BETWEEN: Final = rf"(?:[\s,@/|-]|\.(?!\d)|\([^()\d]{{0,20}}\)|{words('clock')}:?){{0,12}}?"
 _AFTER: Final = re.compile(rf"(?:t|{_BETWEEN}\(?){_CLOCK}")
@@ -34,7 +34,9 @@ _REST_OF_YEAR: Final = re.compile(r"(\d\d?)月(\d\d?)日")
 _SOON_DAYS: Final = 60
 _OPENS: Final = re.compile(r"\s?(?:起|开始|之?后)")
 _NUMERIC: Final = re.compile(r"(?<![\d/.-])(\d\d?)([/-])(\d\d?)\2((?:20)?\d\d)(?![\d/])")
-_NAMED: Final = re.compile(r"(?<![\d-])(\d\d?)([-/])([a-z]{3})\2((?:20)?\d\d)(?!\d)")
+_NAMED: Final = re.compile(
+    r"(?<![\d-])(\d\d?)(?:([-/])|(?:st|nd|rd|th) day of )([a-z]{3,9})(?(2)\2|,? )((?:20)?\d\d)\b"
+)
 _REPUBLIC: Final = re.compile(r"(?<![\d/.-])(1[0-3]\d) ?[/.年](\d\d?)[/.月](\d\d?)(?!\d)日?")
 """Taiwan counts its years from 1911."""
 _DAY_FIRST: Final = re.compile(r"[£€]|\b(?:gbp|eur|bst|cest|cet|aest|ist|vat|dd/mm)\b")
@@ -105,7 +107,7 @@ def _time(clock: re.Match[str], low: str) -> str | None:
     elif hour == 12 and half[:1] == "a":
         hour = 0
     zone = ""
-    if clock["zone"] and clock["second"]:
+    if clock["zone"]:
         zone = "+00:00" if clock["zone"] == "z" else f"{clock['zone'][:3]}:{clock['zone'][-2:]}"
     elif (named := _ZONE.match(low, clock.end())) and int(named[2] or 0) < 15:
         zone = f"{named[1] or '+'}{named[2] or 0:0>2}:{named[3] or '00'}"

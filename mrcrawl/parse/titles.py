@@ -33,6 +33,8 @@ _COMPLETE: Final = re.compile(
 _RUNS_ON: Final = re.compile(
     r"(?i)(?:\b(?:of|for|the|and|in|on|to|an?|with|für|der|des|und|von|zur|de|du|et|pour)|[-—、&])$"
 )
+_FRONT_MATTER: Final = re.compile(r"---\n(?:(?!---).*\n)*?title: *(\S.*)\n")
+"""The block of properties that may start a Markdown file."""
 _CHINESE: Final = re.compile("[\u4e00-\u9fff]")
 _SPACED_OUT: Final = re.compile(r"(?:\S\s+){1,20}\S")
 _PROSE: Final = "pdf ofd docx doc rtf odt pptx ppt odp text image".split()
@@ -68,6 +70,8 @@ def document_title(stated: str, text: str, format: str, largest: str = "") -> st
     A property is often that of the file from which this one was copied. `largest` is the text in
     the largest type. On a Chinese cover that is the letterhead, or only the kind of document.
     """
+    if format == "text" and (front := _FRONT_MATTER.match(text, 0, _REACH)):
+        return front[1].partition(" | ")[0].strip("\"' ")
     stated = "" if _STOCK.fullmatch(stated) else stated
     lines = [_closed_up(line) for line in map(str.strip, text[:_REACH].split("\n")) if line]
     if len(lines) < 2 or not (format in _PROSE or (format in _SHEETS and not stated)):

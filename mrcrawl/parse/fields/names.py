@@ -51,7 +51,7 @@ _BEFORE_CODE: Final = re.compile(
     r"[\s\"#:]*(?:(?:no\b|nr\b|n[°º])\.? ?:? ?)?(?:[\[【](?=[^\]】]{8}))?"
 )
 _SHARD: Final = re.compile(
-    r"\n(?!20\d\d-\d\d?-\d\d?\b)(?:[a-z\d-]{3,}|-[a-z\d]+)(?=[\n),;。]| \D|$)"
+    r"\n(?!20\d\d(?:-\d\d?-\d\d?\b| ))(?:[a-z\d-]{3,}|-[a-z\d]+)(?=[\n),;。]| \D|$)"
 )
 _DIGITS: Final = re.compile(r"\d+")
 _NEXT_ITEM: Final = re.compile(rf"(?<=\d)[、.] ?[{HAN}]")

@@ -20,26 +20,19 @@ from mrcrawl.parse.fields.labelled import (
 )
 from mrcrawl.parse.fields.names import MOST_PASSAGE_CHARACTERS, is_nothing
 from mrcrawl.parse.fields.occurrences import Labels
+from mrcrawl.parse.fields.parts import REACH, Parts
 from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
 from mrcrawl.parse.fields.source import Source, text_of
 from mrcrawl.parse.fields.stored import is_barred
-from mrcrawl.parse.fields.text import Span, Text, fold, folded_pattern, words
+from mrcrawl.parse.fields.text import Span, Text, fold, folded_pattern
 from mrcrawl.urls.normalize import host_of
 
-REACH: Final = 20_000
-"""How far into a document labels are looked for. Terms come first, and forms to fill in last."""
 _PHRASE_REACH: Final = 6000
-_MOST_MEMBERS: Final = 12
 _TOP_LINES: Final = 8
 _RECORD_FACTS: Final = 3
 _EVIDENCE_CHARACTERS: Final = 200
-_ARCHIVES: Final = ("zip", "rar", "7z", "tar")
-_MEMBER: Final = re.compile(
-    r"(?im)^(.{1,250}\.(?:pdf|docx?|xlsx?|wps|ofd|od[ts]|rtf|txt|html?|jpe?g|png|tiff?))$"
-)
 _MACHINE_NUMBER: Final = re.compile(r"-?\d{1,18}(?:\.\d{1,20})?(?:e\+?\d\d?)?")
 _CLAUSE_END: Final = re.compile(r"[,;]|(?<=[a-z\d]{3})\.\s")
-_RELATED: Final = re.compile(rf"\n\W*{words('related')}\W*\n")
 
 
 class Best(NamedTuple):
@@ -68,7 +61,7 @@ class Best(NamedTuple):
 class TypedReader:
     def __init__(self, source: Source, plans: tuple[FieldPlan, ...]) -> None:
         self._source, self._plans, self._document = source, plans, source.document
-        self._host = host_of(source.body.url)
+        self._parts = Parts(source.document, host_of(source.body.url), plans)
         self._known: Mapping[str, Any] = {}
 
     def best(self, plan: FieldPlan, known: Mapping[str, Any]) -> Best | None:
@@ -85,10 +78,11 @@ class TypedReader:
             return None
         found = [
             best._replace(member=member, ocr=self._document.ocr)
-            for member, labels in self._parts
+            for member, labels in self._parts.main
             if (best := self._in_text(plan, labels, is_side=False))
         ]
-        if not found and self._side and (best := self._in_text(plan, self._side, is_side=True)):
+        side = None if found else self._parts.side
+        if side and (best := self._in_text(plan, side, is_side=True)):
             return best._replace(weak=True)
         return min(found, key=lambda best: best.standing, default=None)
 
@@ -99,7 +93,7 @@ class TypedReader:
         return self._document.format in ("json", "xml") and found >= _RECORD_FACTS
 
     def _speaks_of(self, patterns: tuple[str, ...]) -> bool:
-        texts = [fold(self._document.title), *(labels.text.low for _, labels in self._parts)]
+        texts = [fold(self._document.title), *(labels.text.low for _, labels in self._parts.main)]
         return any(self._source.match(folded_pattern(*patterns), text) for text in texts)
 
     @cached_property
@@ -122,7 +116,7 @@ class TypedReader:
         """The value and currency of a text that holds nothing else."""
         if place.value:
             return place.value, None
-        text = self._text(written[:2000])
+        text = self._parts.prepared(written[:2000])
         figure, _, unit = text.low.partition(" ")
         if is_exact and plan.type in ("money", "number") and _MACHINE_NUMBER.fullmatch(figure):
             currency = currency_of(unit, text) or (unit.upper() if len(unit) == 3 else None)
@@ -175,7 +169,7 @@ class TypedReader:
             found = list(self._by_phrases(plan, place, field, text))
         found = [
             one._replace(value=value)
-            for one in self._own(found, text, is_side)
+            for one in self._parts.own(found, text, is_side)
             if (value := place.value or self._checked(plan, one.value)) is not None
         ]
         wholes = [one for one in found if one.part is None]
@@ -202,7 +196,9 @@ class TypedReader:
             top = text.shown[:1500].split("\n")[:_TOP_LINES]
             anchors = {link.anchor for link in self._document.links[:500]}
             lines = [line for line in top if len(line) < 160 and "。" not in line]
-            lines = [one for one in lines if one not in anchors and not self._anchor_in(fold(one))]
+            lines = [
+                one for one in lines if one not in anchors and not self._parts.anchor_in(fold(one))
+            ]
         patterns = (*place.phrase, *filter(None, [place.regex]))
         for line in filter(None, lines):
             written = line
@@ -212,7 +208,9 @@ class TypedReader:
             if written and (value := self._whole(plan, place, written)):
                 if plan.type not in ("code", "name"):
                     return Best(*value, line, 0, place.weak)
-                if reading := READERS[plan.type](self._text(written), 0, len(written), ""):
+                if reading := READERS[plan.type](
+                    self._parts.prepared(written), 0, len(written), ""
+                ):
                     return Best(reading.value, None, line, 0, place.weak)
         return None
 
@@ -244,75 +242,6 @@ class TypedReader:
                     passage = Span(whole.start, whole.end if match.end() > end else reading.end)
                     yield Found(reading.value, reading.currency, passage)
                     return
-
-    def _own(self, found: list[Found], text: Text, is_side: bool) -> list[Found]:
-        """Leave out what a list of other pages says of them: it stands in or under their links."""
-        if not found or not self._anchors:
-            return found
-        entries: list[str | None] = []
-        for one in found:
-            line = text.line(one.passage.start)
-            anchor = self._anchor_in(text[line])
-            at = text.low.find(anchor, line.start) if anchor else line.end
-            if anchor and at <= one.passage.start < at + len(anchor):
-                entries.append("")
-                continue
-            above = (self._anchor_in(text[up]) for up in text.above(line.start, 4))
-            entries.append(anchor if at < one.passage.start else next(filter(None, above), None))
-        is_list = is_side or len(set(filter(None, entries))) > 1
-        pairs = zip(found, entries, strict=True)
-        return [one for one, entry in pairs if entry is None or (entry and not is_list)]
-
-    def _anchor_in(self, line: str) -> str | None:
-        return next((anchor for anchor in self._anchors if anchor in line), None)
-
-    @cached_property
-    def _anchors(self) -> list[str]:
-        """Those that are long enough to be the titles of other pages."""
-        document = self._document
-        links = document.links[:500] if document.format == "html" else ()
-        anchors = (link.anchor for link in links if not link.attachment)
-        titles = [a for a in anchors if len(a.encode()) >= 24 and a not in document.title]
-        return [
-            a for a in fold("\n".join(titles)).split("\n") if a and not re.search("://|@|www", a)
-        ]
-
-    @cached_property
-    def _parts(self) -> list[tuple[str | None, Labels]]:
-        """The main text, or each member of an archive."""
-        whole = self._document.main_text
-        pieces = _MEMBER.split(whole) if self._document.format in _ARCHIVES else [whole]
-        members = [(None, pieces[0]), *zip(pieces[1::2], pieces[2::2], strict=True)]
-        texts = [
-            (name, self._text(part[:REACH]))
-            for name, part in members[: 5 * _MOST_MEMBERS]
-            if part.strip()
-        ]
-        return [
-            (name, Labels(self._before_others(text), self._plans))
-            for name, text in texts[:_MOST_MEMBERS] or [(None, self._text(""))]
-        ]
-
-    def _before_others(self, text: Text) -> Text:
-        related = _RELATED.search(text.low) if self._anchors else None
-        if related and any(
-            self._anchor_in(text[line]) for line in text.below(related.end() - 1, 2)
-        ):
-            return self._text(text.shown[: related.start()])
-        return text
-
-    @cached_property
-    def _side(self) -> Labels | None:
-        """The lines of a web page that are not in its main text, where a box of facts may be."""
-        document = self._document
-        if document.format != "html" or document.text == document.main_text:
-            return None
-        main = set(document.main_text[:REACH].split("\n"))
-        lines = [line for line in document.text[:REACH].split("\n") if line not in main]
-        return Labels(self._text("\n".join(lines)), self._plans)
-
-    def _text(self, written: str) -> Text:
-        return Text(written, self._document.language, self._host)
 
 
 def _group_of(match: Any) -> tuple[int, int]:

@@ -1,13 +1,16 @@
 """Which notices are of one matter, and what the later ones do to the first."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC
 from enum import StrEnum
 from itertools import pairwise
 from typing import Any, Final, NamedTuple
 
 from mrcrawl.base.words import fold
+from mrcrawl.parse.fields.stored import end_of
 from mrcrawl.records import Time
 from mrcrawl.settings.fields import Condition, NoticeRule
 
@@ -171,6 +174,12 @@ def _repeats(key: Key, first: Key, matter: list[Key]) -> bool:
     return key.carried == first.carried
 
 
+def _is_overtaken(value: Any, key: Key, own: Any, opening: Key) -> bool:
+    """Whether the first notice has itself been changed since, and now gives a later time."""
+    is_edited = opening.changed_at > max(opening.first_seen, key.changed_at)
+    return is_edited and (end_of(own, UTC) or 0) > (end_of(value, UTC) or math.inf)
+
+
 def _amended(opening: Key, later: list[Key]) -> Tie:
     own, carried, ending = json.loads(opening.carried), {}, None
     for key in (key for key in later if key.role != Role.NONE):
@@ -178,7 +187,7 @@ def _amended(opening: Key, later: list[Key]) -> Tie:
             ending = key.role
         for name, value in json.loads(key.carried).items():
             # A later notice often repeats the first, or has its files attached.
-            if value != own.get(name):
+            if value != own.get(name) and not _is_overtaken(value, key, own.get(name), opening):
                 carried[name] = value, key.url
             elif name in key.replaced.split("\t"):
                 carried.pop(name, None)

@@ -176,6 +176,7 @@ def _field_plan(name: str, rule: FieldRule) -> FieldPlan:
         part=rule.part,
         currency=rule.currency,
         when=tuple(rule.when.items()),
+        people=rule.people,
         only_if=rule.only_if,
     )
 

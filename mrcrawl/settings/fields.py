@@ -19,6 +19,13 @@ TAKEN: Final = {
 """The columns that no field may be named after. In the others, such as `author`, a field wins."""
 _PREFIX: Final = re.compile(r"""("[^"]*"|'[^']*'|::)|(?<![\w.-])[^\W\d][\w.-]*:(?=[^\W\d]|\*)""")
 _UNTYPED_KEYS: Final = {"css", "attribute", "xpath", "path", "label", "regex"}
+_TYPE_OF_KEY: Final = {
+    "currency": "money",
+    "part": "money",
+    "expires": "datetime",
+    "until": "passage",
+    "people": "name",
+}
 
 FieldType = Literal["money", "number", "datetime", "code", "name", "choice", "text", "passage"]
 
@@ -117,6 +124,8 @@ class FieldRule(Place):
     """Names a part, whose amounts are added up if the whole has none."""
     currency: str | None = None
     """The column for the currency of an amount."""
+    people: bool = True
+    """A name may be a person's."""
     only_if: Patterns = ()
     """Words of which the title or text must hold one."""
     expires: bool = False
@@ -127,10 +136,9 @@ class FieldRule(Place):
         given = self.model_dump(exclude_defaults=True).keys()
         if not self.type and (typed := given - _UNTYPED_KEYS):
             raise ValueError(f'{min(typed)} needs a type, such as type = "text"')
-        needs = {"currency": "money", "part": "money", "expires": "datetime", "until": "passage"}
         if (self.type == "choice") != bool(self.choices):
             raise ValueError('type = "choice" and choices need each other')
-        for key, kind in needs.items():
+        for key, kind in _TYPE_OF_KEY.items():
             if key in given and self.type != kind:
                 raise ValueError(f'{key} needs type = "{kind}"')
         return self

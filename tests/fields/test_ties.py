@@ -60,6 +60,13 @@ def test_only_a_correction_that_says_so_moves_a_deadline_back():
     assert deadline(ties(*first, repeats._replace(replaced="deadline"))["a1"]) is None
 
 
+def test_a_tender_that_is_extended_after_its_correction_keeps_its_own_deadline():
+    correction = key("a2", Role.AMENDS, 2, deadline="2027-03-10")
+    for own, wanted in (("2027-03-20", None), ("2027-03-01", "2027-03-10")):
+        edited = key("a1", deadline=own)._replace(changed_at=5)
+        assert deadline(ties(edited, correction)["a1"]) == wanted
+
+
 def test_two_buyers_may_use_one_number():
     found = ties(key("a1"), key("a2", buyer="school"), key("a3", Role.CLOSES, 2, buyer="school"))
     assert (found.keys(), found["a2"].ending) == ({"a2", "a3"}, Role.CLOSES)

@@ -75,7 +75,10 @@ def test_money(written, amount, currency):
         ("code", "TBC", None),
         ("name", "青岚县图书馆 地址：文教路8号", "青岚县图书馆"),
         ("name", "Erlby Council, 1 High Street", "Erlby Council"),
-        ("name", "Mr Alan Tull", None),
+        ("name", "Mr Alan Tull", "Mr Alan Tull"),
+        ("name", "张伟 电话：5550123", "张伟"),
+        ("code", "B7", "B7"),
+        ("code", "16.1", None),
         ("name", "见前附表", None),
     ],
 )
@@ -110,6 +113,16 @@ def test_a_label_counts_only_under_its_heading():
     text = "1.代理机构信息\n名 称：恒砚咨询有限公司\n2.采购人信息\n名 称：青岚县图书馆"
     assert value(text, "name", "名称", under="采购人信息") == "青岚县图书馆"
     assert value(text, "name", "名称", under="监督部门") is None
+
+
+def test_a_name_may_have_to_be_an_organisation():
+    text = "Item: Alan Tull\nalan@example.org\nItem：张伟\nItem: Network Rail"
+    assert value(text, "name", people=False) == "Network Rail"
+
+
+@pytest.mark.parametrize(("written", "wanted"), [("800", 800), ("1.500", 1500), ("ask us", None)])
+def test_a_selected_amount_needs_no_currency(written, wanted):
+    assert read(f"<b>{written}</b>", "a.html", type="money", css="b").fields.get("x") == wanted
 
 
 def test_a_member_of_an_archive_is_cited():

@@ -7,14 +7,22 @@ from functools import cached_property
 from typing import Any, Final, NamedTuple
 
 from mrcrawl.parse.fields.amounts import as_json, read_money, read_number
-from mrcrawl.parse.fields.names import is_nothing, read_code, read_name, read_passage, read_text
+from mrcrawl.parse.fields.names import (
+    is_nothing,
+    read_body_name,
+    read_code,
+    read_name,
+    read_passage,
+    read_text,
+)
 from mrcrawl.parse.fields.occurrences import Labels, Occurrence
 from mrcrawl.parse.fields.plan import FieldPlan, PlacePlan
 from mrcrawl.parse.fields.source import Source
 from mrcrawl.parse.fields.text import NUMBERING, Reading, Span, Text, folded_pattern, words
 from mrcrawl.parse.fields.times import read_datetime
 
-READERS: Final[dict[str | None, Callable[[Text, int, int, str], Reading | None]]] = {
+Reader = Callable[[Text, int, int, str], Reading | None]
+_READERS: Final[dict[str | None, Reader]] = {
     "money": read_money,
     "number": read_number,
     "datetime": read_datetime,
@@ -44,6 +52,10 @@ _DATES: Final = re.compile(r"20\d\d\D")
 _TOTAL: Final = re.compile(rf"\W*{words('total')}")
 
 
+def reader_of(plan: FieldPlan) -> Reader:
+    return _READERS[plan.type] if plan.people else read_body_name
+
+
 class Found(NamedTuple):
     value: Any
     currency: str | None
@@ -60,7 +72,7 @@ class FieldText:
 
     def __init__(self, source: Source, labels: Labels, plan: FieldPlan) -> None:
         self._source, self._labels, self._plan = source, labels, plan
-        self._text, self._read = labels.text, READERS[plan.type]
+        self._text, self._read = labels.text, reader_of(plan)
 
     def by_labels(self, place: PlacePlan) -> Iterator[Found]:
         labels, count = self._labels, 0

@@ -35,6 +35,7 @@ _AFTER_LATIN_NAME: Final = re.compile(
 _EMAIL: Final = re.compile(r"(?<![\w.-])([\w.-]+)@([\w.-]+)")
 _LATIN_BODY: Final = re.compile(words("body"))
 _PERSON: Final = re.compile(words("person"))
+_SHORT_NAME: Final = re.compile(rf" ?([{HAN}·]{{2,12}})(?![{HAN}])")
 _PROSE: Final = re.compile(words("prose"))
 _BRACKETS: Final = r" ?[(\[〔【](?![^\s)\]〕】]{0,12}[包段次])[^\s:()\[\]〔〕【】]{1,12}[)\]〕】]"
 _CODE: Final = re.compile(
@@ -87,8 +88,8 @@ def read_code(text: Text, start: int, end: int, unit: str = "") -> Reading | Non
     is_masked = text.low.startswith(("*", "…"), stop)
     if is_date or is_masked or is_nothing(text.low[start:stop]) or not re.search(r"\d", code):
         return None
-    is_small = code.isdecimal() and len(code) < 4
-    return Reading(code, start, stop) if 3 <= len(code) <= 64 and not is_small else None
+    is_clause = re.fullmatch(r"\d{1,3}|\d\d?(?:\.\d\d?)+", code)
+    return Reading(code, start, stop) if len(code) <= 64 and not is_clause else None
 
 
 def _without_next_item(text: Text, start: int, stop: int) -> int | None:
@@ -103,7 +104,22 @@ def _without_next_item(text: Text, start: int, stop: int) -> int | None:
 
 
 def read_name(text: Text, start: int, end: int, unit: str = "") -> Reading | None:
-    """The name of a body, without the address or the contact that follows it."""
+    """The name of a body or a person, without the address or the contact that follows it."""
+    if body := _name(text, start, end):
+        return body
+    stop = _before_label(text, start, min(end, text.cell_end(start)))
+    short = _SHORT_NAME.match(text.low, start, stop)
+    if not short or is_nothing(short[1]) or _PROSE.search(short[1]):
+        return None
+    return Reading(text.shown[slice(*short.span(1))], *short.span(1))
+
+
+def read_body_name(text: Text, start: int, end: int, unit: str = "") -> Reading | None:
+    name = _name(text, start, end)
+    return None if name and _is_person(text, text.low[name.start : name.end], name.end) else name
+
+
+def _name(text: Text, start: int, end: int) -> Reading | None:
     start = _skip(_OWN_NAME, text, start)
     stop = _before_label(text, start, min(end, text.cell_end(start)))
     if CHINESE.search(text.low, start, min(stop, start + 8)):
@@ -115,7 +131,7 @@ def read_name(text: Text, start: int, end: int, unit: str = "") -> Reading | Non
     is_name = 2 <= len(name) <= 140 and not name.islower() and re.search(r"[^\W\d_]{2}", name)
     if not is_name or is_nothing(low) or _PROSE.search(low) or re.search(r":|@|www\.", low):
         return None
-    return None if _is_person(text, low, stop) else Reading(name, start, stop)
+    return Reading(name, start, stop)
 
 
 def _is_person(text: Text, name: str, end: int) -> bool:

@@ -38,4 +38,5 @@ class FieldPlan(NamedTuple):
     part: tuple[str, ...] = ()
     currency: str | None = None
     when: Condition = ()
+    people: bool = True
     only_if: tuple[str, ...] = ()

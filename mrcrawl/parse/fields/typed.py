@@ -13,9 +13,9 @@ from mrcrawl.parse.fields.amounts import as_json, currency_of
 from mrcrawl.parse.fields.labelled import (
     FIGURES,
     MOST_OCCURRENCES,
-    READERS,
     FieldText,
     Found,
+    reader_of,
     whole_of,
 )
 from mrcrawl.parse.fields.names import MOST_PASSAGE_CHARACTERS, is_nothing
@@ -106,7 +106,8 @@ class TypedReader:
             for item in self._source.selected(place) if fits else ():
                 written = _with_unit(item) if plan.type == "money" else text_of(item)
                 written = self._source.search(place.regex, written) if place.regex else written
-                is_exact = self._document.format != "html"
+                # On a web page, 1.500 may be fifteen hundred.
+                is_exact = self._document.format != "html" or not re.search(r"\.\d{3}", written)
                 if written.strip() and (value := self._whole(plan, place, written, is_exact)):
                     yield Best(*value, written, number, place.weak)
 
@@ -124,7 +125,7 @@ class TypedReader:
                 is_valid = plan.type == "number" or Decimal(figure) > 0
                 return (as_json(Decimal(figure)), currency) if is_valid else None
         if plan.type in FIGURES:
-            reading = READERS[plan.type](text, 0, len(text.low), "")
+            reading = reader_of(plan)(text, 0, len(text.low), "")
             return (reading.value, reading.currency) if reading else None
         value = self._checked(plan, one_line(written, MOST_PASSAGE_CHARACTERS))
         return (value, None) if value and not is_nothing(text.low) else None
@@ -208,9 +209,7 @@ class TypedReader:
             if written and (value := self._whole(plan, place, written)):
                 if plan.type not in ("code", "name"):
                     return Best(*value, line, 0, place.weak)
-                if reading := READERS[plan.type](
-                    self._parts.prepared(written), 0, len(written), ""
-                ):
+                if reading := reader_of(plan)(self._parts.prepared(written), 0, len(written), ""):
                     return Best(reading.value, None, line, 0, place.weak)
         return None
 
@@ -238,7 +237,7 @@ class TypedReader:
                 if place.value:
                     yield Found(place.value, None, whole)
                     return
-                if reading := READERS[plan.type](text, start, end, ""):
+                if reading := reader_of(plan)(text, start, end, ""):
                     passage = Span(whole.start, whole.end if match.end() > end else reading.end)
                     yield Found(reading.value, reading.currency, passage)
                     return

@@ -160,7 +160,9 @@ class FieldText:
         if self.has_changes and (change := _THEN_NEW.match(text.low, reading.end)):
             new = self._read(text, change.end(), change.end() + _LEAD + 60, label.unit)
             gap = text.low[change.end() : new.start] if new else ""
-            if new and len(gap) < _LEAD and not self.holds(self._plan.not_after, gap):
+            rest = gap.replace(text.low[label.start : label.end].strip(" :"), "")
+            is_near = _ONLY_FILLER.fullmatch(rest) or not re.search(r"[\n。]", gap.strip())
+            if new and is_near and len(gap) < _LEAD and not self.holds(self._plan.not_after, gap):
                 reading, age = new, "new"
         if age != "old":
             passage = Span(label.start, reading.end)

@@ -26,7 +26,8 @@ _OWN_NAME: Final = re.compile(
 _NEW_LINE: Final = re.compile(rf"{NUMBERING}|[^:]{{1,20}}:|[^\t]*\t")
 _BODY: Final = re.compile(rf".*{words('body')}(?:\([^()]{{1,20}}\))?")
 _AFTER_NAME: Final = re.compile(
-    rf"[,;。\"\t]|\((?=[^()]*:|{words('aside')})|(?<=[{HAN})]) (?![{HAN}](?: |$))(?!\()|\(?\d{{7}}"
+    rf"[,;。\"\t]|(?<=[司院)])、|\((?=[^()]*:|{words('aside')})"
+    rf"|(?<=[{HAN})]) (?![{HAN}](?: |$))(?!\()|\(?\d{{7}}"
 )
 _AFTER_LATIN_NAME: Final = re.compile(
     rf"[;\"\t]| ?\((?={words('aside')}|[\"'])|,(?=[^,]*\d)|,? {words('aside')}"

@@ -20,7 +20,7 @@ _CLOCK: Final = (
     r"|(?P<word>noon|midday|midi|midnight|minuit)\b)"
     r"(?(second)(?P<zone>z\b|[+-](?:0\d|1[0-4]):?[034][05](?![\d:]))?)"
 )
-_BETWEEN: Final = rf"(?:[\s,@/|-]|\.(?!\d)|\([^()\d]{{0,20}}\)|{words('clock')}:?){{0,12}}?"
+_BETWEEN: Final = rf"(?:[\s,@/|\[\]【】-]|\.(?!\d)|\([^()\d]{{0,20}}\)|{words('clock')}:?){{0,12}}?"
 _AFTER: Final = re.compile(rf"(?:t|{_BETWEEN}\(?){_CLOCK}")
 _BEFORE: Final = re.compile(
     rf"{_CLOCK}(?:{_BETWEEN}|[^\d\n;]{{0,40}}\bon (?:the )?(?:\w+day,? )?)$"

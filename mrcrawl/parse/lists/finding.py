@@ -75,7 +75,8 @@ def _is_pager(page: ListPage, pager: Pager, entries: Run | None) -> bool:
     url, target = page.draft.url, pager.next and page.target(pager.next)
     if target and host_of(target) != host_of(url):
         return False
-    if pager.is_sure and len(page.text) < 3 * LITTLE:
+    is_next = target and not entries and is_step(url, target, 1)
+    if pager.is_sure and len(page.text) < (5 if is_next else 3) * LITTLE:
         pages = {url, target, *(page.target(node) for _, node in pager.numbered)}
         return bool(entries or page.draft.links.keys() - pages)
     if not entries:

@@ -4,12 +4,13 @@ from typing import Final
 
 from mrcrawl.parse.lists.finding import pager_and_entries
 from mrcrawl.parse.lists.hidden import hidden_gap
-from mrcrawl.parse.lists.page import ListPage
+from mrcrawl.parse.lists.page import LITTLE, ListPage
 from mrcrawl.parse.lists.rows import Run, above
 from mrcrawl.parse.lists.turning import turn, turn_by_script
 from mrcrawl.urls.links import LinkKind
 
 _ORDINARY: Final = LinkKind.LINK.value
+_PLACES: Final = "body :is(script, [id], [class])"
 
 
 def read_list(page: ListPage) -> None:
@@ -21,7 +22,8 @@ def read_list(page: ListPage) -> None:
         draft.listing, draft.unordered = True, entries.is_unordered()
         _mark(page, entries)
     if page.has_scripts:
-        draft.has_scripts = True
+        # Beside a text, scripts write where they stand, or into what they can name.
+        draft.has_scripts = len(page.text) < LITTLE or bool(page.root.select_one(_PLACES))
         draft.gap = hidden_gap(page, entries, pager is not None or is_turned, gap)
     else:
         draft.gap = gap

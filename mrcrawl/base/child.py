@@ -51,6 +51,12 @@ class Child:
         return self.process.returncode
 
 
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def _import_path() -> list[str]:
     """The folders of PYTHONPATH as they were meant at start-up, before any change of directory."""
     return [folder for folder in sys.path if folder in _PYTHONPATH]

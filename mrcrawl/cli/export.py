@@ -6,7 +6,7 @@ from typing import Final
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.flags import add_store
-from mrcrawl.cli.output import add_output, add_permitted, write_output
+from mrcrawl.cli.output import add_output, add_permitted, is_for_a_sheet, write_output
 from mrcrawl.reports.reader import PAGE_OPTIONS, VIEWS, Store
 from mrcrawl.store.tables import PAGES
 
@@ -31,7 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--markdown",
         action=argparse.BooleanOptionalAction,
-        help="give pages the column markdown (the default), for which every body is read again",
+        help="give pages the column markdown, for which every body is read again; "
+        "by default in all formats but csv and xlsx",
     )
 
 
@@ -49,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("--since is for the table notices, and for mrcrawl changes.")
     if arguments.on_topic and not store.settings.has_topic:
         raise UsageError("--on-topic needs a topic. Give the store one: mrcrawl crawl --topic.")
-    if arguments.table == "pages" and arguments.markdown is None:
+    if arguments.table == "pages" and arguments.markdown is None and not is_for_a_sheet(arguments):
         options["markdown"] = True
         files = (file for n in store.commit.filled(PAGES) for file in store.files(PAGES, n))
         if sum(file.rows for file in files) > _MANY_PAGES:

@@ -45,6 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     if argv is None:
         gc.set_threshold(100_000)
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Arrow loads it, and its threads spin.
         if words[:1] == ["crawl"] and not any("--runner" in word for word in words):
             pool.start_early()
     try:

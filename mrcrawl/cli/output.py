@@ -52,6 +52,10 @@ def output_path(typed: str, store: Snapshot) -> Path:
     return path
 
 
+def is_for_a_sheet(arguments: argparse.Namespace) -> bool:
+    return (arguments.format or Path(arguments.output or "").suffix[1:].lower()) in ("csv", "xlsx")
+
+
 def write_output(
     rows: pa.RecordBatchReader,
     store: Snapshot,

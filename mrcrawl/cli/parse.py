@@ -3,19 +3,21 @@
 import argparse
 import mimetypes
 import sys
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Final
 from urllib.parse import quote
 
-from mrcrawl.base.errors import UsageError
+from mrcrawl.base.errors import CrawlError, UsageError
 from mrcrawl.cli.display import cited, printable
 from mrcrawl.cli.flags import add_settings, given_settings
 from mrcrawl.export.writers import json_lines
-from mrcrawl.parse.document import Body, Document
+from mrcrawl.parse.document import Body, Document, ParseOptions
 from mrcrawl.parse.options import NO_OCR, PARSE_FLAGS, parse_options
 from mrcrawl.parse.process import supervisor
+from mrcrawl.parse.process.parallel import parse_on_all_cores
 from mrcrawl.records import Gap
 from mrcrawl.reports.trial import Trial
 from mrcrawl.settings.files import Remembered, read_settings
@@ -45,13 +47,10 @@ def run(arguments: argparse.Namespace) -> int:
     file = read_settings(arguments.config) if arguments.config else None
     settings = Remembered().updated(given_settings(arguments), file).settings()
     trial, options = Trial(settings), replace(parse_options(settings), markdown=arguments.json)
-    for name in arguments.files:
-        body = trial.download(name) if _is_url(name) else _read(name, url)
-        body = replace(body, plan=trial.plan(body, not body.url.startswith(_NO_SITE)))
-        (document,) = supervisor.parse_all([body], options)
-        document = trial.finish(body, document)
+    for name, body, parsed in _parsed(arguments.files, url, trial, options):
+        document = trial.finish(body, parsed)
         if arguments.json:
-            _print(json_lines([_record(name, document)]).removesuffix("\n"))
+            sys.stdout.buffer.write(json_lines([_record(name, document)]))
             continue
         if len(arguments.files) > 1:
             _print(f"==> {name} ({document.format}) <==")
@@ -62,6 +61,30 @@ def run(arguments: argparse.Namespace) -> int:
         if remark := _remark(document):
             print(printable(f"{name}: {remark}"), file=sys.stderr)
     return 0
+
+
+def _parsed(
+    names: list[str], url: str | None, trial: Trial, options: ParseOptions
+) -> Iterator[tuple[str, Body, Document]]:
+    """A file that cannot be had ends the run, once those before it are done."""
+    waiting: deque[tuple[str, Body]] = deque()
+    failures: list[CrawlError] = []
+
+    def bodies() -> Iterator[Body]:
+        for name in names:
+            try:
+                body = trial.download(name) if _is_url(name) else _read(name, url)
+            except CrawlError as error:
+                failures.append(error)
+                return
+            body = replace(body, plan=trial.plan(body, not body.url.startswith(_NO_SITE)))
+            waiting.append((name, body))
+            yield body
+
+    for document in parse_on_all_cores(bodies(), options):
+        yield *waiting.popleft(), document
+    if failures:
+        raise failures[0]
 
 
 def _is_url(name: str) -> bool:
@@ -99,7 +122,8 @@ def _record(name: str, document: Document) -> dict[str, Any]:
     links = [link._replace(target=link.target.removeprefix(_NO_SITE)) for link in document.links]
     record["canonical"] = document.canonical and document.canonical.removeprefix(_NO_SITE)
     record["links"] = [link.target for link in links]
-    return {"source": name, **record, "link_details": [link._asdict() for link in links]}
+    source = name.encode(errors="backslashreplace").decode()
+    return {"source": source, **record, "link_details": [link._asdict() for link in links]}
 
 
 def _remark(document: Document) -> str | None:

@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 from typing import Any, BinaryIO, Final
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pyarrow as pa
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
+from openpyxl.writer.excel import ExcelWriter
 
 from mrcrawl.export.values import as_cell, row_batches
 
@@ -29,6 +31,7 @@ _ADDRESSES: Final = frozenset(
 _LINK: Final = re.compile(r"https?://(?:[\w.~:/?#@!$&'()*+,;=-]|%[0-9a-fA-F]{2})+", re.ASCII)
 _LINK_FONT: Final = Font(name="Calibri", size=11, color="0563C1", underline="single")
 _NOT_XML: Final = re.compile("[\0-\x08\x0e-\x1f\ufffe\uffff]")
+_UNFIT: Final = [*map(chr, [*range(9), *range(11, 32)]), "\ufffe", "\uffff"]
 _LINE_BREAK: Final = re.compile("\r\n?|[\x0b\x0c]")
 # Excel reads _x0041_ as "A", unless its first underscore is itself written that way.
 _LIKE_AN_ESCAPE: Final = re.compile(r"_(?=x[0-9a-fA-F]{4}_)")
@@ -42,7 +45,8 @@ def write_workbook(
     count = _write_sheets(book, reader, None)
     for title, table in notes.items():
         _write_sheets(book, table.to_reader(), title)
-    book.save(output)
+    with ZipFile(output, "w", ZIP_DEFLATED, compresslevel=1) as archive:  # A quarter of the time.
+        ExcelWriter(book, archive).write_data()
     return count
 
 
@@ -108,11 +112,15 @@ def _cell(sheet: Any, value: Any) -> Any:
 
 
 def _text_cell(sheet: Any, text: str) -> Any:
-    text = _LINE_BREAK.sub("\n", _NOT_XML.sub("\ufffd", text[: 2 * CELL_UNITS + 2]))
+    text = text[: 2 * CELL_UNITS + 2]
+    if not text.isprintable() and any(
+        map(text.__contains__, _UNFIT)
+    ):  # Many times quicker than the patterns.
+        text = _LINE_BREAK.sub("\n", _NOT_XML.sub("\ufffd", text))
     if 2 * len(text) > CELL_UNITS and len(units := text.encode("utf-16-le")) > 2 * CELL_UNITS:
         text = units[: 2 * (CELL_UNITS - len(CUT_MARK))].decode("utf-16-le", "ignore") + CUT_MARK
     cell = WriteOnlyCell(sheet)
     # The `value` property would take "=1" for a formula, and cut again after escaping.
-    cell._value = _LIKE_AN_ESCAPE.sub("_x005F_", text)
+    cell._value = _LIKE_AN_ESCAPE.sub("_x005F_", text) if "_x" in text else text
     cell.data_type = "s"
     return cell

@@ -1,23 +1,21 @@
 """Write a stream of Arrow batches as JSON lines, CSV, xlsx or Parquet."""
 
-import csv
-import io
-import json
-import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, BinaryIO, Final
 
 import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic_core import to_json
 
 from mrcrawl.base.errors import UsageError
-from mrcrawl.export.values import as_cell, row_batches
+from mrcrawl.export.values import as_cell, row_batches, values_of
 
 _ROW_GROUP_BYTES: Final = 32 * 2**20
-# What json leaves unescaped although some line splitters break at it.
-_LINE_BREAKS: Final = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
-_FORMULA: Final = re.compile(r"[\t\r\n]|[\s\ufeff\u200b]*[=+\-@＝＋－＠]")
-_NUMBER: Final = re.compile(r"[+-]\d+(?:\.\d+)?", re.ASCII)
+# What JSON leaves unescaped although some line splitters break at it.
+_LINE_BREAKS: Final = {sign.encode(): b"\\u%04x" % ord(sign) for sign in "\x85\u2028\u2029"}
+_FORMULA: Final = r"^(?:[\t\r\n]|[\s\v\x1c-\x1f\x85\pZ\x{feff}\x{200b}]*[=+\-@＝＋－＠])"
+_NUMBER: Final = r"^[+-]\d+(?:\.\d+)?$"
 
 
 def write_table(
@@ -38,48 +36,49 @@ def write_table(
     return count
 
 
-def json_lines(records: Iterable[dict[str, Any]]) -> str:
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-    text = "".join(encode(record) + "\n" for record in records)
+def json_lines(records: Iterable[dict[str, Any]]) -> bytes:
+    data = b"\n".join([*map(to_json, records), b""])
     for character, escape in _LINE_BREAKS.items():
-        text = text.replace(character, escape)
-    return text
+        if character[-1] in data:  # One byte is found many times quicker than several.
+            data = data.replace(character, escape)
+    return data
 
 
 def _write_jsonl(reader: pa.RecordBatchReader, output: BinaryIO) -> int:
     names = reader.schema.names
     count = 0
     for rows in row_batches(reader):
-        output.write(json_lines(dict(zip(names, row, strict=True)) for row in rows).encode())
+        output.write(json_lines(dict(zip(names, row, strict=True)) for row in rows))
         count += len(rows)
     return count
 
 
 def _write_csv(reader: pa.RecordBatchReader, output: BinaryIO) -> int:
-    def write(rows: Any) -> None:
-        text = io.StringIO()
-        # Quoting all text keeps it in one cell where Excel splits at semicolons or tabs.
-        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerows(map(_csv_cell, row) for row in rows)
-        output.write(text.getvalue().encode())
+    def write(columns: Iterable[pa.Array]) -> None:
+        lines = pc.binary_join_element_wise(*map(_csv_cells, columns), ",").cast(pa.binary())
+        output.write(b"\r\n".join([*lines.to_pylist(), b""]).replace(b"\0", "\ufffd".encode()))
 
     # Without the byte order mark, Excel reads the file in the system's code page.
     output.write("\ufeff".encode())
-    write([reader.schema.names])
+    write(pa.array([name]) for name in reader.schema.names)
     count = 0
-    for rows in row_batches(reader):
-        write(rows)
-        count += len(rows)
+    for batch in reader:
+        write(batch.columns)
+        count += batch.num_rows
     return count
 
 
-def _csv_cell(value: Any) -> Any:
-    cell = as_cell(value)
-    if isinstance(cell, str):
-        cell = cell.replace("\0", "\ufffd")
-        if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-            return "'" + cell
-    return cell
+def _csv_cells(column: pa.Array) -> pa.Array:
+    """Quoting all text keeps it in one cell where Excel splits at semicolons or tabs."""
+    if not pa.types.is_string(column.type):
+        cells = list(map(as_cell, values_of(column)))
+        column = pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+        if str not in map(type, cells):
+            return column.fill_null('""')
+    column, matches = column.fill_null(""), pc.match_substring_regex
+    is_formula = pc.and_not(matches(column, _FORMULA), matches(column, _NUMBER))
+    opening = pc.if_else(is_formula, "\"'", '"')
+    return pc.binary_join_element_wise(opening, pc.replace_substring(column, '"', '""'), '"', "")
 
 
 def _write_xlsx(

@@ -12,7 +12,7 @@ from mrcrawl.base.arrow import conform, to_rows, with_columns
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.markdown import paragraphs
 from mrcrawl.parse.options import parse_options
-from mrcrawl.parse.process.supervisor import parse_all
+from mrcrawl.parse.process.parallel import parse_on_all_cores
 from mrcrawl.records import HTMLPage
 from mrcrawl.settings import Settings
 from mrcrawl.store.storage import Storage
@@ -46,7 +46,7 @@ def markdown_of(storage: Storage, settings: Settings, pages: Sequence[HTMLPage])
 
     # OCR takes seconds a page.
     made, options = {}, replace(parse_options(settings), markdown=True, ocr_pages=0)
-    for document in parse_all(bodies(), options):
+    for document in parse_on_all_cores(bodies(), options):
         page = read.popleft()
         # What a hook has taken out of the text must not come back.
         if document.main_text == page.main_text or not (settings.hooks or document.parse_error):

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from mrjob.inline import InlineMRJobRunner
 
+from mrcrawl.base.child import cores
 from mrcrawl.parse.process import supervisor
 from mrcrawl.runners.pool import Pool
 from mrcrawl.runners.runner import Runner, Submission, job_class
@@ -161,7 +162,7 @@ class LocalRunner(InlineRunner):
 
     def __init__(self, storage: Storage, settings: Settings, lease: Lease) -> None:
         super().__init__(storage, settings, lease)
-        self._pool = Pool(settings.tasks or _cores())
+        self._pool = Pool(settings.tasks or cores())
 
     @property
     def tasks(self) -> int:
@@ -184,9 +185,3 @@ class LocalRunner(InlineRunner):
         # A hook may have left text in a file's buffer.
         self._pool.close(grace=2.0 if self.settings.hooks else 0.0)
         super().close()
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

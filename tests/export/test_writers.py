@@ -58,7 +58,7 @@ def test_jsonl_keeps_types_and_spells_times_in_iso_8601():
 
 def test_jsonl_has_no_nan():
     table = pa.table({"x": [float("nan"), float("inf")]})
-    assert written(table, "jsonl") == b'{"x": null}\n' * 2
+    assert written(table, "jsonl") == b'{"x":null}\n' * 2
 
 
 def test_csv_has_a_byte_order_mark_and_plain_negative_numbers():

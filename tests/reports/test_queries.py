@@ -1,8 +1,6 @@
 """Asking a store for some columns and rows: in Python, in SQL, and with a job of one's own."""
 
-import json
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -167,10 +165,9 @@ def test_a_job_may_have_steps_options_counters_and_any_json(twice, command, tmp_
     (job := tmp_path / "job.py").write_text(STEPS)
     printed = command("run", twice.storage.uri, job, "--runner=inline", "--arg=--least=1")
 
-    assert Counter(printed.out.splitlines()) == {
-        json.dumps({"key": f"=招标 {n}", "value": {"copies": 2}}, ensure_ascii=False): 1
-        for n in "123"
-    }
+    assert sorted(json_lines(printed.out), key=repr) == [
+        {"key": f"=招标 {n}", "value": {"copies": 2}} for n in "123"
+    ]
     assert "seen: pages: 8" in printed.err
 
 

@@ -120,64 +120,91 @@ class _Parser:
         return f"the parser crashed ({cause}): the file is damaged or needs more than the {limit}"
 
 
-_parser: _Parser | None = None
-_lock = threading.RLock()
+class Slot:
+    """Keeps one child, and replaces it when it has failed."""
+
+    def __init__(self) -> None:
+        self._parser: _Parser | None = None
+        self._lock = threading.RLock()
+
+    def running(self) -> _Parser:
+        with self._lock:
+            if (
+                self._parser
+                and self._parser.ready
+                and self._parser.child.process.poll() is not None
+            ):
+                self.stop()
+            self._parser = self._parser or _Parser()
+            return self._parser
+
+    def stop(self) -> None:
+        with self._lock:
+            if self._parser:
+                self._parser.close()
+                self._parser = None
+
+    def interrupt(self) -> None:
+        if parser := self._parser:
+            parser.child.process.kill()
+
+    def drain(self, batch: list[Body], options: ParseOptions) -> Iterator[Document]:
+        step = len(batch)
+        while batch:
+            with self._lock:
+                parser, large = self.running(), len(batch[0].data) > _RETIRE_BYTES
+                try:
+                    documents = parser.parse(batch if step >= len(batch) else batch[:step], options)
+                finally:
+                    if not parser.usable or large:
+                        self.stop()
+            if not documents:
+                step = 1
+            del batch[: len(documents)]
+            yield from documents
+
+
+_slots = [Slot()]
 
 
 def parse_all(bodies: Iterable[Body], options: ParseOptions) -> Iterator[Document]:
     """One document for each body, in order. Bodies are pulled about a megabyte ahead."""
+    for batch in batches(bodies, BATCH_BYTES):
+        yield from _slots[0].drain(batch, options)
+
+
+def batches(bodies: Iterable[Body], most_bytes: int) -> Iterator[list[Body]]:
     batch: list[Body] = []
     size = 0
     for body in bodies:
-        if len(body.data) >= BATCH_BYTES:
+        if batch and len(body.data) >= most_bytes:
             # A large body travels alone, so that it is the one blamed if it cannot be received.
-            yield from _drain(batch, options)
+            yield batch
+            batch = []
         batch.append(body)
         size += len(body.data)
         del body
-        if size >= BATCH_BYTES or len(batch) == BATCH_BODIES:
-            yield from _drain(batch, options)
-            size = 0
-    yield from _drain(batch, options)
+        if size >= most_bytes or len(batch) == BATCH_BODIES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def slots(count: int) -> list[Slot]:
+    _slots.extend(Slot() for _ in range(count - len(_slots)))
+    return _slots[:count]
 
 
 def warm_up() -> None:
     """Start the child, if it is not running, without waiting for it."""
-    _running()
+    _slots[0].running()
 
 
 def stop() -> None:
-    """End the child. The next body starts another."""
-    global _parser
-    with _lock:
-        if _parser:
-            _parser.close()
-            _parser = None
-
-
-def _running() -> _Parser:
-    global _parser
-    with _lock:
-        if _parser and _parser.ready and _parser.child.process.poll() is not None:
-            stop()
-        _parser = _parser or _Parser()
-        return _parser
-
-
-def _drain(batch: list[Body], options: ParseOptions) -> Iterator[Document]:
-    step = len(batch)
-    while batch:
-        with _lock:
-            parser, large = _running(), len(batch[0].data) > _RETIRE_BYTES
-            try:
-                documents = parser.parse(batch if step >= len(batch) else batch[:step], options)
-            finally:
-                if not parser.usable or large:
-                    stop()
-        if not documents:
-            step = 1
-        del batch[: len(documents)]
-        yield from documents
+    """End the children. The next body starts another."""
+    for slot in _slots:
+        slot.stop()
 
 
 def _failure(body: Body, format: str | None, problem: str) -> Document:
@@ -187,8 +214,7 @@ def _failure(body: Body, format: str | None, problem: str) -> Document:
 
 def _disown() -> None:
     """A forked process must not talk to its parent's child."""
-    global _parser, _lock
-    _parser, _lock = None, threading.RLock()
+    _slots[:] = [Slot()]
 
 
 os.register_at_fork(after_in_child=_disown)

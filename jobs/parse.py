@@ -13,7 +13,7 @@ from mrcrawl.pages.copies import TextChange
 from mrcrawl.pages.reading import Reading
 from mrcrawl.pages.slices import Slice
 from mrcrawl.records import Change, Parsed
-from mrcrawl.store.tables import CHANGES, LINKS, PAGES
+from mrcrawl.store.tables import CHANGES, LEARNT, LINKS, PAGES
 from mrcrawl.topics.topic import Topic
 
 
@@ -47,6 +47,7 @@ def parse(task: Task, slices: list[Slice], reparse: Collection[str]) -> Iterator
         task.deltas.spread(PAGES, batch.pages)
         task.deltas.spread(LINKS, links)
         task.deltas.spread(CHANGES, changes)
+        task.deltas.spread(LEARNT, batch.learnt)
         task.receipt.events["pages"] += len(batch.pages)
         batch.pages.clear()  # Their text must not wait in memory for the next bodies.
         task.receipt.hook_fields |= batch.hook_fields

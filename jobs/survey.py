@@ -1,9 +1,11 @@
-"""Each bucket of the URL table gives the troubles by which its sites' health is told."""
+"""What only a whole pass shows of a bucket's sites: troubles, noise and delisted entries."""
 
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.records import Trouble
-from mrcrawl.store.tables import PROBLEMS, TROUBLES
+from mrcrawl.store.tables import CHANGES, LEARNT, PROBLEMS, TROUBLES
+from mrcrawl.watch.delisting import delistings
 from mrcrawl.watch.health import Span, kept_troubles
+from mrcrawl.watch.learning import lessons
 from mrcrawl.watch.problems import problems_in
 from mrcrawl.watch.survey import survey
 
@@ -20,6 +22,10 @@ class Job(CrawlJob):
         task.deltas.write(TROUBLES, bucket, [*found, *(Trouble(key, span.number) for key in over)])
         problems = problems_in(task.reader, bucket, task.settings, span.number)
         task.deltas.write(PROBLEMS, bucket, problems)
+        if span.number > 1:
+            latest = task.reader, bucket, span.number, span.started_at
+            task.deltas.write(LEARNT, bucket, lessons(*latest))
+            task.deltas.spread(CHANGES, delistings(*latest))
         task.deltas.end_bucket()
         return iter(())
 

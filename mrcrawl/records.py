@@ -210,6 +210,8 @@ class URLInfo(NamedTuple):
     """`duplicate_of` is the first of these three that is set."""
     spelling: str | None = None
     """What is asked for, if the site writes it otherwise than `url`."""
+    published_at: Time | None = None
+    """The start of the day that its page gives as its date."""
 
 
 class HTMLPage(NamedTuple):
@@ -386,6 +388,8 @@ class Robots(NamedTuple):
     """What the last copy said of uses, as a robots.txt of its own. It outlasts `text`."""
     sitemap: str | None = None
     """What asking for /sitemap.xml has found, in any run: an address, or nothing if empty."""
+    missing_page: str | None = None
+    """The text of the page that an address which cannot exist has got, if one was asked for."""
 
 
 class Root(NamedTuple):
@@ -437,13 +441,21 @@ class Change(NamedTuple):
     url: str
     host: str
     change: str
-    """`new`, `changed` or `gone`."""
+    """`new`, `changed` or `gone`; `delisted` or `relisted`; or `noise`, which is only evidence."""
     pass_number: int
     fetched_at: Time
     record_id: str | None
     """The version after the change, in the pages table."""
     previous_id: str | None
     """The version before it."""
+    cause: str | None = None
+    """Set if the version after it is an error page."""
+    reason: str | None = None
+    """Why it is taken for one. For an entry that has left a list or come back, that list."""
+    edits: str | None = None
+    """The places that differ, in JSON. None if no versions were compared."""
+    entries: str | None = None
+    """A list's entries before and after, in JSON, if they differ."""
 
 
 class Trouble(NamedTuple):
@@ -559,6 +571,7 @@ class Parsed(NamedTuple):
     noindex: bool = False
     canonical: str | None = None
     checksum: int | None = None
+    published_at: Time | None = None
     current_until: Time | None = None
     family: str | None = None
     changed: bool = False

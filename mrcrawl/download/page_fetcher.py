@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 from mrcrawl.download.challenges import challenge, emptied
 from mrcrawl.download.context import Download
 from mrcrawl.download.formats import other_format
+from mrcrawl.download.missing_page import is_suspicious
 from mrcrawl.download.requester import Requester
 from mrcrawl.download.respelt import respelt
 from mrcrawl.download.sessions import with_session
@@ -46,6 +47,8 @@ class _Shell(NamedTuple):
 
 class PageFetcher:
     def __init__(self, download: Download, requester: Requester, own: Subresources) -> None:
+        self.suspect: URLInfo | None = None
+        """The latest page that may have been replaced by an error page."""
         self._download, self._settings = download, download.settings
         self._requester, self._own = requester, own
         self._shell: _Shell | None = None
@@ -207,6 +210,8 @@ class PageFetcher:
             spelling=info.spelling,
         )
         self._count(info, fetch, response)
+        if outcome == Outcome.OK and is_suspicious(info, response, place.warc_length):
+            self.suspect = info
         return fetch
 
     def _count(self, info: URLInfo, fetch: Fetch, response: Response) -> None:

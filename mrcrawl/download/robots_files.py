@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from mrcrawl.base.patterns import compiled
-from mrcrawl.download import sitemap_guess
+from mrcrawl.download import missing_page, sitemap_guess
 from mrcrawl.download.context import Download
 from mrcrawl.download.requester import Requester
 from mrcrawl.net.client import FetchError, Request
@@ -13,7 +13,7 @@ from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import TRIES
 from mrcrawl.politeness import pauses, robots
 from mrcrawl.politeness.robots_txt import RobotsTxt, parse
-from mrcrawl.records import Cause, Robots
+from mrcrawl.records import Cause, Robots, URLInfo
 
 
 class RobotsFiles:
@@ -69,7 +69,9 @@ class RobotsFiles:
 
     def may_guess(self, rules: Robots) -> bool:
         """Whether robots.txt and `exclude` allow a request for the origin's /sitemap.xml."""
-        url = rules.origin + sitemap_guess.PATH
+        return self.may_ask(rules, rules.origin + sitemap_guess.PATH)
+
+    def may_ask(self, rules: Robots, url: str) -> bool:
         excluded = any(compiled(pattern).find(url) for pattern in self._settings.exclude)
         return rules.text is not None and self.allows(rules.text, url) and not excluded
 
@@ -82,6 +84,19 @@ class RobotsFiles:
             with response.body:
                 found = sitemap_guess.sitemap_in(response)
         self.keep(rules._replace(sitemap=found))
+
+    def ask_for_missing_page(self, rules: Robots, info: URLInfo) -> None:
+        """Ask for an address like a page's that cannot exist. No answer counts against the host."""
+        url, found = missing_page.address_like(info.url), ""
+        if self.may_ask(rules, url):
+            with suppress(FetchError, RefusedAddressError):
+                limits = self._settings.timeout, missing_page.MAX_BYTES
+                response = self._requester.request(
+                    rules.host, Request(url, {}), *limits, info.trusted
+                )
+                with response.body:
+                    found = missing_page.text_in(response)
+        self.keep(rules._replace(missing_page=found))
 
     def _give_up(self, rules: Robots) -> None:
         """Mark the host as down, unless it is only a port or scheme of it that is not in use."""

@@ -59,6 +59,8 @@ class Visit:
         """Other hosts' origins, whose robots.txt has redirected to here."""
         self._probe_for: URLInfo | None = None
         """The queue's last URL, if its failure may mean that the host is down."""
+        self._suspect: URLInfo | None = None
+        """A page to be held against what an address that cannot exist gets."""
         self._answered: set[str] = set()
         """The origins that have given a page."""
         self._guesses: deque[URLInfo] = deque()
@@ -72,7 +74,9 @@ class Visit:
 
     @property
     def finished(self) -> bool:
-        return not (self.urls or self._redirected or self._probe_for or self._guesses)
+        return not (
+            self.urls or self._redirected or self._probe_for or self._guesses or self._suspect
+        )
 
     @property
     def ready_at(self) -> float:
@@ -86,8 +90,8 @@ class Visit:
 
     @property
     def probing(self) -> bool:
-        """Whether the next step looks for an outage or a sitemap, as no later round would do."""
-        return self._probe_for is not None or bool(self._guesses and not self.urls)
+        """Whether the next step looks for an outage, error page or sitemap, as no round would."""
+        return bool(self._probe_for or self._suspect or (self._guesses and not self.urls))
 
     @property
     def asking(self) -> bool:
@@ -111,6 +115,8 @@ class Visit:
                 self._ask_redirected(self._redirected[0])
             elif self._probe_for:
                 self._probe(self._probe_for)
+            elif self._suspect:
+                self._ask_for_missing_page(self._suspect)
             elif self.urls:
                 self._advance(self.urls[0])
             else:
@@ -167,7 +173,7 @@ class Visit:
         self.urls.clear()
         self._redirected.clear()
         self._guesses.clear()
-        self._probe_for = None
+        self._probe_for = self._suspect = None
 
     def _hold_redirected(self) -> None:
         """Keep an origin from staying due while its robots.txt waits for these hosts."""
@@ -237,7 +243,13 @@ class Visit:
             self._answered.add(origin)
             if sitemap_guess.is_due(info, rules, self._settings) and self._files.may_guess(rules):
                 self._guesses.append(info)
+        if self._fetcher.suspect is info and rules.missing_page is None:
+            self._suspect = info
         self._settle(fetch)
+
+    def _ask_for_missing_page(self, info: URLInfo) -> None:
+        self._files.ask_for_missing_page(self._files.by_origin[origin_of(info.url)], info)
+        self._suspect = None
 
     def _guess_sitemap(self, info: URLInfo) -> None:
         rules = self._files.by_origin[origin_of(info.url)]

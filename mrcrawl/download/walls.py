@@ -17,7 +17,7 @@ from mrcrawl.net.outcomes import Verdict
 from mrcrawl.records import Cause, Outcome, URLInfo
 from mrcrawl.urls.links import is_file_address
 from mrcrawl.watch.gates import is_login
-from mrcrawl.watch.noise import FACT
+from mrcrawl.watch.wording import words
 
 _LOGIN_FORM: Final = Verdict(Outcome.OK, Cause.LOGIN_FORM)
 _LOGIN_WALL: Final = Verdict(
@@ -55,11 +55,7 @@ _TYPED: Final = ("text", "password", "number", "tel", "email", "search")
 _WIDGET: Final = re.compile(r"captcha|turnstile|geetest", re.I)
 _CODE: Final = re.compile(r"captcha|(?<!post)(?<!zip)(?<!qr)code|verif|valid|yzm|answer", re.I)
 _PICTURE_FILE: Final = re.compile(r"[^?]*\.(?:png|jpe?g|gif|svg|webp|ico)(?:\?v\w*=[\w.]*)?$", re.I)
-_FIGURE: Final = re.compile(
-    rf"\d{{4}}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d|\d\d?[./]\d\d?[./]\d{{4}}"
-    rf"|(?:{FACT.pattern})\D{{0,20}}\d",
-    re.I,
-)
+_DATE: Final = re.compile(r"\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d|\d\d?[./]\d\d?[./]\d{4}")
 _NUMBERED: Final = re.compile(r"(?:https?://[^/]*+)?+[^#\d]*\d")
 
 
@@ -151,7 +147,7 @@ class _Page:
             and not _is_widget(element)
             for element in self._elements
         )
-        if _width(text) > _LITTLE or titled or framed or _FIGURE.search(text):
+        if _width(text) > _LITTLE or titled or framed or _states_fact(text):
             return False
         # Content may wait in a hidden box for a script, or be in a wrapper named like a header.
         everything = " ".join(" ".join(_ALL_PROSE(self._root)).split())
@@ -164,6 +160,11 @@ class _Page:
             if not href.startswith(("javascript:", "tel:", "mailto:"))
         )
         return sum(map(bool, entries)) >= 2
+
+
+def _states_fact(text: str) -> bool:
+    pattern = rf"(?:{words('facts').pattern})\D{{0,20}}\d"
+    return bool(_DATE.search(text) or re.search(pattern, text.lower()))
 
 
 def _is_beside(element: etree._Element) -> bool:

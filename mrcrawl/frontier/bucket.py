@@ -169,7 +169,7 @@ class BucketUpdate:
         if asked.rewind:
             rows = review.rewound(URLS, rows, self._present)
         if asked.reopen:
-            rows = revisit.reopen(rows, self.passes, self.settings, self.counts)
+            rows = revisit.reopen(rows, self.passes, self.settings, self.counts, self.reader)
             rows = without_old_sessions(rows, self.rules)
         if asked.formats:
             rows = review.with_other_formats(rows)

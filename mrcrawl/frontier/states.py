@@ -59,6 +59,8 @@ _NO_BODY: Final[dict[str, Any]] = dict.fromkeys(
 def after_fetch(
     info: URLInfo, fetch: Fetch, parsed: Parsed | None, settings: Settings, counts: Counter[str]
 ) -> URLInfo:
+    if parsed and parsed.cause in FAILURES:  # An error page has come in place of the page.
+        fetch = fetch._replace(outcome=PERMANENT, cause=parsed.cause, reason=parsed.reason)
     outcome, attempts = Outcome(fetch.outcome), info.attempts + (fetch.outcome != REFUSED)
     reason, cause = fetch.reason, fetch.cause
     if cause == Cause.OTHER_FORMAT:
@@ -157,6 +159,7 @@ def after_parse(info: URLInfo, parsed: Parsed) -> URLInfo:
         noindex=parsed.noindex,
         canonical=parsed.canonical,
         checksum=parsed.checksum,
+        published_at=parsed.published_at,
         current_until=parsed.current_until,
         family=parsed.family,
     )

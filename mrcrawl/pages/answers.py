@@ -51,6 +51,8 @@ class Answer(NamedTuple):
     """That version, if it is a page."""
     is_page: bool
     """Whether the URL has one now."""
+    known_cause: str | None = None
+    """What was wrong at the last visit."""
 
 
 class Answers(NamedTuple):
@@ -68,6 +70,7 @@ def pending_answers(reader: TableReader, part: Slice) -> Answers:
         fetches,
         **{name: urls[name] for name in _OF_THE_URL},
         is_page=pc.is_valid(urls["format"]),
+        known_cause=urls["cause"],
         previous_id=pc.if_else(pc.is_valid(urls["format"]), urls["record_id"], None),
     )
     # A URL that was never there has no links to take away.

@@ -6,7 +6,7 @@ from typing import Any, Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import conform, to_table, with_columns
+from mrcrawl.base.arrow import among, conform, to_table, with_columns
 from mrcrawl.records import PageLink
 from mrcrawl.urls.links import Link, LinkKind
 
@@ -23,6 +23,8 @@ class LinkRows:
         self._ends: list[int] = []
         self._spellings: dict[int, str] = {}
         """By the number of the row."""
+        self.withdrawn: set[str] = set()
+        """Pages that turned out to be error pages. The links of their last version stay."""
 
     def __len__(self) -> int:
         return len(self._links)
@@ -65,4 +67,6 @@ class LinkRows:
         if self._spellings:
             spellings = pa.array(map(self._spellings.get, range(len(rows))), pa.string())
             rows = with_columns(rows, spelling=spellings)
+        if self.withdrawn:
+            rows = rows.filter(pc.invert(among(rows["source"], self.withdrawn)))
         return conform(PageLink, rows)

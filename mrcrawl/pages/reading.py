@@ -8,7 +8,7 @@ from typing import Final
 
 import pyarrow as pa
 
-from mrcrawl.base.arrow import strings, to_rows
+from mrcrawl.base.arrow import to_rows
 from mrcrawl.pages.answers import Answer
 from mrcrawl.pages.copies import TextChange, text_changes
 from mrcrawl.pages.fingerprints import Fingerprint, checksum, fingerprint
@@ -16,25 +16,26 @@ from mrcrawl.pages.gaps import gap_of
 from mrcrawl.pages.headers import with_headers
 from mrcrawl.pages.hooked import finish
 from mrcrawl.pages.link_rows import LinkRows
-from mrcrawl.pages.versions import is_changed
+from mrcrawl.pages.versions import Version, Versions
+from mrcrawl.parse.dates import parse_moment
 from mrcrawl.parse.document import Body, Document
 from mrcrawl.parse.fields.stored import LAST_ZONE, end_of
 from mrcrawl.parse.filenames import file_name
 from mrcrawl.parse.options import parse_options
 from mrcrawl.parse.process.supervisor import parse_all
-from mrcrawl.records import Cause, Change, HTMLPage, Outcome, Parsed
+from mrcrawl.records import FAILURES, Cause, Change, HTMLPage, Learnt, Outcome, Parsed
 from mrcrawl.rules.hooks import Hooks
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.settings.fields import TAKEN
 from mrcrawl.store.snapshot import TableReader
-from mrcrawl.store.tables import PAGES
 from mrcrawl.topics.topic import Topic
 from mrcrawl.urls import posted
 from mrcrawl.urls.links import Link, LinkKind, foreign_files
 from mrcrawl.warc.reading import Stored, read_responses
 from mrcrawl.watch.lists import is_list
 from mrcrawl.watch.soft_errors import soft_error
+from mrcrawl.watch.view import MOST_BYTES
 
 _ASSETS: Final = {"image": "an image", "css": "a style sheet", "javascript": "a script"}
 _BUFFER_BYTES: Final = 16 * 2**20
@@ -49,6 +50,7 @@ class Batch:
     changes: list[Change] = field(default_factory=list)
     parsed: list[Parsed] = field(default_factory=list)
     text_changes: list[TextChange] = field(default_factory=list)
+    learnt: list[Learnt] = field(default_factory=list)
     hook_fields: set[str] = field(default_factory=set)
     size: int = 0
 
@@ -64,7 +66,8 @@ class Reading:
     topic: Topic | None
     pass_number: int
     _batch: Batch = field(default_factory=Batch)
-    _revisited: dict[str, tuple[Answer, HTMLPage, Parsed]] = field(default_factory=dict)
+    _versions: list[Version] = field(default_factory=list)
+    """Those that are still to be compared."""
 
     def read(self, rows: pa.Table) -> Iterator[Batch]:
         order = [("warc_file", "ascending"), ("warc_offset", "ascending")]
@@ -90,7 +93,8 @@ class Reading:
         hooks = self.hooks
 
         def to_body(answer: Answer, stored: Stored) -> Body:
-            kept = stored if "after_parse" in hooks else stored._replace(body=b"")
+            is_compared = answer.previous_id and len(stored.body) <= MOST_BYTES
+            kept = stored if is_compared or "after_parse" in hooks else stored._replace(body=b"")
             pending.append((kept, len(stored.body)))
             plan = self.rules.plan(answer.url, answer.depth, answer.parent, bool(answer.attachment))
             url, content_type = answer.url.partition("#")[0], stored.header("content-type")
@@ -195,22 +199,26 @@ class Reading:
             foreign_file=foreign[0] if foreign else None,
             unordered=document.unordered,
             gap=None if gap and self.rules[answer.host].explains(url, gap) else gap,
-            cause=soft_error(page),
+            cause=soft_error(page, self.rules[answer.host]),
             noindex=document.noindex,
             canonical=None if is_own else document.canonical,
             checksum=checksum(document.text),
+            published_at=parse_moment(page.published) if page.published else None,
             current_until=end_of(expiry, LAST_ZONE) if expiry else None,
         )
         if (formats := self.settings.formats) and format not in formats and not answer.is_page:
             reason = f"{format}, which is read for its links only (see formats)"
             self._batch.parsed.append(parsed._replace(format=None, reason=reason, parse_error=None))
             return
-        if answer.previous_id is None:
+        is_new = answer.previous_id is None
+        if answer.previous_id == page.record_id:
+            self._batch.parsed.append(parsed)
+        elif is_new and not (answer.paged and self.pass_number > 1):
             self._note(answer, "new", page.record_id)
-        if answer.previous_id in (None, page.record_id):
             self._batch.parsed.append(parsed)
         else:
-            self._revisited[str(answer.previous_id)] = answer, page, parsed
+            self._versions.append(Version(answer, page, parsed, stored.body))
+            self._batch.size += len(stored.body)
         self._add(answer, page, prints, parsed.canonical)
 
     def _fields(self, document: Document) -> str | None:
@@ -257,15 +265,18 @@ class Reading:
         self._batch.changes.append(row)
 
     def _take(self) -> Batch:
-        revisited, self._revisited = self._revisited, {}
-        urls = strings(answer.url for answer, _, _ in revisited.values())
-        wanted = pa.table({"url": urls, "record_id": strings(revisited)})
-        for piece in self.reader.scan_for(PAGES, wanted):
-            for old in to_rows(HTMLPage, piece):
-                answer, page, parsed = revisited[old.record_id]
-                changed = is_changed(old, page, self.reader.storage, self.settings, self.hooks)
-                self._batch.parsed.append(parsed._replace(changed=changed))
-                if changed:
-                    self._note(answer, "changed", page.record_id)
         batch, self._batch = self._batch, Batch()
+        if self._versions:
+            versions = Versions(
+                self.reader, self.rules, self.settings, self.hooks, self.pass_number
+            )
+            for parsed, change in versions.judge(self._versions, batch.links.table(), batch.learnt):
+                batch.parsed.append(parsed)
+                batch.changes += filter(None, [change])
+                if parsed.cause in FAILURES:
+                    batch.links.withdrawn.add(parsed.url)
+            self._versions = []
+        if faults := batch.links.withdrawn:
+            batch.pages = [page for page in batch.pages if page.url not in faults]
+            batch.text_changes = [text for text in batch.text_changes if text.url not in faults]
         return batch

@@ -1,37 +1,155 @@
-"""Whether a page differs from its last version, whichever release of the parser read that."""
+"""What has become of the pages that were known: each beside its last version."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from mrcrawl.base.arrow import among, strings, to_rows
+from mrcrawl.pages.answers import Answer
 from mrcrawl.pages.hooked import finish
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.options import parse_options
 from mrcrawl.parse.process.supervisor import parse_all
-from mrcrawl.records import HTMLPage
+from mrcrawl.records import Cause, Change, HTMLPage, Learnt, PageLink, Parsed
 from mrcrawl.rules.hooks import Hooks
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
-from mrcrawl.store.storage import Storage
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import LINKS, PAGES
 from mrcrawl.warc.reading import read_responses
-from mrcrawl.watch.compare import has_changed
+from mrcrawl.watch.compare import Comparison, is_opaque
+from mrcrawl.watch.delisting import shift_of
+from mrcrawl.watch.noise import NOISE, dump_marks, marks_of, real_edits
+from mrcrawl.watch.soft_errors import FAULTS, REASONS
+from mrcrawl.watch.stand_ins import Revisit, StandIn, StandIns
+from mrcrawl.watch.view import View, is_laid_out, views
 
 
-def is_changed(
-    old: HTMLPage, new: HTMLPage, storage: Storage, settings: Settings, hooks: Hooks
-) -> bool:
-    """Compare two versions. If one that 0.1.0 has read seems to differ, it is read again."""
-    changed = has_changed(old, new)
-    if not changed or old.raw_title is not None:
-        return changed
-    try:
-        (stored,) = read_responses(storage, [old], settings.max_bytes)
-    except FileNotFoundError:  # The user has cleared out old WARC files.
-        return True
-    body = Body(old.url, stored.body, old.content_type, stored.truncated)
-    (document,) = parse_all([body], parse_options(settings))
-    document = finish(old.url, stored.body, document, hooks)
-    again = old._replace(
-        title=document.title,
-        raw_title=document.raw_title,
-        text=document.text,
-        main_text=document.main_text,
-        scanned=document.scanned,
-        parse_error=document.parse_error,
+class Version(NamedTuple):
+    answer: Answer
+    page: HTMLPage
+    parsed: Parsed
+    body: bytes | None
+
+
+class Verdict(NamedTuple):
+    parsed: Parsed
+    """With a cause among the failures, the version is no page, and the last one stays."""
+    change: Change | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Versions:
+    reader: TableReader
+    rules: SiteRules
+    settings: Settings
+    hooks: Hooks
+    pass_number: int
+
+    def judge(
+        self, versions: Sequence[Version], links: pa.Table, learnt: list[Learnt]
+    ) -> Iterator[Verdict]:
+        """`links` are those of the new versions. Rules that are learnt are added to `learnt`."""
+        by_id = {str(v.answer.previous_id): v for v in versions if v.answer.previous_id}
+        lists = strings(v.page.url for v in versions if v.parsed.listing or v.answer.listing)
+        before = _by_source(self.reader.find(LINKS, pa.table({"source": lists})))
+        after = _by_source(links.filter(among(links["source"], lists)))
+        for version in versions:
+            if not version.answer.previous_id:  # A new page of a list.
+                entries = shift_of([], after[version.page.url], None)
+                yield Verdict(version.parsed, self.change(version, "new")._replace(entries=entries))
+        urls = strings(version.page.url for version in by_id.values())
+        wanted = pa.table({"url": urls, "record_id": strings(by_id)})
+        olds = to_rows(HTMLPage, self.reader.find(PAGES, wanted))
+        olds.sort(key=lambda old: (old.warc_file, old.warc_offset))
+        revisits = [_revisit(old, by_id[old.record_id]) for old in olds]
+        stand_ins = StandIns(self.reader, self.rules).among(revisits, learnt)
+        for view in views(self.reader.storage, olds):
+            old = view.page
+            version = by_id[old.record_id]
+            if stand_in := stand_ins.get(old.url):
+                yield self._of_stand_in(version, stand_in)
+            else:
+                yield self._compared(view, version, before[old.url], after[old.url])
+
+    def change(self, version: Version, change: str) -> Change:
+        answer = version.answer
+        return Change(
+            url=answer.url,
+            host=answer.host,
+            change=change,
+            pass_number=self.pass_number,
+            fetched_at=answer.fetched_at,
+            record_id=version.page.record_id,
+            previous_id=answer.previous_id,
+        )
+
+    def _of_stand_in(self, version: Version, stand_in: StandIn) -> Verdict:
+        answer, (cause, reason, _) = version.answer, stand_in
+        if cause in FAULTS and answer.known_cause not in FAULTS:
+            failure = Cause.REFUSED if cause == Cause.SAYS_REFUSED else Cause.ERROR
+            return Verdict(Parsed(answer.url, answer.host, reason=reason, cause=failure))
+        is_news = answer.known_cause != cause
+        parsed = version.parsed._replace(cause=cause, listing=False, gap=None, changed=is_news)
+        change = self.change(version, "changed")._replace(cause=cause, reason=reason, edits="[]")
+        return Verdict(parsed, change if is_news else None)
+
+    def _compared(
+        self, view: View, version: Version, before: list[PageLink], after: list[PageLink]
+    ) -> Verdict:
+        old, answer, page = view.page, version.answer, version.page
+        version = version._replace(parsed=version.parsed._replace(cause=None))
+        if answer.known_cause in REASONS:
+            change = self.change(version, "changed")._replace(edits="[]")
+            return Verdict(version.parsed._replace(changed=True), change)
+        # A hook may have taken the noise out of the text.
+        is_same_text = "after_parse" in self.hooks and old.main_text == page.main_text
+        if old.digest == page.digest or is_same_text:
+            return Verdict(version.parsed)
+        if old.raw_title is None and not is_laid_out(old):
+            view = View(old := self._read_again(old))
+        site, listing = self.rules[answer.host], version.parsed.listing or answer.listing
+        compared = Comparison(view, View(page, version.body), listing, site.parameters)
+        edits, on_list = compared.edits, compared.is_list
+        entries = shift_of(before, after, compared) if listing else None
+        changed = is_opaque(old, page) or bool(real_edits(edits, site.ignored, on_list))
+        if not (changed or edits or entries):
+            return Verdict(version.parsed)
+        marks = dump_marks([] if is_opaque(old, page) else marks_of(edits, on_list))
+        change = self.change(version, "changed" if changed else NOISE)
+        return Verdict(
+            version.parsed._replace(changed=changed), change._replace(edits=marks, entries=entries)
+        )
+
+    def _read_again(self, old: HTMLPage) -> HTMLPage:
+        """A document that 0.1.0 has stored, as today's parser reads it."""
+        try:
+            (stored,) = read_responses(self.reader.storage, [old], self.settings.max_bytes)
+        except FileNotFoundError:  # The user has cleared out old WARC files.
+            return old
+        body = Body(old.url, stored.body, old.content_type, stored.truncated)
+        (document,) = parse_all([body], parse_options(self.settings))
+        document = finish(old.url, stored.body, document, self.hooks)
+        names = ("title", "raw_title", "text", "main_text", "scanned", "parse_error")
+        return old._replace(**{name: getattr(document, name) for name in names})
+
+
+def _revisit(old: HTMLPage, version: Version) -> Revisit:
+    answer = version.answer
+    return Revisit(
+        old=old,
+        new=version.page,
+        was_missing=answer.known_cause == Cause.SAYS_MISSING,
+        is_entrance=answer.seeded or answer.listing,
+        now_lists=version.parsed.listing and version.page.main_text.count("\n") > 1,
     )
-    return has_changed(again, new)
+
+
+def _by_source(links: pa.Table) -> dict[str, list[PageLink]]:
+    grouped = defaultdict(list)
+    for link in to_rows(PageLink, links):
+        grouped[link.source].append(link)
+    return grouped

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from itertools import chain
 from typing import Final, NamedTuple
 
@@ -19,23 +18,27 @@ from mrcrawl.base.arrow import (
     to_table,
     with_columns,
 )
-from mrcrawl.records import Change, HTMLPage, Time, URLInfo
+from mrcrawl.records import Change, Time, URLInfo
+from mrcrawl.reports.amendments import Entries, edits_between
 from mrcrawl.reports.departures import departures
 from mrcrawl.reports.fields import with_fields
 from mrcrawl.reports.matches import Matches, match_query
 from mrcrawl.reports.reader import Store
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.search.query import Query
 from mrcrawl.store.tables import CHANGES, PAGES, URLS
 from mrcrawl.urls.identity import may_vary, without_stamps
-from mrcrawl.watch.compare import differing_lines, has_changed
+from mrcrawl.watch.compare import Edit, is_opaque
+from mrcrawl.watch.delisting import DELISTED, RELISTED
 from mrcrawl.watch.difference import describe
-from mrcrawl.watch.entries import Entries
 from mrcrawl.watch.gates import is_gate
+from mrcrawl.watch.health import sources_of
 from mrcrawl.watch.history import Event, Step, net_event
+from mrcrawl.watch.learning import lessons
+from mrcrawl.watch.noise import NOISE, without_noise
 from mrcrawl.watch.period import Since, period
 from mrcrawl.watch.soft_errors import MISSING
 
-WEB_PAGES: Final = ("html", "feed")
 _BATCH: Final = 1000
 """Pages whose versions are in memory at once."""
 _STEPS: Final = 3
@@ -44,6 +47,7 @@ _KNOWN: Final = (
     "url host state cause parent anchor redirect_to redirected_from paged listing format "
     "duplicate_of text_digest digest visits"
 ).split()
+_LOGGED: Final = [name for name in Change._fields if name != "entries"]
 _OF_PAGE: Final = ["record_id", "title", "published", "format", "filename", "fields", "evidence"]
 
 
@@ -84,14 +88,29 @@ def change_rows(store: Store, since: Since, lists: bool = False) -> Iterator[Ite
     empty = with_fields(store, 0)(to_table(ChangeRow, []))
     yield iter([empty])
     for number in store.commit.filled(CHANGES):
-        pieces = store.scan(CHANGES, number, ["url", "pass_number", "fetched_at"])
-        touched = pc.unique(pa.concat_tables(piece.filter(recent) for piece in pieces)["url"])
+        rules = _rules(store, number)
+        pieces = store.scan(
+            CHANGES, number, ["url", "host", "change", "pass_number", "fetched_at", "edits"]
+        )
+        urls = (without_noise(piece.filter(recent), rules)["url"] for piece in pieces)
+        touched = pc.unique(pa.chunked_array([c for u in urls for c in u.chunks], pa.string()))
         if not lists:
             # The answers to searches and to a pager's forms are lists.
             touched = touched.filter(pc.invert(pc.match_substring_regex(touched, r"#\w+=")))
         if len(touched):
-            rows = _Bucket(store, number, touched, recent, lists).rows()
+            rows = _Bucket(store, rules, number, touched, recent, lists).rows()
             yield chain([empty], map(with_fields(store, number, touched), rows))
+
+
+def _rules(store: Store, bucket: int) -> SiteRules:
+    """Noise is learnt when a run ends. For one that has not, that is done here."""
+    passes = store.commit.passes
+    if len(passes) < 2 or passes[-1].surveyed == sources_of(store.commit):
+        return store.rules
+    rules = store.rules.with_learnt(store)
+    for row in lessons(store, bucket, len(passes), passes[-1].started_at):
+        rules.add(row)
+    return rules
 
 
 def _matched(store: Store, rows: pa.Table, query: Query) -> pa.Table:
@@ -103,32 +122,34 @@ def _matched(store: Store, rows: pa.Table, query: Query) -> pa.Table:
 
 class _Bucket:
     def __init__(
-        self, store: Store, number: int, touched: pa.Array, recent: pc.Expression, lists: bool
+        self,
+        store: Store,
+        rules: SiteRules,
+        number: int,
+        touched: pa.Array,
+        recent: pc.Expression,
+        lists: bool,
     ) -> None:
         self._store, self._number, self._recent = store, number, recent
         self._lists, self._touched = lists, touched
         self._known = _with_identity(store.read(URLS, number, _KNOWN))
-        self._entries: tuple[str, Entries] | None = None
+        self._rules = rules
 
     def rows(self) -> Iterator[pa.Table]:
         known = self._known
         pages = known["page"].filter(among(known["url"], self._touched))
         members = known.filter(among(known["page"], pages))
-        pieces = self._store.scan(CHANGES, self._number)
-        log = pa.concat_tables(p.filter(among(p["url"], members["url"])) for p in pieces)
+        pieces = self._store.scan(CHANGES, self._number, _LOGGED)
+        log = pa.concat_tables(
+            self._steps(p.filter(among(p["url"], members["url"]))) for p in pieces
+        )
         log = with_columns(log, page=matching(members, "url", log["url"])["page"])
         counts = log.group_by("page").aggregate([([], "count_all")])
         once = among(log["page"], counts.filter(pc.field("count_all") == 1)["page"])
         once = pc.and_(once, pc.equal(log["change"], "new"))
         yield from self._first_seen(log.filter(once))
         log = log.filter(pc.invert(once))
-        log = pa.concat_tables(
-            with_columns(part, recent=pa.repeat(recent, part.num_rows))
-            for recent, part in (
-                (False, log.filter(~self._recent)),
-                (True, log.filter(self._recent)),
-            )
-        ).sort_by([(name, "ascending") for name in ("host", "page", "pass_number", "fetched_at")])
+        log = log.sort_by([(n, "ascending") for n in ("host", "page", "pass_number", "fetched_at")])
         self._changed = log.filter(pc.field("recent") & (pc.field("change") != "new"))["url"]
         gone = log.filter(pc.field("change") == "gone")["url"]
         self._departures = departures(self._store, self._number, gone, known)
@@ -136,6 +157,19 @@ class _Bucket:
         for first in range(0, len(chains), _BATCH):
             parts = [log.slice(start, size) for _, start, size in chains[first : first + _BATCH]]
             yield to_table(ChangeRow, self._seen_before(parts))
+
+    def _steps(self, log: pa.Table) -> pa.Table:
+        """The rows that are no noise, each with whether it is in the period."""
+        earlier = log.filter(~self._recent & (pc.field("change") != NOISE))
+        parts = {False: earlier, True: without_noise(log.filter(self._recent), self._rules)}
+        return pa.concat_tables(
+            with_columns(
+                conform(Change, part),
+                edits=pc.utf8_slice_codeunits(part["edits"], 0, 0),
+                recent=pa.repeat(recent, part.num_rows),
+            )
+            for recent, part in parts.items()
+        )
 
     def _first_seen(self, log: pa.Table) -> Iterator[pa.Table]:
         """Most rows are such, so they need no Python and no text."""
@@ -157,40 +191,66 @@ class _Bucket:
         log = pa.concat_tables(chains).combine_chunks()
         known = self._known.filter(among(self._known["url"], log["url"]))
         infos = {info.url: info for info in to_rows(URLInfo, conform(URLInfo, known))}
+        events = [(event, infos[event.page.url]) for event in self._events(log)]
+        edits = [self._edits(event, info) for event, info in events]
+        entries = Entries(self._store, chain(*edits), self._known, self._changed)
+        for (event, info), found in zip(events, edits, strict=True):
+            found = found if self._lists else entries.untold(found, info.host)
+            if row := self._row(event, info, found):
+                yield row
+
+    def _events(self, log: pa.Table) -> Iterator[Event]:
         steps: dict[str, dict[bool, list[Change]]] = defaultdict(lambda: {False: [], True: []})
+        listings: dict[str, list[Step]] = defaultdict(list)
         marks = zip(log["page"].to_pylist(), log["recent"].to_pylist(), strict=True)
         for change, (name, recent) in zip(to_rows(Change, log), marks, strict=True):
             is_real = change.record_id or (change.url, change.pass_number) in self._departures
-            if is_real and not is_gate(name, change.url):
+            if change.change in (DELISTED, RELISTED):
+                listings[name].append(Step(change, None, recent))
+            elif is_real and not is_gate(name, change.url):
+                earlier, later = steps[name].values()
+                if recent and not later and earlier and _follows_noise(change, earlier[-1]):
+                    earlier.append(earlier[-1]._replace(record_id=change.previous_id, edits=""))
                 steps[name][recent] = [*steps[name][recent][1 - _STEPS :], change]
         ids = {c.record_id for parts in steps.values() for part in parts.values() for c in part}
         rows = self._store.rows(PAGES, self._number, filter(None, ids))
         versions = {page.record_id: page for page in rows}
-        for parts in steps.values():
+        for name, parts in steps.items():
             history = [
                 Step(change, versions.get(change.record_id), recent)
                 for recent, part in parts.items()
                 for change in part
             ]
-            if (event := net_event(history)) and (row := self._row(event, infos[event.page.url])):
-                yield row
+            site = self._rules[history[0].change.host]
+            if event := net_event(history, listings.get(name, []), site):
+                yield event
 
-    def _row(self, event: Event, info: URLInfo) -> ChangeRow | None:
-        page, change = event.page, event.step.change
-        if event.change == "changed" and event.earlier:
-            difference = self._difference(event.earlier, page, info)
-        elif info.paged and not self._lists:
+    def _edits(self, event: Event, info: URLInfo) -> list[Edit]:
+        if event.change == "gone" or event.earlier is None:
+            return []
+        return edits_between(self._store, self._rules, event.earlier, event.page, info, self._lists)
+
+    def _difference(self, event: Event, info: URLInfo, edits: list[Edit]) -> str | None:
+        old, new, change = event.earlier, event.page, event.step.change
+        differs = old and (edits or (old.digest != new.digest and is_opaque(old, new)))
+        told = describe(old, new, edits) if old and differs else None
+        if event.change == "changed" and old:
+            return f"moved from {old.url} | {told}" if told and old.url != new.url else told
+        if info.paged and not self._lists:
             return None
-        elif event.change == "gone":
-            difference = (
-                MISSING if event.step.page else self._departures[change.url, change.pass_number]
-            )
-        elif event.earlier and has_changed(event.earlier, page):
-            lines = differing_lines(event.earlier, page)
-            difference = f"back after being gone | {describe(event.earlier, page, *lines)}"
-        else:
-            difference = "back after being gone, and unchanged" if event.earlier else ""
-        if difference is None:
+        if change.change in (DELISTED, RELISTED):
+            how = "no longer listed" if change.change == DELISTED else "listed again"
+            return f"{how} on {change.reason}"
+        if event.change == "gone":
+            why = (change.reason or MISSING) if event.step.page else None
+            return why or self._departures[change.url, change.pass_number]
+        if old is None:
+            return ""
+        return f"back after being gone | {told}" if told else "back after being gone, and unchanged"
+
+    def _row(self, event: Event, info: URLInfo, edits: list[Edit]) -> ChangeRow | None:
+        page, change = event.page, event.step.change
+        if (difference := self._difference(event, info, edits)) is None:
             return None
         title = page.title or page.filename or info.anchor or ""
         return ChangeRow(
@@ -212,39 +272,11 @@ class _Bucket:
             record_id=page.record_id,
         )
 
-    def _difference(self, old: HTMLPage, new: HTMLPage, info: URLInfo) -> str | None:
-        before, after = differing_lines(old, new)
-        if not (before or after or has_changed(old, new)):
-            return None
-        if info.paged and not self._lists and new.format in ("xml", "json"):
-            return None  # It is all entries.
-        hides_entries = not self._lists and old.format == new.format and new.format in WEB_PAGES
-        if hides_entries and self._entries_of(info.host).explain(before, after, info.listing):
-            return None
-        moved = f"moved from {old.url} | " if old.url != new.url else ""
-        return moved + describe(old, new, before, after)
 
-    def _entries_of(self, host: str) -> Entries:
-        """Rows come host by host, so one host's are kept at a time."""
-        if self._entries is None or self._entries[0] != host:
-            rows = self._anchors.get(host)
-            reported = rows.filter(rows["reported"])["anchor"].to_pylist() if rows else []
-            self._entries = host, Entries(rows["anchor"].to_pylist() if rows else [], reported)
-        return self._entries[1]
-
-    @cached_property
-    def _anchors(self) -> dict[str, pa.Table]:
-        known = self._known
-        lists = known["url"].filter(known["listing"])
-        # A file that a page names is part of what the page says, unless the page is a list.
-        is_file = pc.field("format").is_valid() & ~pc.field("format").isin(WEB_PAGES)
-        is_entry = (~is_file | pc.field("parent").isin(lists.combine_chunks())) & (
-            pc.field("visits") > 0
-        )
-        rows = known.filter(is_entry & pc.field("anchor").is_valid())
-        rows = with_columns(rows, reported=among(rows["url"], self._changed))
-        rows = rows.select(["host", "anchor", "reported"]).sort_by("host")
-        return {host: rows.slice(start, size) for host, start, size in runs(rows["host"])}
+def _follows_noise(change: Change, earlier: Change) -> bool:
+    """Whether versions with nothing but noise lie between two changes of a page."""
+    is_page = earlier.record_id and not earlier.cause and earlier.url == change.url
+    return bool(is_page and change.previous_id not in (None, earlier.record_id))
 
 
 def _restamped(urls: pa.ChunkedArray, known: pa.Table) -> pa.ChunkedArray:

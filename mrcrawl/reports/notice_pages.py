@@ -13,6 +13,8 @@ from mrcrawl.reports.departures import departures
 from mrcrawl.reports.reader import Store
 from mrcrawl.store.tables import CHANGES, PAGES, URLS
 from mrcrawl.urls.normalize import stands_for_request
+from mrcrawl.watch.delisting import DELISTED
+from mrcrawl.watch.noise import without_noise
 from mrcrawl.watch.soft_errors import FAULTS
 
 _KNOWN: Final = (
@@ -60,7 +62,7 @@ def notice_pages(
     rows = known if urls is None else known.filter(among(known["url"], urls))
     rows = rows.filter(~pc.field("listing") & ~pc.field("paged"))
     log = store.read(CHANGES, bucket)
-    log = log.filter(among(log["url"], rows["url"]))
+    log = without_noise(log.filter(among(log["url"], rows["url"])), store.rules)
     log = log.sort_by([("pass_number", "descending"), ("fetched_at", "descending")])
     rows = _with_history(store, bucket, rows, log, known)
     has_gone = pc.any(rows["gone"]).as_py()
@@ -104,7 +106,7 @@ def _with_history(
 ) -> pa.Table:
     """Add each URL's last change, and name its last real version. `log` has the newest first."""
     last = matching(log, "url", rows["url"])
-    left = pc.equal(last["change"], "gone").fill_null(False)
+    left = among(last["change"], ["gone", DELISTED])
     is_page = pc.is_valid(rows["format"])
     absent = rows["url"].filter(pc.and_not(left, is_page))
     reasons = departures(store, bucket, absent, known)

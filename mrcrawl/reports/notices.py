@@ -23,12 +23,13 @@ from mrcrawl.base.errors import UsageError
 from mrcrawl.pages.values import Columns
 from mrcrawl.parse.fields.stored import end_of
 from mrcrawl.records import Time
+from mrcrawl.reports.changes import change_rows
 from mrcrawl.reports.fields import as_json
 from mrcrawl.reports.notice_pages import NoticePage, files_on_other_hosts, notice_pages
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.ties import Key, Role, Tie, plain, role_of, ties_among
-from mrcrawl.store.tables import CHANGES, PAGES, URLS
-from mrcrawl.watch.period import Since, period
+from mrcrawl.store.tables import PAGES, URLS
+from mrcrawl.watch.period import Since
 
 _BATCH: Final = 2000
 _LEADING: Final = ("url", "title", "published", "status")
@@ -75,12 +76,11 @@ def notices(store: Store, since: Since = None) -> Iterator[pa.Table]:
 
 def _touched(store: Store, since: Since) -> pa.Array:
     """The URLs that have changed in a period, and the pages whose files those are."""
-    recent = period(since, [one.started_at for one in store.commit.passes])
     found = [strings([])]
-    for bucket in store.commit.filled(CHANGES):
-        log = store.read(CHANGES, bucket, ["url", "pass_number", "fetched_at"])
-        urls = pc.unique(log.filter(recent)["url"])
-        known = store.read(URLS, bucket, ["parent", "attachment"], urls).drop_null()
+    for parts in change_rows(store, since):
+        rows = pa.concat_tables(part.select(["url", "host"]) for part in parts)
+        urls = pc.unique(rows["url"])
+        known = store.find(URLS, rows, ["parent", "attachment"]).drop_null()
         found += urls, pc.unique(known.filter(pc.field("attachment") > 0)["parent"])
     return pc.unique(pa.chunked_array(found))
 

@@ -82,6 +82,9 @@ class Site:
             ignored=tuple(name for rule in rules for name in rule.ignore_parameters),
             kept=tuple(name for rule in rules for name in rule.keep_parameters),
         )
+        self.ignored = [ignored for rule in rules for ignored in rule.ignore]
+        self.not_found = [phrase for rule in rules for phrase in rule.not_found]
+        self.error_pages = [phrase for rule in rules for phrase in rule.error_page]
         fields = {name: f for rule in reversed(rules) for name, f in rule.fields.items()}
         self.fields = tuple(_field_plan(name, rule) for name, rule in fields.items())
 

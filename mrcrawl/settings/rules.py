@@ -91,6 +91,20 @@ class Search(Paging, Sending):
         return self
 
 
+class Ignored(Section):
+    """A place whose edits are no change. With both keys, both must fit."""
+
+    text: str | None = Field(default=None, min_length=1)
+    """A label, or the words around what changes: # is a number, @ a date and * any words."""
+    css: Css | None = None
+
+    @model_validator(mode="after")
+    def _says_where(self) -> Self:
+        if not (self.text or self.css):
+            raise ValueError('write what to ignore, as in "Views: #" or { css = "div.weather" }')
+        return self
+
+
 def _domain(name: Any) -> Any:
     return name.strip().removeprefix("*.").lstrip(".") if isinstance(name, str) else name
 
@@ -115,6 +129,9 @@ class SiteRule(Section):
     recipe: Annotated[tuple[Recipe, ...], Listed] = ()
     whole: dict[Gap, Patterns] = Field(default_factory=dict)
     """For each gap, the pages on which it hides nothing."""
+    ignore: Annotated[tuple[Annotated[Ignored, _shorthand("text")], ...], Listed] = ()
+    not_found: Texts = ()
+    error_page: Texts = ()
 
     @property
     def patterns(self) -> tuple[str, ...]:

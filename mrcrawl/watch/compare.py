@@ -1,52 +1,58 @@
-"""Whether a page has really changed, and in which lines."""
+"""The edits between two versions of a page. Which of them are noise, its site shows later."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import Final, NamedTuple
 
+from mrcrawl.parse.dates import plain
+from mrcrawl.parse.lists.labels import says_empty
 from mrcrawl.records import HTMLPage
-from mrcrawl.watch import noise
+from mrcrawl.urls.identity import Parameters
+from mrcrawl.urls.links import looks_like_file
+from mrcrawl.watch import figures
+from mrcrawl.watch.align import cells_of, hunks, label_of, pairs
+from mrcrawl.watch.entries import Entry, split
+from mrcrawl.watch.view import PICTURE, Line, View
+from mrcrawl.watch.wording import words
 
 LIVE_FORMATS: Final = ("html", "feed", "text", "json", "xml")
-"""Servers build these for each request. In any other, a count of views is data."""
-
-_EDGE_LINES: Final = 2
-_LABEL_CHARACTERS: Final = 30
-_LONG_LINE: Final = 5000
-_CLAUSE: Final = re.compile(r"(?<=。)|(?<=[.}],)|(?<=\. )")
-_SIDE_HEADING: Final = re.compile(
-    r"\W*(?:(?:最新|热门|热点|相关|推荐|随机|其他|近期)(?:公告|信息|文章|新闻|动态|资讯|阅读|推荐"
-    r"|链接|项目|招标)|今日(?:要闻|热点|头条)|大家都在看"
-    r"|(?:点击|阅读|热点|热门)排行榜?|猜你喜欢|友情链接|今日推荐"
-    r"|(?:related|latest|recent|popular|trending|featured|other|more|random|most (?:read|viewed))"
-    r"(?: (?:news|posts|articles|notices|tenders|stories|links|pages|opportunities))?"
-    r"|see also|you may also like|(?:tip|quote) of the day)\W*(?:更多|more)?\W*",
-    re.I,
-)
-_SECTION_HEADING: Final = re.compile(r"\W*(?:(?:相关|其他)(?:信息|项目)|other|more)\W*", re.I)
-"""A notice's own sections have these headings too."""
-_AMOUNT_OR_DAY: Final = re.compile(
-    r"\d ?(?:[万亿]?元|eur\b|usd\b|gbp\b)|[$€£¥￥] ?\d|\w\d\d?月\d\d?日", re.I
-)
-_SENTENCE: Final = re.compile(r"[。;]|[a-z\d]{2}\.(?: |$)")
-_LABELLED: Final = re.compile(r"[^:\t]{2,30}(?:(?<!\d):|\t(?!\W*[\d/.-]+\W*$))")
-_LABEL_END: Final = re.compile(r"[:：\t]|时间|日期|金额|\bdate\b")
-_SPACE: Final = re.compile(r" (?:(?![a-zA-Z\d])|(?<![a-zA-Z\d] ))")
+"""Servers build these for each request, so they may hold noise."""
+_MOST_EDITS: Final = 400
+_SHORT_VALUE: Final = 24
+_COMMON: Final = Parameters()
 
 
-class Line(NamedTuple):
-    key: str
-    """What is compared."""
-    text: str
-    label: str = ""
-    """The line before, if that is no more than this one's label."""
+class Kind(StrEnum):
+    """By how much evidence it takes to call an edit noise, the least first."""
+
+    COUNT = "count"
+    """A plain number or a token."""
+    ASIDE = "aside"
+    """Words beside the main text, or a sentence that has a place to itself."""
+    WORDS = "words"
+    TERM = "term"
+    """An amount, a deadline or a status."""
+    ENTRY = "entry"
+    """An entry has come, gone or been amended. Its page's own row may say so."""
 
 
-def has_changed(old: HTMLPage, new: HTMLPage) -> bool:
-    """The same bytes are never a change, although two releases may read them differently."""
-    return old.digest != new.digest and (any(differing_lines(old, new)) or is_opaque(old, new))
+class Edit(NamedTuple):
+    kind: Kind
+    shape: str
+    """What stays the same in it: `views: #`, `weather: *`, or else all its words."""
+    old: Line | None
+    new: Line | None
+    target: str | None = None
+    """Of an entry."""
+    is_own: bool = True
+
+    @property
+    def line(self) -> Line:
+        line = self.new or self.old
+        assert line is not None
+        return line
 
 
 def is_opaque(old: HTMLPage, new: HTMLPage) -> bool:
@@ -58,181 +64,195 @@ def is_opaque(old: HTMLPage, new: HTMLPage) -> bool:
     )
 
 
-def differing_lines(old: HTMLPage, new: HTMLPage) -> tuple[list[Line], list[Line]]:
-    """Each version's own lines, from the first real difference to the last."""
-    if old.digest == new.digest or (_title(old), old.text) == (_title(new), new.text):
-        return [], []
-    ours, theirs = _Version(old), _Version(new)
-    # The border of the main text may move, although the lines on either side of it are the same.
-    before = ours.lines(without=theirs.outside - ours.outside - theirs.inside)
-    after = theirs.lines(without=ours.outside - theirs.outside - ours.inside)
-    before, after = _trimmed(before, after)
-    # Looking for noise is slow, so lines that both have are spared, unless their order is all
-    # that differs in the end: two counters may have swapped their values.
-    counts = Counter(before), Counter(after)
-    for spared in ({line for line, count in counts[0].items() if counts[1][line] == count}, set()):
-        was, now = _trimmed(ours.steady(before, spared), theirs.steady(after, spared))
-        was, now = _trimmed(ours.timeless(was, now), theirs.timeless(now, was))
-        if _run_together(was) == _run_together(now):
+class Comparison:
+    def __init__(
+        self, old: View, new: View, listing: bool = False, parameters: Parameters = _COMMON
+    ) -> None:
+        self._parameters = parameters
+        if old.has_links != new.has_links:
+            old, new = View(old.page), View(new.page)
+        self.old, self.new, self._listing = old, new, listing
+        self._live = new.page.format in LIVE_FORMATS
+        self.edits: list[Edit] = []
+        self.entries: tuple[list[Entry], list[Entry]] = [], []
+        self.is_list = False
+        """It is taken for a list, and has the entries to bear that out."""
+        # The same bytes are never a change, although two releases may read them differently.
+        if old.page.digest == new.page.digest or (old.title, old.lines) == (new.title, new.lines):
+            return
+        (before, were), (after, are) = split(old, listing), split(new, listing)
+        self.entries = were, are
+        self._places = Counter((line.path, label_of(line)) for line in after)
+        most = max(sum(entry.is_own for entry in entries) for entries in self.entries)
+        self.is_list = listing and most >= 2
+        edits = [*self._of_lines(Line(old.title, path="title"), Line(new.title, path="title"))]
+        moves = list(self._of_entries(were, are))
+        moved = listing and {entry.href for entry in were} != {entry.href for entry in are}
+        for ours, theirs in hunks(*self._without_moves(before, after)):
+            for pair in pairs(ours[:_MOST_EDITS], theirs[:_MOST_EDITS]):
+                found = (e for e in self._of_lines(*pair) if not self._is_of_list(e, moved))
+                edits += (edit._replace(is_own=self._is_own(*pair)) for edit in found)
+            if len(edits) > _MOST_EDITS:
+                break
+        self.edits = edits + moves
+
+    def _without_moves(
+        self, before: list[Line], after: list[Line]
+    ) -> tuple[list[Line], list[Line]]:
+        """Beside the main text, the order of lines does not matter."""
+        if [line.key for line in before] == [line.key for line in after]:
             return [], []
-        if Counter(line.key for line in was) != Counter(line.key for line in now):
-            break
-    return was, now
+        both = {(n.label, n.key) for n in before} & {(n.label, n.key) for n in after}
+        stays = {
+            line.key
+            for line in after
+            if self.new.is_in_content(line) or (line.label, line.key) not in both
+        }
+        stays |= {line.key for line in before if (line.label, line.key) not in both}
+        return [n for n in before if n.key in stays], [n for n in after if n.key in stays]
 
+    def _is_own(self, old: Line | None, new: Line | None) -> bool:
+        return bool((old and self.old.is_own(old)) or (new and self.new.is_own(new)))
 
-class _Version:
-    def __init__(self, page: HTMLPage) -> None:
-        self._page = page
-        whole, self._own = _split(page.text), _split(page.main_text)
-        self._edges = {*whole[:_EDGE_LINES], *whole[-_EDGE_LINES:]}
-        if page.format == "html":
-            self._own = _without_side_lists(self._own, page.title)
-        self.inside = set(self._own)
-        self.outside = set(whole) - self.inside
-        # A box of key facts may be marked up as a sidebar.
-        self._facts = [
-            line for line in _labelled(whole) if line.text in self.outside and _is_fact(line)
-        ]
+    def _of_lines(self, old: Line | None, new: Line | None) -> Iterator[Edit]:
+        line = new or old
+        assert line is not None
+        if line.text == PICTURE:
+            yield from self._of_picture(old, new)
+        elif old and new and old.text.count("\t") == new.text.count("\t"):
+            for ours, theirs in zip(cells_of(old), cells_of(new), strict=True):
+                if ours != theirs:
+                    yield from self._of_texts(old, new, ours, theirs)
+            yield from self._of_links(old, new)
+        elif old and new:
+            yield from self._of_texts(old, new, old.text, new.text)
+        elif re.search(r"\w", figures.without_guesses(figures.wording(line.text), self._live).text):
+            yield from self._of_words(old, new, line.text)
 
-    def lines(self, without: set[str]) -> list[Line]:
-        page = self._page
-        title = _labelled(_split(_title(page))) if page.format == "html" else []
-        own = _without_counter_columns(self._own) if page.format == "html" else _labelled(self._own)
-        kept = (line for line in own if line.text not in without or _is_fact(line))
-        return [*title, *kept, *self._facts]
+    def _of_texts(self, old: Line, new: Line, ours: str, theirs: str) -> Iterator[Edit]:
+        was, now = (figures.without_guesses(figures.wording(t), self._live) for t in (ours, theirs))
+        found = figures.differing(was, now, self.old.page.fetched_at, self.new.page.fetched_at)
+        if found is None:
+            yield from self._of_words(old, new, theirs)
+        for figure in found or ():
+            is_wordy = (
+                len(figure.shape.encode()) > 45 and figure.old.isdecimal() and ours[-1] in ".。"
+            )
+            kind = Kind.WORDS if "@" in figure.shape or is_wordy else Kind.COUNT
+            yield Edit(Kind.TERM if figure.is_term else kind, figure.shape, old, new)
 
-    def steady(self, lines: list[Line], spared: set[Line]) -> list[Line]:
-        live = self._page.format in LIVE_FORMATS
-        keys = (
-            line.key if line in spared else _steady(line.key, line.label, live) for line in lines
+    def _of_words(self, old: Line | None, new: Line | None, text: str) -> Iterator[Edit]:
+        line = new or old
+        assert line is not None
+        label, is_own, said = label_of(line), self._is_own(old, new), plain(text)
+        if words("onward").fullmatch(label.strip(" <>«»‹›←→[]【】")) and self._leads_on(old, new):
+            return
+        is_short = len(said.removeprefix(label).encode()) <= _SHORT_VALUE
+        is_term = (
+            words("facts", "terms").search(label)
+            or ((is_own or is_short) and words("terms").search(said))
+            or (is_own and not label and figures.states_figure(text))
         )
-        return [line._replace(key=key) for line, key in zip(lines, keys, strict=True) if key]
+        is_alone = bool(old and new) and self._places[line.path, label] == 1
+        if is_term:
+            kind, has_place = Kind.TERM, bool(label) and is_alone
+        elif is_own:
+            kind, has_place = Kind.ASIDE if is_alone and not is_short else Kind.WORDS, is_alone
+        else:
+            kind, has_place = Kind.WORDS if label and is_short else Kind.ASIDE, True
+        place = f"{label}: *" if label else "*"
+        yield Edit(kind, place if has_place else figures.shape_of(text[:200]), old, new)
 
-    def timeless(self, lines: list[Line], others: list[Line]) -> list[Line]:
-        """A date that both versions state is no clock, even if it was today's in one of them."""
-        shared, kept = {line.key for line in others}, []
-        for line in lines:
-            key = line.key
-            if key not in shared and not _is_announced(line):
-                key = noise.without_the_present(
-                    key, self._page.fetched_at, line.text in self._edges
+    def _leads_on(self, old: Line | None, new: Line | None) -> bool:
+        return not self.new.has_links or any(line and line.links for line in (old, new))
+
+    def _of_links(self, old: Line, new: Line) -> Iterator[Edit]:
+        """The links whose words have stayed, and that lead elsewhere."""
+        hrefs = {anchor: href for href, anchor in old.links}
+        kept = {href for href, _ in old.links}
+        for href, anchor in new.links:
+            counts = self.new.is_in_content(new) or looks_like_file(href, anchor)
+            if anchor in hrefs and href not in kept and counts:
+                yield from self._of_targets(old, new, hrefs[anchor], href, anchor)
+
+    def _of_picture(self, old: Line | None, new: Line | None) -> Iterator[Edit]:
+        if self.is_list or not self._is_own(old, new):
+            return
+        if old and new:
+            yield from self._of_targets(old, new, old.links[0][0], new.links[0][0], PICTURE)
+        else:
+            was, now = (n and n._replace(text=f"{PICTURE} {n.links[0][0]}") for n in (old, new))
+            yield Edit(Kind.WORDS, PICTURE, was, now)
+
+    def _of_targets(
+        self, old: Line, new: Line, ours: str, theirs: str, name: str
+    ) -> Iterator[Edit]:
+        was, now = self.old.target(ours), self.new.target(theirs)
+        path, new_path = (
+            _without_origin(url.partition("?")[0], view)
+            for url, view in ((was, self.old), (now, self.new))
+        )
+        values = {*was.partition("?")[2].split("&")} ^ {*now.partition("?")[2].split("&")}
+        if (path == new_path and not values) or self._parameters.are_one(was, now):
+            return
+        if path == new_path:
+            names = "&".join(sorted({re.sub(r"[^=]*$", "*", value, count=1) for value in values}))
+            kind, shape = Kind.ASIDE, f"{figures.shape_of(path.rpartition('.')[2])}?{names}"
+        else:
+            kind, shape = Kind.WORDS, f"{figures.shape_of(name)} leads to *"
+        texts = (f"{name} {was}", f"{name} {now}")
+        yield Edit(kind, shape, old._replace(text=texts[0]), new._replace(text=texts[1]))
+
+    def _of_entries(self, were: list[Entry], are: list[Entry]) -> Iterator[Edit]:
+        """Only those in the main text count, or on a list that has none there, all of them."""
+        if not self._listing or any(entry.is_own for entry in (*were, *are)):
+            own = {entry.href for entry in (*were, *are) if entry.is_own}
+            texts = {entry.line.text for entry in were} & {entry.line.text for entry in are}
+            for view, each in ((self.old, were), (self.new, are)):
+                own |= {e.href for e in each if e.line.text in texts and view.is_in_content(e.line)}
+            were, are = ([entry for entry in each if entry.href in own] for each in (were, are))
+        old, new = ({entry.href: entry for entry in each} for each in (were, are))
+        left = {entry.line.text: entry for href, entry in old.items() if href not in new}
+        amended: list[Edit] = []
+        for href, entry in new.items():
+            target, earlier = (
+                self.new.target(href),
+                old.get(href) or left.pop(entry.line.text, None),
+            )
+            if earlier is None:
+                yield Edit(Kind.ENTRY, entry.anchor, None, entry.line, target)
+            elif earlier.href != href:
+                for edit in self._of_targets(
+                    earlier.line, entry.line, earlier.href, href, entry.anchor
+                ):
+                    yield edit._replace(target=target) if self._listing else edit
+            elif _unadorned(earlier.line.text) != _unadorned(entry.line.text):
+                amended += (
+                    e._replace(target=target) for e in self._of_lines(earlier.line, entry.line)
                 )
-            if key:
-                kept.append(line._replace(key=key))
-        return kept
+        # A column that changes for several entries at once is a counter.
+        counts = Counter(edit.shape for edit in amended if edit.kind == Kind.COUNT)
+        for edit in amended:
+            if edit.kind == Kind.COUNT and counts[edit.shape] == 1:
+                yield edit
+            elif edit.kind != Kind.COUNT:
+                yield edit._replace(kind=Kind.ENTRY)
+        for entry in left.values():
+            yield Edit(Kind.ENTRY, entry.anchor, entry.line, None, self.old.target(entry.href))
+
+    def _is_of_list(self, edit: Edit, moved: bool) -> bool:
+        """Whether an edit is one that a list makes when its entries move: a total, a day."""
+        if not moved or edit.kind == Kind.TERM:
+            return False
+        was, now = (re.sub(r"[\W_]", "", figures.shape_of(n.text)) if n else "" for n in edit[2:4])
+        is_empty = not all(any(entry.is_own for entry in each) for each in self.entries)
+        is_total = was == now and (edit.kind == Kind.COUNT or not was or edit.shape[-1] == "*")
+        return is_total or says_empty(was + now) or (is_empty and len(was + now) < 80)
 
 
-def _title(page: HTMLPage) -> str:
-    """The title element. The headline is one of the text's lines."""
-    return page.title if page.raw_title is None else page.raw_title
+def _without_origin(url: str, view: View) -> str:
+    return url.removeprefix("/".join(view.page.url.split("/", 3)[:3]))
 
 
-def _split(text: str) -> list[str]:
-    """Lines; and the clauses of one that is very long, as a whole JSON file can be."""
-    lines = (_CLAUSE.split(n) if len(n) > _LONG_LINE else [n] for n in text.split("\n"))
-    return [piece for pieces in lines for piece in map(str.strip, pieces) if piece]
-
-
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
-
-
-def _labelled(texts: list[str]) -> Iterator[Line]:
-    label = ""
-    for text in texts:
-        yield Line(text, text, label)
-        is_label = len(text) <= _LABEL_CHARACTERS and not re.search(r"\d|[:：\t].|[.。]$", text)
-        label = text if is_label else ""
-
-
-def _is_announced(line: Line) -> bool:
-    return bool(
-        noise.FACT.search(line.label)
-        or re.search(r"(?i)(?:[:：]|时间|日期|date|time)$", line.label)
-    )
-
-
-def _is_fact(line: Line) -> bool:
-    """A deadline or an amount after its label, which the title of another notice is not."""
-    text = line.text
-    if len(text) > 200 or not (figure := re.search(r"\d", text)):
-        return False
-    before = text[: figure.start()]
-    if line.label and len(before) < 12 and noise.FACT.search(line.label):
-        return True
-    cue = noise.FACT.search(before)
-    if cue is None or noise.NEIGHBOUR.search(_normal(before)):
-        return False
-    return not cue.start() or (cue.start() < 24 and bool(_LABEL_END.search(before, cue.end())))
-
-
-def _without_side_lists(lines: list[str], title: str) -> list[str]:
-    """Drop the headlines under a heading such as "Latest news", if an article is left."""
-    kept, heading = [], ""
-    for line in lines:
-        if len(line) < _LABEL_CHARACTERS and _SIDE_HEADING.fullmatch(line):
-            heading = line
-        elif heading and (
-            line in title
-            or _is_of_an_article(line)
-            or (_SECTION_HEADING.fullmatch(heading) and _AMOUNT_OR_DAY.search(line))
-        ):
-            heading = ""
-        if not heading:
-            kept.append(line)
-    return kept if len(kept) == len(lines) or any(map(_is_of_an_article, kept)) else lines
-
-
-def _is_of_an_article(line: str) -> bool:
-    line = _normal(line)
-    return bool(
-        len(line) > 120
-        or _SENTENCE.search(line)
-        or _LABELLED.match(line)
-        or _is_fact(Line(line, line))
-        or (len(line) < 16 and noise.FACT.search(line))
-    )
-
-
-def _without_counter_columns(texts: list[str]) -> Iterator[Line]:
-    counters: list[int] = []
-    for line in _labelled(texts):
-        cells = line.text.split("\t")
-        if len(cells) < 2:
-            counters = []
-        elif not any(map(str.isdecimal, cells)):
-            # A heading's first cell may be empty, so columns are counted from the right.
-            named = (len(cell) < 20 and re.fullmatch(noise.COUNTER_LABEL, cell) for cell in cells)
-            counters = [n for n, found in enumerate(named, -len(cells)) if found] or counters
-        elif counters:
-            numbered = enumerate(cells, -len(cells))
-            kept = (cell for n, cell in numbered if n not in counters or not cell.isdecimal())
-            line = line._replace(key="\t".join(kept))
-        yield line
-
-
-def _steady(text: str, label: str, live: bool) -> str:
-    key, label = _normal(text), _normal(label)
-    if live and (neighbour := noise.NEIGHBOUR.search(key)):
-        if not _is_fact(Line(key, key[neighbour.end() :])):
-            key = key[: neighbour.start()]
-    elif live and noise.NEIGHBOUR.fullmatch(label) and not _is_of_an_article(key):
-        return ""
-    # The label is read with its value, and is then taken off again.
-    key = f"{label}\t\n{key}"
-    key = noise.without_stamps(noise.without_counters(key) if live else key)
-    return " ".join(key.rpartition("\n")[2].split())
-
-
-def _trimmed(before: list[Line], after: list[Line]) -> tuple[list[Line], list[Line]]:
-    start, end, most = 0, 0, min(len(before), len(after))
-    while start < most and before[start].key == after[start].key:
-        start += 1
-    while end < most - start and before[-1 - end].key == after[-1 - end].key:
-        end += 1
-    return before[start : len(before) - end], after[start : len(after) - end]
-
-
-def _run_together(lines: list[Line]) -> str:
-    """Where lines break does not matter, nor does a space, unless it parts two words or numbers."""
-    return _SPACE.sub("", " ".join(line.key for line in lines))
+def _unadorned(text: str) -> str:
+    return re.sub(r"\W+", " ", words("ornaments").sub("", plain(text))).strip()

@@ -3,27 +3,28 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Final
 
 from mrcrawl.records import HTMLPage
-from mrcrawl.watch.compare import Line, is_opaque
+from mrcrawl.watch.compare import Edit, is_opaque
+from mrcrawl.watch.view import Line
 
 MOST_CHARACTERS: Final = 500
 _PART_CHARACTERS: Final = 110
 _CONTEXT: Final = 20
 _ALIGNED: Final = 400
-"""Aligning takes quadratic time, so it gets no more lines, or words of a line, than this."""
+"""Aligning takes quadratic time, so it gets no more words of a line than this."""
 _MOST_EDITS: Final = 200
 _WORD: Final = re.compile(r"\d+(?:[-/.,:年月]\d+)*日?|[^\W\d_\u2e80-\U0003ffff]+|\s+|.")
 
 
-def describe(old: HTMLPage, new: HTMLPage, before: list[Line], after: list[Line]) -> str:
+def describe(old: HTMLPage, new: HTMLPage, found: list[Edit]) -> str:
     """`old → new` for each edit, and the lines that were added or removed.
 
     Edits with figures come first, so that an amount or a date is not what gets cut.
     """
-    edits = list(dict.fromkeys(islice(_edits(before, after), _MOST_EDITS)))
+    edits = list(dict.fromkeys(islice(_edits(found), _MOST_EDITS)))
     if not edits and is_opaque(old, new):
         return f"another file, with no text to compare: {old.size:,} → {new.size:,} bytes"
     edits.sort(key=lambda edit: not edit[1])
@@ -35,26 +36,19 @@ def describe(old: HTMLPage, new: HTMLPage, before: list[Line], after: list[Line]
     return " | ".join(shown)
 
 
-def _edits(before: list[Line], after: list[Line]) -> Iterator[tuple[str, bool]]:
+def _edits(found: list[Edit]) -> Iterator[tuple[str, bool]]:
     """Each edit, and whether it touches a figure."""
-    if max(len(before), len(after)) > _ALIGNED:
-        ours, theirs = ({line.key for line in lines} for lines in (before, after))
-        if ours != theirs:
-            before = [line for line in before if line.key not in theirs]
-            after = [line for line in after if line.key not in ours]
-    was, now = ([line.key for line in lines[:_ALIGNED]] for lines in (before, after))
-    for kind, a, b, c, d in SequenceMatcher(None, was, now).get_opcodes():
-        for old, new in zip_longest(before[a:b], after[c:d]) if kind != "equal" else ():
-            if old and new:
-                yield from _within(_with_label(old), _with_label(new))
-            else:
-                line = old or new
-                text = _cut(_with_label(line))
-                yield f"removed: {text}" if old else f"added: {text}", _has_figure(line.key)
+    for old, new in dict.fromkeys((edit.old, edit.new) for edit in found):
+        if old and new:
+            yield from _within(_with_label(old), _with_label(new))
+        elif line := old or new:
+            text = _cut(_with_label(line))
+            yield f"removed: {text}" if old else f"added: {text}", _has_figure(line.text)
 
 
 def _with_label(line: Line) -> str:
-    bare = line.label and len(line.text) < 40 and re.match(r"\W?\d", line.text)
+    is_value = re.match(r"\W?\d", line.text) or re.search(r"> dd[^>]*$", line.path)
+    bare = line.label and is_value and len(line.text) < 40 and "\t" not in line.text
     return " ".join((f"{line.label} {line.text}" if bare else line.text).split())
 
 

@@ -1,85 +1,138 @@
-"""The lines of a page that only point to other pages of the crawl.
+"""The entries of a page: the lines that are there to point to another page.
 
-Those pages have rows of their own, so an entry that comes or goes is no news of the list.
+Those pages have rows of their own, so an entry that comes or goes is no news of its list.
 """
 
 import re
-import unicodedata
-from bisect import bisect_right
-from collections.abc import Iterable
-from typing import Final
+from collections import Counter, defaultdict
+from functools import lru_cache
+from itertools import pairwise
+from typing import Final, NamedTuple
 
-from mrcrawl.watch.compare import Line
-from mrcrawl.watch.noise import DATE
+from mrcrawl.parse.dates import plain
+from mrcrawl.parse.lists.labels import meaning
+from mrcrawl.urls.links import looks_like_file
+from mrcrawl.watch.figures import shape_of
+from mrcrawl.watch.view import PICTURE, Line, View, in_frame
+from mrcrawl.watch.wording import words
 
-_STARTS: Final = re.compile(r"(?<![^\W\d_])(?<![\d](?=\d))\S|(?<=日)\S|(?<=\d{4}-\d\d-\d\d)\d")
-_SHORTEST_CUT: Final = 6
-_ORNAMENTS: Final = re.compile(r"^\W*\d{1,4}(?:[.、)]|\s)(?!\d)|\b(?:new|hot)\b|\W+", re.I)
-_PAGER: Final = re.compile(
-    r"(?:[共第总当前次到转跳至首尾末上下一每显示有计页条项个记录数据信息\d\W]"
-    r"|\b(?:page|of|to|showing|results?|records?"
-    r"|items?|notices?|tenders?|entries|total|found|first|last|next|prev(?:ious)?|go)\b)+",
-    re.I,
-)
-_PAGER_WORD: Final = re.compile(r"[^\W\d]|^\d{1,3}(?: \d{1,3})*$")
-_EMPTY: Final = re.compile(r"\W*(?:暂无\w{0,6}|no \w+(?: \w+){0,3})\W*", re.I)
+_MOST_LINES: Final = 12
+_FEW_LETTERS: Final = 6
+_NAMES: Final = re.compile(r"[.#][\w-]+")
+_NO_LETTER: Final = re.compile(r"[\W\d_]+")
+_ORDINAL: Final = re.compile(r"^\W*\d{1,4}(?:[.、)]|\s)(?!\d)")
 
 
-class Entries:
-    """Knows the anchors by which a site's pages were found."""
+class Entry(NamedTuple):
+    href: str
+    anchor: str
+    line: Line
+    """All that it says, without its number in the list."""
+    box: int
+    """The same for the entries of one list."""
+    is_own: bool
+    is_file: bool
 
-    def __init__(self, anchors: Iterable[str], reported: Iterable[str]) -> None:
-        """`reported` has the anchors of the pages whose own change is reported."""
-        self._anchors = sorted({anchor for anchor in anchors if len(anchor) > 1})
-        self._reported = set(reported)
 
-    def explain(self, before: list[Line], after: list[Line], listing: bool) -> bool:
-        """Whether entries have come, gone or moved, and nothing else has happened."""
-        ours, theirs = ({line.key for line in lines} for lines in (before, after))
-        if ours == theirs:
-            return all(self._anchor_in(line.text) for line in before)
-        removed, added = self._read(before, theirs, listing), self._read(after, ours, listing)
-        if removed is None or added is None:
-            return False
-        amended = {anchor for anchor in removed.keys() & added if removed[anchor] != added[anchor]}
-        return amended <= self._reported
-
-    def _read(self, lines: list[Line], shared: set[str], listing: bool) -> dict[str, str] | None:
-        """What is said beside each anchor in the lines that differ; None if one is no entry's."""
-        entries: dict[str, str] = {}
-        current = None
-        for line in lines:
-            anchor = self._anchor_in(line.text)
-            if line.key in shared:
-                current = None if anchor else current
-            elif anchor:
-                current = anchor
-                rest = line.key.replace(unicodedata.normalize("NFKC", anchor), " ")
-                entries[anchor] = _ORNAMENTS.sub("", rest)
-                if not listing and len(_ORNAMENTS.sub("", DATE.sub("", rest))) > 4:
-                    return None
-            elif listing and (_is_pager(line.key) or _EMPTY.fullmatch(line.key)):
-                current = None
-            elif current and (listing or DATE.fullmatch(line.key)):
-                entries[current] += line.key  # Its date or summary, on a line of its own.
+def split(view: View, listing: bool) -> tuple[list[Line], list[Entry]]:
+    """A version's other lines, and its entries. Menus and pagers are in neither."""
+    lines = view.lines
+    alike: dict[str, list[int]] = defaultdict(list)
+    taken: set[int] = set()
+    for at, line in enumerate(lines):
+        if in_frame(line) and not view.is_own(line) and not _states_term(line):
+            taken.add(at)
+        elif line.links and line.text != PICTURE:
+            if _is_pager(line):
+                taken.add(at)
             else:
+                alike[_NAMES.sub("", line.path)].append(at)
+    entries = []
+    for group in sorted(alike.values(), key=len, reverse=True):
+        group = [at for at in group if at not in taken]
+        depths = [_shared(lines[one], lines[other]) for one, other in pairwise(group)]
+        usual = Counter(depths).most_common(1)[0][0] if depths else 0
+        for number, at in enumerate(group):
+            is_among_others = usual in depths[max(number - 1, 0) : number + 1]
+            span = _span(lines, at, usual, listing) if is_among_others else range(at, at + 1)
+            box = hash(lines[at].trail[:usual] if is_among_others else at)
+            if at not in taken and (found := _entry(view, at, span, box, listing)):
+                entries.append((at, found[0]))
+                taken.update(found[1])
+    rest = [line for at, line in enumerate(lines) if at not in taken]
+    return rest, [entry for _, entry in sorted(entries)]
+
+
+def _entry(view: View, at: int, span: range, box: int, listing: bool) -> tuple[Entry, range] | None:
+    lines, line = view.lines, view.lines[at]
+    is_own = view.is_in_content(line) if listing else view.is_own(line)
+    href, anchor = max(line.links, key=lambda link: len(link[1]))
+    is_file = looks_like_file(href, anchor)
+    if not listing and (is_file or not all(_is_bare(lines[n]) for n in span)):
+        # Beside an article, an entry may have a summary. Within it, a link is one of its words.
+        is_teaser = not (is_own or is_file) and len(span) > 1 and _is_bare(line)
+        if not is_teaser:
+            if is_file or not _is_bare(line):
                 return None
-        return entries
-
-    def _anchor_in(self, text: str) -> str | None:
-        """The longest anchor that a line holds, whole or cut short."""
-        best = ""
-        for start in _STARTS.finditer(text, 0, 120):
-            rest = text[start.start() : start.start() + 310]
-            cut = re.split(r"\.{3}|…", rest)[0]
-            is_cut = cut != rest and len(cut) >= _SHORTEST_CUT
-            at = bisect_right(self._anchors, cut if is_cut else rest)
-            for anchor in self._anchors[max(at - 3, 0) : at + 1]:
-                if rest.startswith(anchor) or (is_cut and anchor.startswith(cut)):
-                    best = max(best, anchor, key=len)
-        # A word that happens to be a menu's item does not make a sentence an entry.
-        return best if best and (len(best.encode()) >= 12 or 6 * len(best) > len(text)) else None
+            span = range(at, at + 1)
+    texts = (lines[n].text for n in span if lines[n].text != PICTURE)
+    text = _ORDINAL.sub("", "\t".join(texts), 1).strip()
+    return Entry(href, anchor, line._replace(text=text), box, is_own, is_file), span
 
 
-def _is_pager(key: str) -> bool:
-    return bool(_PAGER.fullmatch(key) and _PAGER_WORD.search(key))
+def _span(lines: list[Line], at: int, depth: int, listing: bool) -> range:
+    """The lines of the element that holds one entry, and of a `dd` or summary that follows it."""
+    item, start, end = lines[at].trail[: depth + 1], at, at + 1
+    if len(item) <= depth:
+        return range(start, end)
+    while start and at - start < _MOST_LINES and lines[start - 1].trail[: depth + 1] == item:
+        start -= 1
+    while end < min(len(lines), at + _MOST_LINES):
+        line = lines[end]
+        follows = listing and not line.links and line.trail[:depth] == item[:depth]
+        is_heading = re.search(r"> (?:dt|h\d)[^>]*$", lines[at].path) and len(
+            lines[at].trail
+        ) == len(item)
+        if line.trail[: depth + 1] != item and not (follows and is_heading):
+            break
+        end += 1
+    return range(start, end) if end - start < _MOST_LINES else range(at, at + 1)
+
+
+def _shared(one: Line, other: Line) -> int:
+    """How many elements are around both lines."""
+    return sum(a == b for a, b in zip(one.trail, other.trail, strict=False))
+
+
+def _letters_beside(line: Line) -> int:
+    text = line.text
+    for _, anchor in line.links[:50]:
+        text = text.replace(anchor, " ") if anchor in text else "" if text in anchor else text
+    return _letters(text[:200]) if text.strip() else 0
+
+
+@lru_cache(maxsize=4096)
+def _letters(text: str) -> int:
+    return len(_NO_LETTER.sub("", shape_of(text)).encode())
+
+
+def _is_bare(line: Line) -> bool:
+    """Whether a line has next to nothing but links and a date."""
+    return line.text == PICTURE or (
+        _letters_beside(line) <= _FEW_LETTERS and not _states_term(line)
+    )
+
+
+def _states_term(line: Line) -> bool:
+    label, colon, _ = plain(line.text[:40]).partition(":")
+    is_linked = any(line.text.startswith(anchor) for _, anchor in line.links if anchor)
+    return bool(colon and not is_linked and words("facts", "terms").search(label))
+
+
+def _is_pager(line: Line) -> bool:
+    anchors = [anchor for _, anchor in line.links]
+    if max(map(len, anchors)) > 16 or "\t" in line.text or _letters_beside(line) > 60:
+        return False
+    return any(anchor.isdecimal() or meaning(anchor)[1] for anchor in anchors) and not any(
+        looks_like_file(*link) for link in line.links
+    )

@@ -13,6 +13,7 @@ from mrcrawl.records import Cause, Outlink, PageLink, State
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import LINKS, URLS
 from mrcrawl.urls.links import LinkKind
+from mrcrawl.watch.noise import NOISE
 
 _KNOWN: Final = ["url", "host", "depth", "parent", "seed", "hops", "detour", "attachment"]
 _ENTRIES: Final = (LinkKind.LINK, LinkKind.LISTED)
@@ -27,7 +28,8 @@ def hinted(
 
     `links` are those of the new versions, which the reader does not have yet.
     """
-    changed = set(changes.filter(pc.is_valid(changes["previous_id"]))["url"].to_pylist())
+    amended = pc.field("previous_id").is_valid() & (pc.field("change") != NOISE)
+    changed = set(changes.filter(amended)["url"].to_pylist())
     lists = set(sources.filter(sources["listing"])["url"].to_pylist())
     links = links.filter(among(links["source"], lists | changed))
     now = _by_source(links)

@@ -9,7 +9,7 @@ from typing import Final
 
 from mrcrawl.parse.document import Document
 from mrcrawl.urls.links import Link, LinkKind, looks_like_file
-from mrcrawl.watch.noise import FACT
+from mrcrawl.watch.wording import words
 
 _ORDINARY: Final = LinkKind.LINK.value
 _LOOKED_AT: Final = 24
@@ -40,8 +40,7 @@ _EMPTY: Final = re.compile(
     r"|bids)\b",
     re.I,
 )
-_LABELLED_FACT: Final = re.compile(rf"({FACT.pattern})[^\n\d]{{0,20}}\n?[^\n\d]{{0,12}}\d")
-"""For text in lower case, which is quicker to search than with IGNORECASE."""
+_FIGURE_SOON: Final = re.compile(r"[^\n\d]{0,20}\n?[^\n\d]{0,12}\d")
 
 
 def is_list(url: str, document: Document) -> bool:
@@ -150,5 +149,9 @@ def _leads_out(link: Link, url: str) -> bool:
 
 def _is_notice(text: str, entries: int = 0) -> bool:
     """It states a deadline or an amount, and not once for each entry."""
-    labels = _LABELLED_FACT.findall(text[:4000].lower())
+    labels, done, text = [], 0, text[:4000].lower()
+    for cue in words("facts").finditer(text):
+        if cue.start() >= done and (figure := _FIGURE_SOON.match(text, cue.end())):
+            labels.append(cue[0])
+            done = figure.end()
     return bool(labels) and not 1 < entries <= 2 * (max(map(labels.count, labels)) - 1)

@@ -13,9 +13,11 @@ from mrcrawl.base.arrow import among, moment, to_table, with_columns
 from mrcrawl.records import FAILURES, Cause, State, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Pass
+from mrcrawl.store.snapshot import TableReader
 from mrcrawl.urls import posted
 from mrcrawl.watch.gates import is_gate, is_login
 from mrcrawl.watch.policies import SHARING, adaptive
+from mrcrawl.watch.recent import Ages, ages
 from mrcrawl.watch.soft_errors import FAULTS, REASONS
 
 LAST_VISIT_FAILED: Final = "the last visit failed"
@@ -23,6 +25,7 @@ ANSWERED: Final = (State.DONE, State.REDIRECTED, State.GONE)
 FAILED_AGAIN: Final = pc.field("state").isin(ANSWERED) & pc.field("cause").isin(FAILURES)
 """The URL keeps an earlier answer, since its last visit failed."""
 _DAY: Final = 86400.0
+_LONGEST_FADE: Final = 365 * _DAY
 _CLASSES: Final = range(-24, 25)
 """Pages are counted by how often they change: class n is 2 ** (n / 2) times a day."""
 
@@ -77,13 +80,17 @@ def tally(rows: pa.Table) -> Counter[str]:
 
 
 def reopen(
-    rows: pa.Table, passes: Sequence[Pass], settings: Settings, counts: Counter[str]
+    rows: pa.Table,
+    passes: Sequence[Pass],
+    settings: Settings,
+    counts: Counter[str],
+    reader: TableReader,
 ) -> pa.Table:
     """Queue what a new pass fetches: failures, seeds, lists, and pages whose time has come."""
     new = passes[-1]
     # A pager's pages wait to be turned to, and one that a form leads to can be had no other way.
     ordered = pc.and_not(pc.and_(rows["paged"], rows["listing"]), rows["unordered"])
-    timely = pc.or_(_ripe(rows, passes, settings, counts), rows["listing"]).fill_null(False)
+    timely = pc.or_(_ripe(rows, passes, settings, counts, reader), rows["listing"]).fill_null(False)
     timely = pc.or_(pc.and_not(timely, ordered), new.refresh)
     tests = [
         rows["seeded"],
@@ -108,7 +115,13 @@ def has_failed(rows: pa.Table) -> Any:
     return pc.or_(pc.equal(rows["state"], State.FAILED), failed)
 
 
-def _ripe(rows: pa.Table, passes: Sequence[Pass], settings: Settings, counts: Counter[str]) -> Any:
+def _ripe(
+    rows: pa.Table,
+    passes: Sequence[Pass],
+    settings: Settings,
+    counts: Counter[str],
+    reader: TableReader,
+) -> Any:
     """A page is fetched by the pass that is nearest to its time, be that a little early.
 
     Else a daily run that starts ten minutes sooner than yesterday's would lose a whole day.
@@ -123,10 +136,30 @@ def _ripe(rows: pa.Table, passes: Sequence[Pass], settings: Settings, counts: Co
         planned = _shared_intervals(rows, settings, counts)
     shortest, longest = settings.revisit_bounds
     planned = pc.min_element_wise(pc.max_element_wise(planned, shortest), longest)
+    if settings.revisit_policy == "adaptive":
+        planned = _by_age(rows, planned, ages(rows, passes, reader), settings)
     between_passes = started_at - passes[-2].started_at if len(passes) > 1 else 0.0
     early = pc.divide(pc.min_element_wise(planned, between_passes), 2.0)
     time = pc.add(_seconds(rows["fetched_at"]), pc.subtract(planned, early))
     return pc.less_equal(time, started_at).fill_null(True)
+
+
+def _by_age(rows: pa.Table, planned: Any, age: Ages, settings: Settings) -> Any:
+    """An old entry waits for half its age, so that a site's visits a day level off.
+
+    It gets there by steps, and not while it is being amended.
+    """
+    first, is_bounded = (
+        settings.revisit_interval,
+        "max_revisit_interval" in settings.model_fields_set,
+    )
+    watched = pc.subtract(_seconds(rows["fetched_at"]), _seconds(rows["first_fetched_at"]))
+    longest = settings.max_revisit_interval if is_bounded else _LONGEST_FADE
+    faded = pc.min_element_wise(pc.divide(age.seconds, 2.0), pc.multiply(watched, 3.0), longest)
+    is_quiet = pc.or_(pc.equal(rows["changes"], 0), pc.greater(planned, 2 * first))
+    planned = pc.if_else(pc.and_(age.old, is_quiet), pc.max_element_wise(planned, faded), planned)
+    planned = pc.if_else(age.lately_found, pc.min_element_wise(planned, first), planned)
+    return pc.if_else(age.current, 0.0, planned)
 
 
 def _seconds(times: Any) -> Any:

@@ -1,10 +1,13 @@
-"""Error pages that a server sends with status 200."""
+"""Error pages that a server sends with status 200, as their words or a site's rules tell."""
 
 import re
+from collections.abc import Sequence
 from typing import Final
 
+from mrcrawl.parse.dates import plain
 from mrcrawl.records import Cause, HTMLPage
-from mrcrawl.watch.noise import FACT
+from mrcrawl.rules.sites import Site
+from mrcrawl.watch.wording import sayings, words
 
 MISSING: Final = "the page says that it does not exist"
 REASONS: Final[dict[str | None, str]] = {
@@ -14,41 +17,48 @@ REASONS: Final[dict[str | None, str]] = {
 }
 FAULTS: Final = (Cause.SAYS_DOWN, Cause.SAYS_REFUSED)
 """Such a page tells nothing of the one that it stands in for."""
+SHORT: Final = 400
+"""Characters in the main text of an error page."""
 
-_MOST_CHARACTERS: Final = 400
-_PHRASES: Final = {
-    Cause.SAYS_MISSING: r"(?:页面|网页|文章|信息|内容|公告|文件|附件|记录|资源|稿件)"
-    r"(?:可能)?(?:不存在|未找到|没有?找到|已经?被?(?:删除|移除|下线|撤稿))"
-    r"|(?:找不到|未找到|无法找到)(?:该|此|您?\w{0,4}的)?(?:页面|网页|文章|文件)"
-    r"|^\W*(?:error\W*404|404\W*(?:error|错误|not found)|not found)\W*$|\A404$"
-    r"|\b(?:page|file|article|notice|tender|document|record)(?: (?:that )?you [a-z ]{5,25}?)?"
-    r" (?:(?:was |is |could |can ?)?not (?:be )?found|(?:does not|doesn't|no longer) exists?"
-    r"|is no longer available|has been (?:removed|deleted))",
-    Cause.SAYS_DOWN: r"(?:系统|网站|站点|平台|服务器?)(?:正在(?:进行)?(?:升级|维护)"
-    r"|(?:升级)?维护中|升级中|繁忙|暂时?不可用|内部错误)"
-    r"|数据库连接(?:失败|错误)|^\W*(?:系统(?:错误|异常|维护)|出错[了啦])\W*$"
-    r"|\b(?:under(?:going)?|down for|closed for) (?:scheduled )?maintenance"
-    r"|\b(?:service|temporarily) unavailable|\binternal server error|\bbad gateway"
-    r"|\bdatabase (?:connection )?error|error establishing a database|too many connections",
-    Cause.SAYS_REFUSED: r"(?:访问|请求|操作)(?:过于|太)频繁|访问被(?:拒绝|拦截|阻断)"
-    r"|(?:请完成|正在进行)\w{0,4}验证|人机验证"
-    r"|^\W*(?:access denied|(?:403 )?forbidden|just a moment|too many requests)\W*$"
-    r"|\bverify (?:that )?you are (?:a )?human|\bchecking your browser|\bare you a robot"
-    r"|\b(?:request|ip|you) (?:was|has been|have been) blocked",
+_SHORT_IF_KNOWN: Final = 2000
+_LISTS: Final = {
+    Cause.SAYS_MISSING: "missing",
+    Cause.SAYS_REFUSED: "refused",
+    Cause.SAYS_DOWN: "down",
 }
-_PATTERNS: Final = {why: re.compile(phrases, re.I | re.M) for why, phrases in _PHRASES.items()}
+_VARYING: Final = re.compile(r"(?<![!-~])(?=[!-~]*[\d/#])[!-~]+|\s+")
 
 
-def soft_error(page: HTMLPage) -> Cause | None:
+def soft_error(page: HTMLPage, site: Site | None = None) -> Cause | None:
     """What a web page says is wrong, if it says little else."""
-    return said_in(page.raw_title or page.title, page.main_text) if page.format == "html" else None
+    if page.format != "html":
+        return None
+    said = said_in(page.raw_title or page.title, page.main_text)
+    if site and said not in FAULTS and shows(page, site.error_pages):
+        return Cause.SAYS_DOWN
+    return said or (Cause.SAYS_MISSING if site and shows(page, site.not_found) else None)
 
 
 def said_in(title: str, main_text: str) -> Cause | None:
-    if len(main_text) > _MOST_CHARACTERS:
+    if len(main_text) > SHORT:
         return None
-    text = f"{title}\n{main_text}"
-    why = next((why for why, pattern in _PATTERNS.items() if pattern.search(text)), None)
+    text = plain(f"{title}\n{main_text}")
+    why = next((why for why, name in _LISTS.items() if sayings(name).search(text)), None)
+    if why is None:
+        return Cause.SAYS_MISSING if title == "404" else None
     # A short notice that states a budget or a deadline is still a notice.
-    facts = (cue[0].lower() for cue in FACT.finditer(main_text))
-    return why if why and set(facts) <= {"until", "due", "开启"} else None
+    facts = (cue[0] for cue in words("facts").finditer(plain(main_text)))
+    return why if set(facts) <= {"until", "due", "开启"} else None
+
+
+def shows(page: HTMLPage, phrases: Sequence[str]) -> bool:
+    """Whether a page has one of the phrases of a rule, and is short."""
+    if not phrases or len(page.main_text) > _SHORT_IF_KNOWN:
+        return False
+    text = steady(page.text)
+    return any((wanted := steady(phrase)) and wanted in text for phrase in phrases)
+
+
+def steady(text: str) -> str:
+    """A text without its spaces, and without the numbers and addresses that error pages quote."""
+    return _VARYING.sub("", plain(text))

@@ -4,9 +4,10 @@ import itertools
 
 from sites import Reply
 
+from mrcrawl.base.arrow import among, to_table
 from mrcrawl.parse.document import Body, ParseOptions
 from mrcrawl.parse.formats import parse
-from mrcrawl.records import HTMLPage
+from mrcrawl.records import HTMLPage, URLInfo
 
 NOW = 1_741_000_000.0
 """Monday, 3 March 2025, 11:06:40 UTC."""
@@ -22,6 +23,7 @@ def version(html, fetched_at=NOW, **columns):
         name: getattr(read, name) for name in ("title", "raw_title", "text", "main_text", "format")
     }
     values |= {"url": "http://a.test/n/1.html", "digest": str(hash(html)), "size": len(html)}
+    values |= {"content_type": "text/html; charset=utf-8"}
     return HTMLPage(**values | {"fetched_at": fetched_at} | columns)
 
 
@@ -35,6 +37,14 @@ def report(store, *arguments, **options):
     keyed = {"/" + row["url"].split("/", 3)[3]: row for row in found}
     assert len(keyed) == len(found), "a URL has two rows"
     return keyed
+
+
+class Known(dict):
+    """A URL table in memory."""
+
+    def find(self, _table, wanted, columns):
+        rows = to_table(URLInfo, self.values())
+        return rows.filter(among(rows["url"], wanted["url"])).select(columns)
 
 
 class Board:

@@ -7,9 +7,10 @@ import pytest
 from board import NOW, version
 
 from mrcrawl.records import Cause
-from mrcrawl.watch.compare import differing_lines, has_changed
+from mrcrawl.watch.compare import Comparison, is_opaque
 from mrcrawl.watch.difference import MOST_CHARACTERS, describe
 from mrcrawl.watch.soft_errors import soft_error
+from mrcrawl.watch.view import View
 
 DAY = 86400 + 600
 BODY = "<h1>道路工程招标公告</h1><p>本项目已具备招标条件，现进行公开招标。</p><p>联系人：采购科</p>"
@@ -26,7 +27,6 @@ NOISE = """
 本文已被浏览 {7|81} 次
 访问量：{１２|１３}
 阅读量：{1.2|1.3}万
-点击率:{5|6}2025-01-01
 今日访问：{5|6} 总访问量：{1005|1006} 当前在线：{3|9}人
 您是第{1001|1002}位访问者
 您是本站第 <b>{1001|1002}</b> 位访客
@@ -37,12 +37,10 @@ NOISE = """
 <table><tr><th>文件</th><th>点击</th></tr><tr><td>图纸</td><td>{3|4}</td></tr></table>
 <span id=hits>{61|62}</span>
 <span>2025-01-01</span><span class="post views"><i class="icon"></i>{41|42}</span>
-2025-01-01 <i class="fa fa-eye"></i> {51|52}
 👁 {9|10}
 {9|10} people viewed this
 关注度：{9|10}
 距截止：{3|2}天
-<div id="side"><p>{简报发布|大会召开}</p></div>
 Views: {99|100}
 Hits: {99|100}
 Page views {99|100}
@@ -51,7 +49,6 @@ Page views {99|100}
 Published 3 March 2025 | {99|100} views
 This page has been viewed {99|100} times.
 You are visitor number {99|100}
-You are the {99th|101st} visitor
 Visitors: {000099|000100}
 今天是{2020年1月1日 星期三|2020年1月2日 星期四}
 今天是：{2025年3月3日 星期一 农历二月初四 晴 3~12℃|2025年3月4日 星期二 农历二月初五 多云 5~9℃}
@@ -59,14 +56,11 @@ Visitors: {000099|000100}
 欢迎访问本站！{2025年03月03日 19:06:40|2025年03月04日 19:16:41}
 当前时间：{2020-01-01 08:00:00|2020-01-02 09:00:00}
 服务器时间 {08:00:00|09:10:11}
-北京时间：{2020-01-01 08:00|2020-01-02 09:00}
-{08:00:01|09:10:11}
 {2025-03-03T11:06:40Z|2025-03-04T11:16:40Z}
 Today is {Monday, 3 March 2025|Tuesday, 4 March 2025}
 Current time: {Mon Mar  3 08:00:00 2025|Tue Mar  4 09:00:01 2025}
 Time: {11:06:40|11:16:40}
 Page generated at {2020-01-01 08:00:00.123456|2020-01-01 08:00:02.654321}
-Generated {1741000000.12|1741000002.5}
 Last updated: {03/03/2025|03/04/2025}
 Processed in {0.0123|0.2} second(s), {12|13} queries
 页面执行时间：{15.6|31.2} 毫秒
@@ -77,18 +71,21 @@ Posted {5 minutes|a day} ago
 Closing date: 9 May 2025 ({67|66} days left)
 token: {a8Fk2|Zz91x}
 Session ID: {123456|654321}
-Request {0f8fad5b-d9cb-469f-a165-70867728950e|7c9e6679-7425-40de-944b-e07fc1f90ae7}
 {9e107d9d372bb6826bd81d3542a419d6|e4d909c290d0fb1ca068ffaddf22cbd0}
 <input type="hidden" name="csrf" value="{a|b}"><script>var t = {1|2}</script>
 下一篇：{没有了|<a href="/n/2.html">桥梁工程预算500万元招标公告</a>}
 上一篇：<a href="/0">旧公告</a> 下一篇：{无|<a href="/2">新公告</a>}
 Next article: {none|<a href="/2">Bridge repairs</a>}
 <div class="sidebar"><a href="/{1|2}">{甲|乙}项目预算{5|6}00万元招标公告</a> 2025-01-0{1|2}</div>
-<aside>Tip: {water the ferns|prune the roses}</aside>
-<div><h3>最新公告</h3><ul><li><a href="/{1|2}">{甲|乙}项目招标公告</a></li></ul></div>
-<div><h3>Most read</h3><p>{Bridge|Tunnel} repairs</p><p>School meals</p></div>
 <p>下载次数：{3|4}</p><p>图纸</p><p>下载次数：{4|5}</p>
 投标人{|<br>}须{ |}知
+Aufrufe: {17|34}
+Noch {21|20} Tage bis zum Ablauf der Frist
+조회수 {7|8}
+<form><p style="display: none">{Phone|Company}</p></form>
+<p hidden>{Phone|Company}</p>
+<p><a href="/plan.pdf?_={1741000000|1741086400}">Plan</a></p>
+<p><img src="/{new|hot}.gif"></p>
 """.strip().splitlines()
 
 AMENDMENTS = """
@@ -140,6 +137,19 @@ Status: {open|cancelled}
 <div class="views-field views-field-total">{50|60}</div>
 <p>预算</p><div class="counter">{50|60}</div>
 {|<p>本项目暂停。</p>}
+Required maintenance visits: {4|12}
+Visits: {4|12}
+Number of camera views: {4|12}
+Drawings required: {4|6} views
+现场维护访问次数：{4|12}
+Die Lieferung dauert noch {5|4} Tage
+<aside><dl><dt>Status</dt><dd>{Open|Cancelled}</dd></dl></aside>
+<aside><p>Tila: {avoin|peruttu}</p></aside>
+<div class="footer"><p>Status: {open|cancelled}</p></div>
+<p><a href="http://b.test/{plan|plan-2}.pdf">Documents</a></p>
+<p>Send your offer through <a href="http://{a|b}.test/">the portal</a> in good time.</p>
+<aside><a href="/get?id={1|2}">附件.pdf</a></aside>
+<div class="tab" hidden><p>Lots: {2|3}</p></div>
 {|<a href="/a.pdf">附件：更正.pdf</a>}
 """.strip().splitlines()
 
@@ -150,11 +160,16 @@ def sides(template):
 
 def versions(template, title="公告"):
     old, new = sides(f"<title>{title}</title>{template}")
-    return version(old), version(new, NOW + DAY)
+    return View(version(old), old.encode()), View(version(new, NOW + DAY), new.encode())
+
+
+def has_changed(old, new):
+    differs = old.page.digest != new.page.digest
+    return bool(Comparison(old, new).edits) or (differs and is_opaque(old.page, new.page))
 
 
 def difference(old, new):
-    return describe(old, new, *differing_lines(old, new))
+    return describe(old.page, new.page, Comparison(old, new).edits)
 
 
 def placed(case):
@@ -189,7 +204,7 @@ def test_an_amendment_is_a_change(case):
 )
 def test_a_page_with_nothing_of_its_own_does_not_change_with_its_sidebar(shell):
     links = "".join(f'<li><a href="/{n}">第{{{n}|1{n}}}中学设备采购公告</a>' for n in range(5))
-    for side in (f"<aside>{links}</aside>", '<div class="sidebar">{简报发布|大会召开}</div>'):
+    for side in (f"<aside>{links}</aside>", '<div class="footer">{简报发布|大会召开}</div>'):
         assert not has_changed(*versions(side + shell))
         assert not has_changed(*versions(shell + side))
         assert has_changed(*versions(f"{shell}{side}{{|<p>已取消</p>}}"))
@@ -245,6 +260,33 @@ def test_an_amount_is_told_before_many_other_edits():
     assert len(told) <= MOST_CHARACTERS
 
 
+def test_a_picture_counts_in_the_content_only():
+    scan, advert = '<p><img src="/scan-{1|2}.jpg"></p>', '<aside><img src="/{a|b}.jpg"></aside>'
+    told = difference(*versions(f"<main>{BODY}{scan}</main>{advert}"))
+    assert told == "[picture] http://a.test/scan-1.jpg → [picture] http://a.test/scan-2.jpg"
+    assert not has_changed(*versions(f"<main>{BODY}</main>{advert}"))
+
+
+def test_nothing_rests_on_what_the_main_text_keeps():
+    def tight(template):
+        return [View(v.page._replace(main_text="Roads"), v._body) for v in versions(template)]
+
+    for amendment in AMENDMENTS:
+        assert has_changed(*tight(f"<main><h1>Roads</h1><div>{amendment}</div></main>")), amendment
+    assert has_changed(*tight('<main><h1>Roads</h1><a href="http://{a|b}.test/">Portal</a></main>'))
+    assert not has_changed(*tight("<nav><p>{Spring|Summer}</p></nav><h1>Roads</h1>"))
+
+
+def test_json_is_compared_by_its_members():
+    def data(text):
+        return View(version("", text=text, format="json", digest=text))
+
+    old = data('{"lot": {"sum": 5, "views": 1, "html": "<p>Open</p>"}, "id": 1}')
+    assert not has_changed(old, data('{"id":1,"lot":{"views":2,"html":"<p>Open</p>","sum":5}}'))
+    new = data('{"id": 1, "lot": {"sum": 6, "views": 2, "html": "<p>Closed</p>"}}')
+    assert difference(old, new) == "sum: 5 → sum: 6 | Open → Closed"
+
+
 def test_a_title_counts():
     assert difference(*versions(BODY, "{招标|废标}公告")) == "招标公告 → 废标公告"
 
@@ -252,7 +294,7 @@ def test_a_title_counts():
 def test_a_file_is_judged_by_its_text_if_it_has_any():
     def file(text, digest, **columns):
         values = {"text": text, "main_text": text, "format": "pdf", "title": digest, **columns}
-        return version("", digest=digest, size=1000 + len(digest), **values)
+        return View(version("", digest=digest, size=1000 + len(digest), **values))
 
     assert not has_changed(file("Lot 1: 500", "a"), file("Lot 1:\n500", "bb"))
     assert not has_changed(

@@ -5,7 +5,7 @@ import random
 from collections import Counter
 
 import pytest
-from board import NOW
+from board import NOW, Known
 
 from mrcrawl import Settings, UsageError
 from mrcrawl.base.arrow import to_rows, to_table
@@ -49,7 +49,7 @@ def visits_in(starts, periods, **settings):
         passes.append(Pass(number=number + 1, started_at=NOW + start))
         table = to_table(URLInfo, infos)
         counts = revisit.tally(table)
-        infos = to_rows(URLInfo, revisit.reopen(table, passes, settings, counts))
+        infos = to_rows(URLInfo, revisit.reopen(table, passes, settings, counts, Known()))
         for n, (info, period) in enumerate(zip(infos, periods, strict=True)):
             if info.due_at is not None:
                 changed = bool(visited[n]) and starts[visited[n][-1]] // period != start // period

@@ -1,0 +1,162 @@
+"""Entries that have left a list while their neighbours stayed, and that have come back.
+
+An entry may only have moved to the next page, so this is told when all of a pass's pages are in.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import among, hosts_of, moment, strings
+from mrcrawl.records import Change, PageLink, State
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import CHANGES, URLS
+from mrcrawl.urls.links import LinkKind
+from mrcrawl.urls.normalize import host_of
+from mrcrawl.watch.compare import Comparison
+from mrcrawl.watch.entries import Entry
+from mrcrawl.watch.view import View
+
+DELISTED: Final = "delisted"
+RELISTED: Final = "relisted"
+_MOST_STEPS: Final = 500
+Boxes = list[list[str]]
+"""The entries of a page, in order, for each list on it."""
+
+
+class Shift(NamedTuple):
+    """One page of a list, before and after a pass."""
+
+    url: str
+    before: Boxes
+    after: Boxes
+
+
+def shift_of(
+    before: Sequence[PageLink], after: Sequence[PageLink], compared: Comparison | None
+) -> str | None:
+    """What the table of changes keeps of a list's page whose entries are not what they were."""
+    sides = zip((compared.old, compared.new), compared.entries, strict=True) if compared else ()
+    boxes = [_box_by_target(view, entries) for view, entries in sides] or [{}, {}]
+    was, now = _boxes(before, boxes[0]), _boxes(after, boxes[1])
+    return None if was == now else json.dumps([was, now])
+
+
+def _box_by_target(view: View, entries: list[Entry]) -> dict[str, int]:
+    """An entry that a sidebar repeats belongs to the longer list in the content."""
+    sizes = Counter(entry.box for entry in entries)
+    ranked = sorted(entries, key=lambda entry: (entry.is_own, sizes[entry.box]))
+    return {view.target(entry.href): entry.box for entry in ranked}
+
+
+def _boxes(links: Sequence[PageLink], box_of: Mapping[str, int]) -> Boxes:
+    """Entries that scripts or data give are in no box of the page, and make one list."""
+    boxes: dict[int | None, list[str]] = defaultdict(list)
+    for link in links:
+        if link.target and link.kind == LinkKind.LINK and not link.boilerplate:
+            boxes[box_of.get(link.target)].append(link.target)
+    # Where the page has a list, its other links are not one.
+    strays = boxes.pop(None, []) if any(len(boxes[n]) > 1 for n in boxes if n is not None) else []
+    return [*boxes.values(), *([url] for url in strays)]
+
+
+def delistings(reader: TableReader, bucket: int, number: int, started_at: float) -> list[Change]:
+    """The rows that a pass adds for the lists of one bucket. They belong in their URLs' buckets."""
+    shifts: dict[str, Shift] = {}
+    for piece in reader.scan(CHANGES, bucket, ["url", "pass_number", "entries"]):
+        for row in piece.filter(pc.field("pass_number") == number).drop_null().to_pylist():
+            shifts[row["url"]] = Shift(row["url"], *json.loads(row["entries"]))
+    if not shifts:
+        return []
+    listed = {url for shift in shifts.values() for box in shift.after for url in box}
+    unlisted = {url for shift in shifts.values() for box in shift.before for url in box} - listed
+    known = _rows(reader, listed | unlisted, ["url", "host", "state", "cause", "found_at"])
+    old = set(known.filter(pc.field("found_at") < moment(started_at))["url"].to_pylist())
+    lists: dict[str, list[Shift]] = defaultdict(list)
+    for url, first in _first_pages(reader, bucket, set(shifts)).items():
+        lists[first].append(shifts[url])
+    left = {url: first for first, pages in lists.items() for url in _left(first, pages, old)}
+    is_there = pc.field("state").isin([State.DONE, State.REDIRECTED]) & pc.field("cause").is_null()
+    stored = known.filter(among(known["url"], left)).filter(is_there)["url"].to_pylist()
+    away = _away(reader, strings(listed | set(left)))
+    news = [(url, DELISTED, left[url]) for url in stored if url not in away]
+    news += (
+        (url, RELISTED, first)
+        for first, pages in lists.items()
+        for url in {url for page in pages for box in page.after for url in box}
+        if away.get(url) == first
+    )
+    return [
+        Change(url, host_of(url), change, number, started_at, None, None, reason=first)
+        for url, change, first in sorted(news)
+    ]
+
+
+def _left(first: str, pages: list[Shift], old: set[str]) -> Iterator[str]:
+    boxes = sorted((box for page in pages for box in page.after), key=len)
+    places = {url: (box, at) for box in boxes for at, url in enumerate(box)}
+    for page in pages:
+        for box in page.before:
+            stayed = [at for at, url in enumerate(box) if url in places]
+            order = [places[box[at]] for at in stayed]
+            pairs = pairwise(order)
+            if not stayed or any(one[0] is other[0] and one[1] > other[1] for one, other in pairs):
+                continue  # It is a ranking, or a random choice.
+            for start, end in zip([-1, *stayed], [*stayed, len(box)], strict=True):
+                if end - start == 1:
+                    continue
+                above = places[box[start]] if start >= 0 else None
+                below = places[box[end]] if end < len(box) else None
+                if above and below:
+                    # Between two pinned entries, the others come and age off.
+                    came = below[1] - above[1] - 1 if above[0] is below[0] else 0
+                    has_left = came == 0 or (end - start == 2 and len(stayed) > 2)
+                elif above:
+                    has_left = _neighbour(above, 1) in old
+                else:
+                    has_left = page.url != first and _neighbour(below, -1) in old
+                yield from box[start + 1 : end] if has_left else ()
+
+
+def _neighbour(place: tuple[list[str], int] | None, step: int) -> str | None:
+    """At the edge of a page, the entry that has closed the gap is the other neighbour."""
+    return place[0][place[1] + step] if place and 0 <= place[1] + step < len(place[0]) else None
+
+
+def _rows(reader: TableReader, urls: set[str], columns: list[str]) -> pa.Table:
+    wanted = strings(urls)
+    return reader.find(
+        URLS, pa.table({"url": wanted, "host": hosts_of(wanted)}).drop_null(), columns
+    )
+
+
+def _first_pages(reader: TableReader, bucket: int, urls: set[str]) -> dict[str, str]:
+    """For each page of a list, the list's first page."""
+    pieces = reader.scan(URLS, bucket, ["url", "parent", "paged", "seeded"])
+    later = (piece.filter(pc.field("paged") & ~pc.field("seeded")).to_pydict() for piece in pieces)
+    parents = {u: p for rows in later for u, p in zip(rows["url"], rows["parent"], strict=True)}
+    firsts = {}
+    for url in sorted(urls):
+        first = url
+        for _ in range(_MOST_STEPS):
+            if not (parent := parents.get(first)):
+                break
+            first = parent
+        firsts[url] = first
+    return firsts
+
+
+def _away(reader: TableReader, urls: pa.Array) -> dict[str, str]:
+    """Those of some URLs that are delisted now, each with its list."""
+    rows = []
+    for bucket in {reader.bucket_of(h) for h in pc.unique(hosts_of(urls)).drop_null().to_pylist()}:
+        for piece in reader.scan(CHANGES, bucket, ["pass_number", "url", "change", "reason"]):
+            piece = piece.filter(among(piece["change"], [DELISTED, RELISTED]))
+            rows += piece.filter(among(piece["url"], urls)).to_pylist()
+    latest = {row["url"]: row for row in sorted(rows, key=lambda row: row["pass_number"])}
+    return {url: row["reason"] for url, row in latest.items() if row["change"] == DELISTED}

@@ -1,0 +1,200 @@
+"""Learning which places of a site are noise: those that change on most pages, or on every visit.
+
+The more an edit looks like an amendment, the more evidence it takes.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.arrow import among, moment
+from mrcrawl.records import Learnt, Outcome, State
+from mrcrawl.rules.learnt import LearntRule, forget, learn, read_rule
+from mrcrawl.store.snapshot import TableReader
+from mrcrawl.store.tables import CHANGES, FETCHES, LEARNT, URLS
+from mrcrawl.watch.compare import LIVE_FORMATS, Kind
+from mrcrawl.watch.noise import NOISE, Mark, load_marks
+
+_VISITS_IN_A_ROW: Final[dict[str, int]] = {Kind.COUNT: 3, Kind.ASIDE: 3, Kind.WORDS: 4}
+_REMEMBERED_PASSES: Final = 12
+_PROVEN: Final = 3
+"""A rule that so many passes have borne out is kept, since a counter may have a quiet day."""
+_FEWEST_TO_DISPROVE: Final = 4
+_MOST_RULES: Final = 60
+_MOST_PLACES: Final = 100_000
+"""Of one bucket. A place that is on most pages comes early, so later ones can be left out."""
+_SUBJECT: Final = "noise"
+_UNEXPLAINED: Final = pc.field("change") != NOISE
+
+
+class Place(NamedTuple):
+    host: str
+    css: str
+    shape: str
+
+    @property
+    def subject(self) -> str:
+        return f"{_SUBJECT}: {self.shape} in {self.css}"
+
+
+@dataclass(slots=True)
+class Tally:
+    """Where one place has changed in the latest pass."""
+
+    mark: Mark
+    url: str
+    pages: Counter[str] = field(default_factory=Counter)
+    """By family, without the lists."""
+    lists: int = 0
+    before: int = 0
+    """Pages in the pass before."""
+
+
+def lessons(reader: TableReader, bucket: int, number: int, started_at: float) -> list[Learnt]:
+    """The rules that a pass sets, bears out or drops for the hosts of one bucket."""
+    tallies = _tallies(reader, bucket, number)
+    if not tallies:
+        return []
+    visited, known = _visited(reader, bucket, started_at), _known(reader, bucket)
+    found, rows = dict[Place, str](), []
+    for place, tally in tallies.items():
+        shares = ((count, max(visited[family], count)) for family, count in tally.pages.items())
+        changed, seen = max(shares, key=lambda s: (s[0] > 1, s[0] / s[1], s[0]), default=(0, 0))
+        if _is_shown(tally, changed, seen):
+            lists = f", and on {tally.lists:,} of the site's lists" * bool(tally.lists)
+            found[place] = f"it changed on {changed:,} of {seen:,} pages in pass {number}{lists}"
+        elif (rule := known.get(place)) and _is_disproved(rule, tally, changed, seen):
+            rows.append(forget(place.host, place.subject))
+    rest = tallies.keys() - found.keys() - known.keys()
+    for place, url, visits in _on_every_visit(reader, bucket, number, rest):
+        found[place] = f"it changed on each of the last {visits} visits to {url}"
+    room = Counter(place.host for place in known)
+    for place, evidence in found.items():
+        passes = known[place].memo.get("passes", []) if place in known else []
+        room[place.host] += place not in known
+        if number not in passes and len(passes) < _PROVEN and room[place.host] <= _MOST_RULES:
+            keys = {"ignore": [{"css": place.css, "text": place.shape}]}
+            evidence += f", as in “{tallies[place].mark.sample}” at {tallies[place].url}."
+            memo = {"passes": [*passes, number], "one_page": place in rest}
+            rows.append(learn(place.host, place.subject, keys, evidence, memo))
+    return rows
+
+
+def _is_shown(tally: Tally, changed: int, seen: int) -> bool:
+    kind, on_most = tally.mark.kind, 2 * changed > seen
+    if tally.lists and kind != Kind.TERM:
+        # What a list shares with other pages is template.
+        return (
+            2 * changed >= seen > 0 or tally.lists + changed > 2 or (tally.lists > 1 and not seen)
+        )
+    if kind == Kind.TERM:
+        return bool(tally.lists) and on_most and changed > 1
+    if kind == Kind.WORDS:
+        return on_most and changed > 1 and 2 * tally.before > changed
+    return on_most and (changed > 2 or changed == seen == 2)
+
+
+def _is_disproved(rule: LearntRule, tally: Tally, changed: int, seen: int) -> bool:
+    is_young = len(rule.memo.get("passes", [])) < _PROVEN and not rule.memo.get("one_page")
+    return is_young and not tally.lists and seen >= _FEWEST_TO_DISPROVE and 4 * changed <= seen
+
+
+def _marks(
+    reader: TableReader, bucket: int, wanted: pc.Expression
+) -> Iterator[tuple[Place, Mark, str, str, int]]:
+    """Each edit of some rows, with its page's URL and family, and its pass."""
+    for piece in reader.scan(CHANGES, bucket, ["host", "url", "pass_number", "edits", "change"]):
+        for rows in piece.filter(wanted & pc.field("edits").is_valid()).to_batches(10_000):
+            columns = [*rows.columns[:4], _families(rows["url"])]
+            for host, url, number, edits, family in zip(
+                *(c.to_pylist() for c in columns), strict=True
+            ):
+                for mark in load_marks(edits):
+                    if mark.kind != Kind.ENTRY:
+                        css = " > ".join(mark.path.split(" > ")[-3:])
+                        yield Place(host, css, mark.shape), mark, url, family, number
+
+
+def _tallies(reader: TableReader, bucket: int, number: int) -> dict[Place, Tally]:
+    tallies: dict[Place, Tally] = {}
+    for place, mark, url, family, _ in _marks(reader, bucket, pc.field("pass_number") == number):
+        if (tally := tallies.get(place)) is None:
+            if len(tallies) >= _MOST_PLACES:
+                continue
+            tally = tallies[place] = Tally(mark, url)
+        if url < tally.url:  # So that every runner gives the same example.
+            tally.mark, tally.url = mark, url
+        if mark.on_list:
+            tally.lists += 1
+        else:
+            tally.pages[family] += 1
+    if any(tally.mark.kind == Kind.WORDS for tally in tallies.values()):
+        for place, *_ in _marks(
+            reader, bucket, (pc.field("pass_number") == number - 1) & _UNEXPLAINED
+        ):
+            if place in tallies:
+                tallies[place].before += 1
+    return tallies
+
+
+def _on_every_visit(
+    reader: TableReader, bucket: int, number: int, places: set[Place]
+) -> Iterator[tuple[Place, str, int]]:
+    if not places or number <= min(_VISITS_IN_A_ROW.values()):
+        return
+    recent = pc.field("pass_number") > number - _REMEMBERED_PASSES
+    changed: dict[tuple[Place, str, str], set[int]] = defaultdict(set)
+    for place, mark, url, _, seen_in in _marks(reader, bucket, recent & _UNEXPLAINED):
+        if place in places and mark.kind in _VISITS_IN_A_ROW:
+            changed[place, url, mark.kind].add(seen_in)
+    often = {k: v for k, v in changed.items() if number in v and len(v) >= _VISITS_IN_A_ROW[k[2]]}
+    visits: dict[str, set[int]] = defaultdict(set)
+    answered = recent & pc.field("outcome").isin([Outcome.OK, Outcome.UNCHANGED])
+    for piece in reader.scan(FETCHES, bucket, ["url", "pass_number", "outcome"]) if often else ():
+        piece = piece.filter(answered)
+        for row in piece.filter(among(piece["url"], {key[1] for key in often})).to_pylist():
+            visits[row["url"]].add(row["pass_number"])
+    for (place, url, kind), passes in sorted(often.items(), reverse=True):
+        if passes.issuperset(sorted(visits[url])[-_VISITS_IN_A_ROW[kind] :]):
+            yield place, url, _VISITS_IN_A_ROW[kind]
+
+
+def _visited(reader: TableReader, bucket: int, started_at: float) -> Counter[str]:
+    """How many known pages of each family the pass has seen again."""
+    again = (
+        (pc.field("fetched_at") >= moment(started_at))
+        & (pc.field("visits") > 1)
+        & (pc.field("state") == State.DONE)
+        & pc.field("format").isin(LIVE_FORMATS)
+        & ~pc.field("listing")
+    )
+    counts = Counter[str]()
+    for piece in reader.scan(URLS, bucket, "url fetched_at visits state format listing".split()):
+        for entry in pc.value_counts(_families(piece.filter(again)["url"])).to_pylist():
+            counts[entry["values"]] += entry["counts"]
+    return counts
+
+
+def _families(urls: Any) -> pa.Array:
+    """Pages of one kind have the same folder, ending and parameters, but for numbers."""
+    urls = pc.replace_substring_regex(urls, r"=[^&]*", "")
+    urls = pc.replace_substring_regex(
+        urls, r"^(\w+://[^?]*?/)[^/?.]*/?(\.[^/?]*)?(\?.*)?$", r"\1\2\3"
+    )
+    host = pc.replace_substring_regex(urls, r"^(\w+://[^/]*).*", r"\1")
+    rest = pc.replace_substring_regex(urls, r"^\w+://[^/]*|\d+", "")
+    return pc.binary_join_element_wise(host, rest, "")
+
+
+def _known(reader: TableReader, bucket: int) -> dict[Place, LearntRule]:
+    rules = ((row.host, read_rule(row)) for row in reader.rows(LEARNT, bucket))
+    return {
+        Place(host, ignored.css or "", ignored.text or ""): rule
+        for host, rule in rules
+        for ignored in (rule.rule.ignore if rule else ())
+        if rule
+    }

@@ -1,0 +1,49 @@
+"""Which entries have been taken off a list. A letter is an entry, and a capital is a new one."""
+
+import random
+
+import pytest
+
+from mrcrawl.watch.delisting import Shift, _left
+
+
+def left(before, after):
+    """Bars part the pages of a list, and spaces the boxes of a page."""
+    pages = zip(before.split("|"), after.split("|"), strict=False)
+    shifts = [
+        Shift(str(n), [*map(list, old.split())], [*map(list, new.split())])
+        for n, (old, new) in enumerate(pages)
+    ]
+    return "".join(_left("0", shifts, {sign for sign in before + after if sign.islower()}))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("abcde", "abde", "c"),
+        ("abcde", "XYabd", "c"),
+        ("abcde", "XYabc", ""),
+        ("abcde", "cdeXY", ""),
+        ("abcde", "abcd", ""),
+        ("abc|def", "abd", "c"),
+        ("abc|def", "Xab|cef", "d"),
+        ("abc|def", "XYZ|ace", "bd"),
+        ("abc def", "Xab def", ""),
+        ("pabcq", "pXYZq", ""),
+        ("abcde", "eadb", ""),
+    ],
+)
+def test_an_entry_needs_its_neighbours(before, after, expected):
+    assert left(before, after) == expected
+
+
+def test_a_list_that_only_shifts_loses_nothing():
+    chance = random.Random(3)
+    for _ in range(300):
+        size, new, read = chance.randint(2, 6), chance.randint(0, 12), chance.randint(1, 4)
+        old = "abcdefghijklmnopqrstuvwxyz"
+        pages = (
+            "|".join(entries[n * size :][:size] for n in range(read))
+            for entries in (old, "ABCDEFGHIJKL"[:new] + old)
+        )
+        assert left(*pages) == ""

@@ -1,7 +1,7 @@
 """Asking for an address that cannot exist, to see the site's own "not found" page.
 
 Like robots.txt it is no URL of the crawl. What it says is kept with the origin's robots.txt, so
-it is asked for at most once a day, and only after a known page has turned suspicious.
+it is asked for at most once a pass, and only after a known page has turned suspicious.
 """
 
 import re

@@ -13,13 +13,14 @@ from mrcrawl.urls.identity import Parameters
 from mrcrawl.urls.links import looks_like_file
 from mrcrawl.watch import figures
 from mrcrawl.watch.align import cells_of, hunks, label_of, pairs
-from mrcrawl.watch.entries import Entry, split
+from mrcrawl.watch.entries import TITLE_BYTES, Entry, split
 from mrcrawl.watch.view import PICTURE, Line, View
 from mrcrawl.watch.wording import words
 
 LIVE_FORMATS: Final = ("html", "feed", "text", "json", "xml")
 """Servers build these for each request, so they may hold noise."""
 _MOST_EDITS: Final = 400
+_BADGE_BYTES: Final = 6
 _SHORT_VALUE: Final = 24
 _COMMON: Final = Parameters()
 
@@ -147,6 +148,7 @@ class Comparison:
         label, is_own, said = label_of(line), self._is_own(old, new), plain(text)
         if words("onward").fullmatch(label.strip(" <>«»‹›←→[]【】")) and self._leads_on(old, new):
             return
+        sibling = self._sibling(new) if label else None
         is_short = len(said.removeprefix(label).encode()) <= _SHORT_VALUE
         is_term = (
             words("facts", "terms").search(label)
@@ -157,11 +159,23 @@ class Comparison:
         if is_term:
             kind, has_place = Kind.TERM, bool(label) and is_alone
         elif is_own:
-            kind, has_place = Kind.ASIDE if is_alone and not is_short else Kind.WORDS, is_alone
+            is_saying = is_alone and not is_short and not figures.states_figure(text)
+            kind, has_place = Kind.ASIDE if is_saying else Kind.WORDS, is_alone
         else:
             kind, has_place = Kind.WORDS if label and is_short else Kind.ASIDE, True
         place = f"{label}: *" if label else "*"
-        yield Edit(kind, place if has_place else figures.shape_of(text[:200]), old, new)
+        shape = place if has_place else figures.shape_of(text[:200])
+        yield Edit(kind, shape, old, new, None if is_term else sibling)
+
+    def _sibling(self, line: Line | None) -> str | None:
+        """The page in the same folder whose title is all of a line but its label, as "next" has."""
+        if not line or len(line.links) != 1:
+            return None
+        (href, anchor), folder = line.links[0], self.new.page.url.rpartition("/")[0]
+        is_title = len(anchor.encode()) >= TITLE_BYTES and not looks_like_file(href, anchor)
+        target, beside = self.new.target(href), line.text.removesuffix(anchor)
+        is_near = target.rpartition("/")[0] == folder and len(beside) <= _SHORT_VALUE
+        return target if is_title and is_near else None
 
     def _leads_on(self, old: Line | None, new: Line | None) -> bool:
         return not self.new.has_links or any(line and line.links for line in (old, new))
@@ -226,7 +240,7 @@ class Comparison:
                     earlier.line, entry.line, earlier.href, href, entry.anchor
                 ):
                     yield edit._replace(target=target) if self._listing else edit
-            elif _unadorned(earlier.line.text) != _unadorned(entry.line.text):
+            elif not _is_same_but_for_badge(earlier.line.text, entry.line.text):
                 amended += (
                     e._replace(target=target) for e in self._of_lines(earlier.line, entry.line)
                 )
@@ -244,15 +258,31 @@ class Comparison:
         """Whether an edit is one that a list makes when its entries move: a total, a day."""
         if not moved or edit.kind == Kind.TERM:
             return False
-        was, now = (re.sub(r"[\W_]", "", figures.shape_of(n.text)) if n else "" for n in edit[2:4])
+        was, now = (_letters(line) if line else "" for line in (edit.old, edit.new))
+        if (was or now) and not (was and now):  # It may have become a pager, or have been one.
+            other = self.new if was else self.old
+            pagers = (line for line in other.lines if line.links and len(line.text) < 80)
+            was, now = (was + now,) * 2 if was + now in map(_letters, pagers) else (was, now)
         is_empty = not all(any(entry.is_own for entry in each) for each in self.entries)
-        is_total = was == now and (edit.kind == Kind.COUNT or not was or edit.shape[-1] == "*")
+        is_total = was == now and (not was or "@" not in edit.shape)
         return is_total or says_empty(was + now) or (is_empty and len(was + now) < 80)
+
+
+def _letters(line: Line) -> str:
+    return re.sub(r"[\W_]", "", figures.shape_of(line.text))
 
 
 def _without_origin(url: str, view: View) -> str:
     return url.removeprefix("/".join(view.page.url.split("/", 3)[:3]))
 
 
-def _unadorned(text: str) -> str:
-    return re.sub(r"\W+", " ", words("ornaments").sub("", plain(text))).strip()
+def _is_same_but_for_badge(old: str, new: str) -> bool:
+    """An entry loses its "new" as it ages, in any language."""
+    was, now = (
+        Counter(re.findall(r"\w+", words("ornaments").sub("", plain(t)))) for t in (old, new)
+    )
+    lost = "".join((was - now).elements())
+    is_badge = (
+        lost.isalpha() and len(lost.encode()) <= _BADGE_BYTES and not words("terms").search(lost)
+    )
+    return old == new or (not now - was and (is_badge or (not lost and len(old) != len(new))))

@@ -50,7 +50,7 @@ def shift_of(
 def _box_by_target(view: View, entries: list[Entry]) -> dict[str, int]:
     """An entry that a sidebar repeats belongs to the longer list in the content."""
     sizes = Counter(entry.box for entry in entries)
-    ranked = sorted(entries, key=lambda entry: (entry.is_own, sizes[entry.box]))
+    ranked = sorted((e for e in entries if e.is_own), key=lambda entry: sizes[entry.box])
     return {view.target(entry.href): entry.box for entry in ranked}
 
 
@@ -58,7 +58,8 @@ def _boxes(links: Sequence[PageLink], box_of: Mapping[str, int]) -> Boxes:
     """Entries that scripts or data give are in no box of the page, and make one list."""
     boxes: dict[int | None, list[str]] = defaultdict(list)
     for link in links:
-        if link.target and link.kind == LinkKind.LINK and not link.boilerplate:
+        is_entry = link.kind == LinkKind.LINK and (link.target in box_of or not link.boilerplate)
+        if link.target and is_entry:
             boxes[box_of.get(link.target)].append(link.target)
     # Where the page has a list, its other links are not one.
     strays = boxes.pop(None, []) if any(len(boxes[n]) > 1 for n in boxes if n is not None) else []

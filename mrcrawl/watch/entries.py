@@ -16,6 +16,8 @@ from mrcrawl.watch.figures import shape_of
 from mrcrawl.watch.view import PICTURE, Line, View, in_frame
 from mrcrawl.watch.wording import words
 
+TITLE_BYTES: Final = 16
+"""A shorter link text names no page of its own."""
 _MOST_LINES: Final = 12
 _FEW_LETTERS: Final = 6
 _NAMES: Final = re.compile(r"[.#][\w-]+")
@@ -55,19 +57,35 @@ def split(view: View, listing: bool) -> tuple[list[Line], list[Entry]]:
         for number, at in enumerate(group):
             is_among_others = usual in depths[max(number - 1, 0) : number + 1]
             span = _span(lines, at, usual, listing) if is_among_others else range(at, at + 1)
+            is_alone = (
+                not is_among_others
+                or lines[at].path.endswith(("dd", "tr"))
+                or ":" in lines[at].text
+            )
             box = hash(lines[at].trail[:usual] if is_among_others else at)
-            if at not in taken and (found := _entry(view, at, span, box, listing)):
+            if at not in taken and (found := _entry(view, at, span, box, is_alone, listing)):
                 entries.append((at, found[0]))
                 taken.update(found[1])
     rest = [line for at, line in enumerate(lines) if at not in taken]
     return rest, [entry for _, entry in sorted(entries)]
 
 
-def _entry(view: View, at: int, span: range, box: int, listing: bool) -> tuple[Entry, range] | None:
+def _entry(
+    view: View, at: int, span: range, box: int, is_alone: bool, listing: bool
+) -> tuple[Entry, range] | None:
     lines, line = view.lines, view.lines[at]
     is_own = view.is_in_content(line) if listing else view.is_own(line)
     href, anchor = max(line.links, key=lambda link: len(link[1]))
     is_file = looks_like_file(href, anchor)
+    is_named = line.label or re.search(r"[:：\t]", line.text.removesuffix(anchor)[-3:])
+    if (
+        is_named
+        and len(anchor.encode()) < TITLE_BYTES
+        and len(span) == 1
+        and not listing
+        and is_alone
+    ):
+        return None  # A value that links to its kind, as in "Status: Open".
     if not listing and (is_file or not all(_is_bare(lines[n]) for n in span)):
         # Beside an article, an entry may have a summary. Within it, a link is one of its words.
         is_teaser = not (is_own or is_file) and len(span) > 1 and _is_bare(line)

@@ -14,11 +14,12 @@ _TIME: Final = (
     r"(?: ?[ap]m\b|z\b)?"
 )
 _TOKEN: Final = r"(?<![a-z\d])(?=[a-z_-]{0,64}\d)(?=[\d_-]{0,64}[a-z])[a-z\d][a-z\d_-]{15,}"
-_FIGURE: Final = re.compile(rf"{MOMENT}|{_TOKEN}|\d+(?:[-/.,]\d+)*")
+_FIGURE: Final = re.compile(rf"{MOMENT}|{_TOKEN}|\d{{1,3}}(?: \d{{3}})+\b|\d+(?:[-/.,]\d+)*")
 _BORDER: Final = re.compile(r"[|·•,;。、(\[【\t]|\. |(?<=[\u2e80-\U0003ffff]) (?=[^\d:])| [-–/] ")
 _AMOUNT: Final = re.compile(
     r"[$€£¥₹₽₩] ?#|# ?(?:[$€£¥₽%]|[万亿]?[元円원]|(?:eur|usd|gbp|chf|zł)\b)"
 )
+_TICKING: Final = re.compile(r"\d+:\d\d:(?!00)\d\d")
 _ZONES: Final = 14 * 3600
 _LONGEST: Final = 400
 """No guess is made about a longer line."""
@@ -83,7 +84,8 @@ def differing(old: Wording, new: Wording, then: float, now: float) -> list[Figur
         if was == value:
             continue
         before, after = _clause_before(between[at]), _word_after(between[at + 1])
-        is_moment = is_moment or _is_day(before, after)
+        is_ticking = all(_TICKING.fullmatch(time) for time in (was, value))
+        is_moment = (is_moment and not is_ticking) or _is_day(before, after)
         announced = bool(words("facts", "terms").search(before))
         if not announced and _is_clock(was, then, value, now):
             continue

@@ -221,6 +221,10 @@ class _Layout:
                 self._walk(node, path, trail)
                 if len(self.lines) > first:  # It is around blocks, the first of which has it.
                     self._end_line(path, trail)
+            elif tag in ("del", "s", "strike") and node.text.strip():
+                self._pieces.append("[struck out ")
+                self._walk(node, path, trail)
+                self._pieces.append("]")
             elif _is_counter(node):
                 self._pieces.append("#")
             else:

@@ -149,6 +149,9 @@ Die Lieferung dauert noch {5|4} Tage
 <p><a href="http://b.test/{plan|plan-2}.pdf">Documents</a></p>
 <p>Send your offer through <a href="http://{a|b}.test/">the portal</a> in good time.</p>
 <aside><a href="/get?id={1|2}">附件.pdf</a></aside>
+<aside><dl><dt>Tila</dt><dd><a href="/{avoin|peruttu}">{avoin|peruttu}</a></dd></dl></aside>
+<aside><p>Tila: <a href="/{avoin|peruttu}">{avoin|peruttu}</a></p></aside>
+<p>{Lot 2: benches|<del>Lot 2: benches</del>}</p>
 <div class="tab" hidden><p>Lots: {2|3}</p></div>
 {|<a href="/a.pdf">附件：更正.pdf</a>}
 """.strip().splitlines()
@@ -275,6 +278,35 @@ def test_nothing_rests_on_what_the_main_text_keeps():
         assert has_changed(*tight(f"<main><h1>Roads</h1><div>{amendment}</div></main>")), amendment
     assert has_changed(*tight('<main><h1>Roads</h1><a href="http://{a|b}.test/">Portal</a></main>'))
     assert not has_changed(*tight("<nav><p>{Spring|Summer}</p></nav><h1>Roads</h1>"))
+
+
+@pytest.mark.parametrize(
+    ("around", "entry"),
+    [
+        ("<table><tr><th>Nro<th>Nimi<th>Luettu<th>{}</table>",
+         "<tr><td>{place}<td>Tietyö {n}<td>{seen}<td><a href=/n/{n}>Avaa</a>"),
+        ("{}", "<div><img src=/{n}.jpg><h3><a href=/n/{n}>Tietyö {n}</a></h3><p>Tie {n} korjataan."
+         "<p>{seen} päivää sitten<p><a href=/n/{n}>Lue lisää</a></div>"),
+        ("<dl>{}</dl>", "<dt><a href=/n/{n}>Tietyö {n}</a><dd>Määräaika 2026-01-0{n}"),
+        ("<ul>{}</ul>", "<li><a href=/n/{n}><p>Tietyö {n}</p><div>2026-01-0{n}</div></a>"),
+        ("{}", "<a href=/n/{n}>Tietyö {n}</a> 2026-01-0{n}<br>"),
+        ("<ul>{}</ul>", "<li><a href=/n/{n}>Tietyö {n}</a> {badge}"),
+        ("{}", "<h3>{n} January 2026</h3><ul><li><a href=/n/{n}>Tietyö {n}</a></ul>"),
+    ],
+    ids=range(7),
+)  # fmt: skip
+def test_a_list_that_shifts_differs_only_in_the_entries_that_came_and_went(around, entry):
+    def on(day):
+        rows = (
+            entry.format(n=n, place=place, seen=9 - n + day, badge="uusi" * (place == 1))
+            for place, n in enumerate(range(5 + day, 1 + day, -1), 1)
+        )
+        total = f"<p>Yhteensä {5 + day} ilmoitusta {'<a href=/p2>2</a>' * day}</p>"
+        html = f"<main><h1>Ilmoitukset</h1>{around.format(''.join(rows))}{total}</main>"
+        return View(version(html), html.encode())
+
+    edits = Comparison(on(0), on(1), listing=True).edits
+    assert [edit.target for edit in edits] == ["http://a.test/n/6", "http://a.test/n/2"]
 
 
 def test_json_is_compared_by_its_members():

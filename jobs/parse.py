@@ -26,6 +26,13 @@ class ParsedPages(NamedTuple):
     text_changes: pa.Table
 
 
+def reading_for(task: Task) -> Reading:
+    topic = Topic(task.plan.topic) if task.plan.topic else None
+    return Reading(
+        task.reader, task.settings, task.rules, task.hooks, topic, task.current_pass.number
+    )
+
+
 def parse(task: Task, slices: list[Slice], reparse: Collection[str]) -> Iterator[ParsedPages]:
     """Write pages, links and changes, and yield what the URL table needs to know of them."""
     if not slices:
@@ -37,12 +44,8 @@ def parse(task: Task, slices: list[Slice], reparse: Collection[str]) -> Iterator
         for part in slices
     ]
     answers, urls = map(pa.concat_tables, zip(*parts, strict=True))
-    topic = Topic(task.plan.topic) if task.plan.topic else None
-    reading = Reading(
-        task.reader, task.settings, task.rules, task.hooks, topic, task.current_pass.number
-    )
     respelling = Respelling(task.reader, task.rules, task.scope)
-    for batch in reading.read(answers):
+    for batch in reading_for(task).read(answers):
         links, changes = respelling.of_links(batch.links.table()), to_table(Change, batch.changes)
         task.deltas.spread(PAGES, batch.pages)
         task.deltas.spread(LINKS, links)

@@ -56,33 +56,41 @@ class Crawler:
         """Add seeds, and return how many are new; or None if a running crawl will take them in."""
         if not (files := _packed(seeds)):
             raise UsageError("No seeds were given. A seed is a URL or a file of URLs.")
-        create_store(self._storage, self._combined(None).settings().buckets)
+        self.create()
         try:
-            with self._hooked_session() as (session, _):
+            with self.hooked_session() as (session, _):
                 inbox.leave_seeds(self._storage, files)
                 return updates.inject(session)
         except StoreBusyError:
             inbox.leave_seeds(self._storage, files)
             return None
 
+    def create(self) -> None:
+        """Make an empty store, unless there is one."""
+        create_store(self._storage, self._combined(None).settings().buckets)
+
     def reparse(self) -> int:
         """Rebuild pages and links from the WARC files, and return how many pages there are."""
-        with self._hooked_session() as (session, _):
+        with self.hooked_session() as (session, _):
             session.draft.backlog.reparse = {"*"}
             pages = updates.reparse(session)
             updates.settle(session)
             return pages
 
     @contextmanager
-    def session(self) -> Iterator[Session]:
-        """Take the lease of an existing store, and start the runner."""
-        require_commit(self._storage)
-        with open_writer(self._storage) as writer, ExitStack() as closing:
+    def session(self, mend: Callable[[], bool] | None = None) -> Iterator[Session]:
+        """Take the lease of an existing store, and start the runner. `mend` is for a repair."""
+        if mend is None:
+            require_commit(self._storage)
+        with open_writer(self._storage, mend) as writer, ExitStack() as closing:
             yield Session(writer, self._remember(writer.draft), closing)
 
     @contextmanager
-    def _hooked_session(self) -> Iterator[tuple[Session, hooks.Hooks]]:
-        with self.session() as session:
+    def hooked_session(
+        self, mend: Callable[[], bool] | None = None
+    ) -> Iterator[tuple[Session, hooks.Hooks]]:
+        """A session whose jobs may parse pages and judge URLs."""
+        with self.session(mend) as session:
             draft, packed = session.draft, hooks.pack(session.settings.hooks)
             loaded, digest = hooks.load(packed, session.settings.hook_timeout), ""
             if session.settings.hooks:
@@ -111,7 +119,7 @@ class Crawler:
                 "given. A seed is a URL or a file of URLs."
             )
         create_store(self._storage, settings.buckets)
-        with self._hooked_session() as (session, loaded):
+        with self.hooked_session() as (session, loaded):
             session.runner.check()
             if (
                 any(h.has_credentials for h in settings.hosts.values())
@@ -125,6 +133,10 @@ class Crawler:
         if progress.ending == Ending.INTERRUPTED:
             raise KeyboardInterrupt
         return progress
+
+    def settings_with(self, commit: Commit) -> Settings:
+        """This run's settings, in a store that has a certain commit."""
+        return self._combined(commit).settings()
 
     def _combined(self, commit: Commit | None) -> Remembered:
         return (commit.settings if commit else Remembered()).updated(self._given, self._file)

@@ -399,6 +399,14 @@ class Root(NamedTuple):
     host: str
 
 
+class Injected(NamedTuple):
+    """A seed, kept apart from the URL table since no WARC file could bring it back."""
+
+    url: str
+    host: str
+    score: float
+
+
 class Text(NamedTuple):
     """A page that has a certain main text. A row with no URL says that none has it any more."""
 

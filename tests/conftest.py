@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 from boards import new_board
 from commands import clock, command
+from kept_stores import two_days
 from nodes import nodes
 from services import aws, faulty_aws, hadoop
 from sites import LoopbackSite
@@ -14,7 +15,7 @@ from mrcrawl.net import machine, network
 from mrcrawl.net.chromium import VARIABLE, find_program
 from mrcrawl.parse.options import has_ocr
 
-__all__ = ["aws", "clock", "command", "faulty_aws", "hadoop", "new_board", "nodes"]
+__all__ = ["aws", "clock", "command", "faulty_aws", "hadoop", "new_board", "nodes", "two_days"]
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -6,15 +6,16 @@ a numbered file that appears whole, and replaces the one before.
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Final, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from mrcrawl.base.errors import CrawlError, StoreBusyError
+from mrcrawl.base.errors import DamagedError, StoreBusyError
 from mrcrawl.store.paths import ALERTS_FOLDER
 from mrcrawl.store.storage import Lease, Storage, open_storage
+from mrcrawl.urls.normalize import site_of
 
 _FILE: Final = re.compile(r"sent/([0-9a-f]{16})-(\d{8})\.json")
 _KEPT_DELIVERIES: Final = 20
@@ -116,22 +117,48 @@ class Ledger:
             self._lease.check()
 
     def read(self, alert: str) -> Record:
-        if not (numbers := self._numbers.get(name := digest(alert))):
+        return self._read(digest(alert))
+
+    def _read(self, name: str) -> Record:
+        if not (numbers := self._numbers.get(name)):
             return Record()
         path = _path(name, max(numbers))
         try:
             return Record.model_validate_json(self._storage.read(path))
         except FileNotFoundError:  # A sender has just replaced it.
             self._numbers = self._list()
-            return self.read(alert)
+            return self._read(name)
         except ValidationError:
-            raise CrawlError(
-                f"{ALERTS_FOLDER}/{path} in the store is damaged. Without that file, the alert "
-                "starts again at the last pass."
-            ) from None
+            raise DamagedError(self._store.uri, f"{ALERTS_FOLDER}/{path}", "damaged") from None
+
+    def damaged(self) -> Iterator[str]:
+        """The paths in the store of unreadable records. Without one, its alert starts afresh."""
+        for name in list(self._numbers):
+            try:
+                self._read(name)
+            except DamagedError as error:
+                yield error.path
+
+    def forget(self, forgets: Callable[[str], bool], sites: Collection[str]) -> None:
+        """Take some URLs' titles, and some sites' troubles, out of every record."""
+        if not self._numbers:
+            return
+        with self.held():
+            for name in list(self._numbers):
+                record = self._read(name)
+                for one in record.deliveries:
+                    if (links := [link for link in one.links if not forgets(link[1])]) != one.links:
+                        one.links, one.subject = links, ""
+                for progress in record.progress.values():
+                    told = progress.sites.items()
+                    progress.sites = {host: t for host, t in told if site_of(host) not in sites}
+                self._write(name, record)
 
     def write(self, alert: str, record: Record) -> None:
-        old = self._numbers.get(name := digest(alert), [])
+        self._write(digest(alert), record)
+
+    def _write(self, name: str, record: Record) -> None:
+        old = self._numbers.get(name, [])
         number = max(old, default=0) + 1
         self._storage.publish(_path(name, number), record.model_dump_json().encode())
         self._numbers[name] = [number]

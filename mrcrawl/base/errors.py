@@ -1,5 +1,7 @@
 """Errors that stop a command. Each message names its place, cause and remedy."""
 
+import shlex
+
 
 class CrawlError(Exception):
     """The run cannot go on. The command line exits with 1."""
@@ -11,6 +13,21 @@ class UsageError(CrawlError):
 
 class StoreBusyError(CrawlError):
     """Another process holds the store's lease."""
+
+
+class DamagedError(CrawlError):
+    """A file of the store is missing or cannot be read."""
+
+    def __init__(self, store: str, path: str, fault: str) -> None:
+        super().__init__(store, path, fault)
+        self.store, self.path, self.fault = store, path, fault
+
+    def __str__(self) -> str:
+        replaced = "If the store was written meanwhile, try again. " * (self.fault == "missing")
+        return (
+            f"{self.store}/{self.path} is {self.fault}. {replaced}To mend the store, restore that "
+            f"from a copy, or run `mrcrawl check {shlex.quote(self.store)} --repair`."
+        )
 
 
 class JobError(CrawlError):

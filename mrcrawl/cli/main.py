@@ -5,6 +5,7 @@ import difflib
 import gc
 import importlib
 import io
+import keyword
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,10 @@ COMMANDS: Final = {
     "parse": "read local files as the crawler would",
     "reparse": "read the stored bodies again, without the network",
     "mirror": "write the original files as a folder tree",
+    "import": "take other crawlers' WARC files into a store",
+    "check": "find a store's missing and damaged files, and repair it",
+    "forget": "remove a host's or some URLs' pages, and keep them out",
+    "prune": "drop old versions, history and logs, and join small WARC files",
 }
 """Each is a module of mrcrawl.cli with `configure(parser)` and `run(arguments)`."""
 
@@ -72,7 +77,7 @@ def _dispatch(words: list[str], own_process: bool) -> int:
         top.print_help(sys.stderr)
         return 2
     name = words[0]
-    command = importlib.import_module(f"mrcrawl.cli.{name}")
+    command = importlib.import_module(f"mrcrawl.cli.{name}{'_' * keyword.iskeyword(name)}")
     if own_process:
         gc.freeze()  # Looking for cycles among the modules would take a fifth of a short command.
     parser = argparse.ArgumentParser(

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from w3lib.encoding import html_to_unicode
 
 from mrcrawl.base.arrow import conform, to_rows
+from mrcrawl.base.errors import DamagedError
 from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_store
 from mrcrawl.cli.output import add_permitted, output_path
@@ -22,7 +23,7 @@ from mrcrawl.reports.plain import whole
 from mrcrawl.reports.reader import Store
 from mrcrawl.store.tables import PAGES, URLS
 from mrcrawl.urls.normalize import under_twin
-from mrcrawl.warc.reading import read_responses
+from mrcrawl.warc.reading import Stored, read_responses
 
 _OF_NAME: Final = "url filename format truncated noindex opt_out".split()
 _OF_BODY: Final = "size content_type charset warc_file warc_offset warc_length".split()
@@ -45,18 +46,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
     folder, permitted = output_path(arguments.folder, store), arguments.permitted
+    damage: dict[str, DamagedError] = {}
     if arguments.markdown:
         mirror = Mirror(folder, _markdown_names(store, permitted))
         mirror.write(_markdown_texts(store, permitted))
     else:
         mirror = Mirror(folder, _originals(store, permitted))
         path_of = _path_of(store, mirror) if arguments.offline else None
-        mirror.write(_bodies(store, permitted, path_of))
+        mirror.write(_bodies(store, permitted, path_of, damage))
     print(
         f"Wrote {len(mirror.paths):,} files to {arguments.folder}; {INDEX_NAME} lists them.",
         file=sys.stderr,
     )
-    return 0
+    for error in damage.values():
+        print(f"mrcrawl: Some files are left out, since {error}", file=sys.stderr)
+    return int(bool(damage))
 
 
 def _originals(store: Store, permitted: bool) -> Iterator[Original]:
@@ -70,17 +74,35 @@ def _originals(store: Store, permitted: bool) -> Iterator[Original]:
                 yield Original(page.url, page.filename, sys.intern(page.format))
 
 
-def _bodies(store: Store, permitted: bool, path_of: PathOf | None) -> Iterator[tuple[str, bytes]]:
+def _bodies(
+    store: Store, permitted: bool, path_of: PathOf | None, damage: dict[str, DamagedError]
+) -> Iterator[tuple[str, bytes]]:
     for pages in _pages(store, permitted, [*_OF_NAME, *_OF_BODY]):
-        pages = [page for page in pages if not page.truncated]
+        for url in (page.url for page in pages if not page.warc_file):
+            print(printable(f"Left out, until a crawl fetches it again: {url}"), file=sys.stderr)
+        pages = [page for page in pages if page.warc_file and not page.truncated]
         pages.sort(key=lambda page: (page.warc_file, page.warc_offset))
-        largest = max((page.size for page in pages), default=0)
-        for page, stored in zip(pages, read_responses(store.storage, pages, largest), strict=True):
+        for page, stored in _readable(store, pages, damage):
             if path_of and (page.format == "css" or (page.format == "html" and not page.filename)):
                 text = html_to_unicode(page.content_type, stored.body, url=page.url)[1]
                 yield page.url, offline(page, text, path_of)
             else:
                 yield page.url, stored.body
+
+
+def _readable(
+    store: Store, pages: list[HTMLPage], damage: dict[str, DamagedError]
+) -> Iterator[tuple[HTMLPage, Stored]]:
+    """Go on after a record that cannot be read, and note its file in `damage`."""
+    largest, done = max((page.size for page in pages), default=0), 0
+    while done < len(pages):
+        some = pages[done : done + (1 if pages[done].warc_file in damage else len(pages))]
+        try:
+            for pair in zip(some, read_responses(store.storage, some, largest), strict=True):
+                done += 1
+                yield pair
+        except DamagedError as error:
+            damage[error.path], done = error, done + 1
 
 
 def _path_of(store: Store, mirror: Mirror) -> PathOf:

@@ -28,7 +28,7 @@ class WarcFiles:
         run: str,
         round: int,
         fetch_list: int,
-        agent: str,
+        agent: str | None,
         contact: str | None,
     ) -> None:
         self._storage, self._name = storage, (paths.WARC_FOLDER, round, fetch_list, run, ".warc.gz")

@@ -26,10 +26,12 @@ from mrcrawl.rules.hooks import HookError
 from mrcrawl.rules.scouting import is_for_scout
 from mrcrawl.rules.sites import Script
 from mrcrawl.urls import posted
-from mrcrawl.warc.writing import Original, Place
+from mrcrawl.warc.writing import Original, Page, Place
 
 _NO_FORM: Final = Verdict(Outcome.NOT_FOUND, None, "the page before it no longer leads here")
 _SHELL_BYTES: Final = 2**20
+_PLAIN: Final = (None, Cause.ERROR, Cause.REFUSED, Cause.LOGIN_FORM)
+"""The causes that a record shows by itself. A repair passes over a record with any other."""
 
 
 class _Shell(NamedTuple):
@@ -166,11 +168,12 @@ class PageFetcher:
     ) -> Fetch:
         warc, hosts = self._download.warc, self._requester.hosts
         fetched_at, read = hosts[info.host].answered_at or 0.0, Read(sent)
+        page = Page(info.url, info.depth, self._download.pass_number)
         if is_scripted or "after_response" in self._download.hooks:
             # What the server has sent is kept, whatever becomes of it.
             earlier = Original(str(info.record_id), info.record_at or 0.0, digest=None)
             not_modified = sent.status == 304 and info.record_id
-            place = place or warc.write(sent, fetched_at, earlier if not_modified else None)
+            place = place or warc.write(sent, fetched_at, earlier if not_modified else None, page)
             read = self._convert(info, sent, place, is_scripted)
         response = read.response
         outcome, cause, reason, location = self._judge(info, response)
@@ -180,9 +183,9 @@ class PageFetcher:
         if outcome == Outcome.UNCHANGED:
             original = Original(str(info.record_id), info.record_at or 0.0, str(info.digest))
         if place is None:
-            place = warc.write(sent, fetched_at, original)
+            place = warc.write(sent, fetched_at, original, page if cause in _PLAIN else None)
         elif response is not sent and outcome == Outcome.OK:
-            place = warc.convert(place, response, fetched_at)
+            place = warc.convert(place, response, fetched_at, page)
         # A body that was cut keeps no validators, or a higher max_bytes would only get a 304.
         headers = {} if response.truncated else response.headers
         fetch = Fetch(

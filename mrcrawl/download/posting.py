@@ -15,7 +15,7 @@ def form_for(reader: TableReader, limit: int, info: URLInfo) -> bytes | None:
     """What to post for a page, or None if the page before no longer has such a pager."""
     wanted = pa.table({"url": [info.parent], "host": [info.host]})
     before = [row for row in to_rows(URLInfo, reader.find(URLS, wanted)) if row.format == "html"]
-    for stored in read_responses(reader.storage, before, limit):
+    for stored in read_responses(reader.storage, [row for row in before if row.warc_file], limit):
         body = Body(before[0].url.partition("#")[0], stored.body, stored.header("content-type"))
         if (form := parse(body, ParseOptions()).form) is not None:
             return form.encode()

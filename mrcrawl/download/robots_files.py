@@ -72,7 +72,8 @@ class RobotsFiles:
         return self.may_ask(rules, rules.origin + sitemap_guess.PATH)
 
     def may_ask(self, rules: Robots, url: str) -> bool:
-        excluded = any(compiled(pattern).find(url) for pattern in self._settings.exclude)
+        patterns = (*self._settings.exclude, *self._settings.forgotten)
+        excluded = any(compiled(pattern).find(url) for pattern in patterns)
         return rules.text is not None and self.allows(rules.text, url) and not excluded
 
     def guess_sitemap(self, rules: Robots, trusted: bool) -> None:

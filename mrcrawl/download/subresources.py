@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from mrcrawl.base.patterns import compiled
 from mrcrawl.download.context import Download
 from mrcrawl.download.requester import Requester
 from mrcrawl.download.robots_files import RobotsFiles
@@ -32,6 +33,8 @@ class Subresources:
     def fetch(self, request: Request, trusted: bool, max_bytes: int) -> Response:
         """Make a request after the host's pause. Raise DisallowedError, or as a client does."""
         requester, settings, name = self.requester, self._settings, host_of(request.url)
+        if any(compiled(pattern).find(request.url) for pattern in settings.forgotten):
+            raise DisallowedError("removed by `mrcrawl forget`")
         with self._lock:
             self._check_robots(request.url, trusted)
             self._wait()

@@ -10,7 +10,7 @@ _WIDTH: Final = ("prefix", "host", "domain", "any")
 _ATTACHMENTS: Final = ("none", "site", "any")
 _JUDGING: Final = (
     "depth scope include exclude sitemaps assets max_path_repeats max_parameters tunnel has_topic "
-    "sites keywords attachments attachment_depth skip_waste"
+    "sites keywords attachments attachment_depth skip_waste forgotten"
 ).split()
 """The settings by which URLs are judged."""
 
@@ -63,7 +63,7 @@ def _sites_changed(new: Settings, old: Settings) -> set[str]:
 def _lets_in_more(new: Settings, old: Settings) -> bool:
     return (
         new.depth > old.depth
-        or bool(set(old.exclude) - set(new.exclude))
+        or bool({*old.exclude, *old.forgotten} - {*new.exclude, *new.forgotten})
         or bool(old.include and (not new.include or set(new.include) - set(old.include)))
         or (old.has_topic and (new.topic_key != old.topic_key or new.tunnel > old.tunnel))
         or new.skip_waste < old.skip_waste

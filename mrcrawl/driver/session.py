@@ -165,12 +165,16 @@ class Session:
 
 
 @contextmanager
-def open_writer(storage: Storage) -> Iterator[Writer]:
-    """Take the lease of an existing store, and sweep up before and after the work."""
+def open_writer(storage: Storage, mend: Callable[[], bool] | None = None) -> Iterator[Writer]:
+    """Take the lease of an existing store, and sweep up before and after the work.
+
+    `mend` is called before the commit is read, and says whether to keep stray WARC files.
+    """
     with storage.lease() as lease, store_log(storage):
         stop_abandoned(storage)
+        keep_strays = bool(mend and mend())
         writer = Writer(storage, lease)
-        writer.open()
+        writer.open(keep_strays)
         try:
             yield writer
         except BaseException as error:

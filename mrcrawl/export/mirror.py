@@ -45,11 +45,15 @@ class Mirror:
             self.paths = _plan(tree, sorted(originals, key=attrgetter("url")))
 
     def write(self, bodies: Iterable[tuple[str, bytes]]) -> None:
-        """Write the body of each URL, and then an index of them."""
+        """Write the body of each URL, and then an index of them. A URL with none is left out."""
+        unwritten = set(self.paths)
         with self._explained():
             for url, body in bodies:
                 with _replacing(f"{self._folder}/{self.paths[url]}") as output:
                     output.write(body)
+                unwritten.discard(url)
+            for url in unwritten:
+                del self.paths[url]
             rows = pa.table({"url": list(self.paths), "path": list(self.paths.values())})
             with _replacing(f"{self._folder}/{self._index}") as output:
                 write_table(rows.to_reader(), "csv", output)

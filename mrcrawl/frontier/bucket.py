@@ -13,7 +13,7 @@ from mrcrawl.frontier import review, sampling, waste
 from mrcrawl.frontier.merge import Admission, Results, filled, merge, tally
 from mrcrawl.frontier.outlinks import KNOWN_COLUMNS, combine, combining, improving
 from mrcrawl.frontier.respelling import Respelling, without_old_sessions
-from mrcrawl.frontier.roots import StoredScope, new_roots
+from mrcrawl.frontier.roots import StoredScope, new_roots, note_seeds
 from mrcrawl.frontier.stamps import learnt_stamps
 from mrcrawl.records import Cause, Replay, Root
 from mrcrawl.rules.hooks import Hooks
@@ -121,6 +121,7 @@ class BucketUpdate:
         """Return the hosts of which more is in the scope now."""
         if not seeds.num_rows:
             return set()
+        note_seeds(self.reader, self.deltas, self.bucket, seeds)
         known = self.reader.read(ROOTS, self.bucket)
         roots = new_roots(known, seeds)
         self.deltas.write(ROOTS, self.bucket, roots)

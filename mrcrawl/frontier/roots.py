@@ -7,13 +7,14 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import to_table
+from mrcrawl.base.arrow import among, conform, to_table
 from mrcrawl.frontier.scope import Scope, root_of
-from mrcrawl.records import Root
+from mrcrawl.records import Injected, Root
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
+from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.snapshot import TableReader
-from mrcrawl.store.tables import ROOTS
+from mrcrawl.store.tables import INJECTED, ROOTS
 from mrcrawl.urls.normalize import domain_of
 
 
@@ -49,6 +50,15 @@ class StoredScope(Scope):
         for host, prefix in zip(*(roots[n].to_pylist() for n in ("host", "prefix")), strict=True):
             prefixes[host].add(prefix)
         return prefixes
+
+
+def note_seeds(reader: TableReader, deltas: Deltas, bucket: int, seeded: pa.Table) -> None:
+    """Keep the seeds among some outlinks or URLs, but for where they redirect to."""
+    seeds = seeded.filter(pc.is_null(seeded["redirected_from"]))
+    known = reader.read(INJECTED, bucket, ["url"], seeds["url"])["url"]
+    deltas.write(
+        INJECTED, bucket, conform(Injected, seeds).filter(pc.invert(among(seeds["url"], known)))
+    )
 
 
 def new_roots(known: pa.Table, seeds: pa.Table) -> pa.Table:

@@ -53,6 +53,7 @@ class Scope:
         self.least_attachment = _LEAST_ATTACHMENT[settings.attachments]
         """Attachments of this rank are fetched wherever they are."""
         self._exclude = [compiled(pattern) for pattern in settings.exclude]
+        self._forgotten = [compiled(pattern) for pattern in settings.forgotten]
 
     @property
     def has_patterns(self) -> bool:
@@ -107,6 +108,9 @@ class Scope:
         for pattern in self._exclude:
             if pattern.find(url):
                 return f"excluded by the pattern {pattern.pattern}"
+        for pattern in self._forgotten:
+            if pattern.find(url):
+                return "removed by `mrcrawl forget` (see forgotten)"
         if stands_for_request(url) and posted.MARK not in url:
             return None if self._rules.query(url) else "the site rules no longer make this search"
         if seeded:

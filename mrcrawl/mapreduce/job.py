@@ -22,6 +22,7 @@ from mrjob.job import MRJob
 from mrjob.protocol import JSONValueProtocol, RawValueProtocol
 from mrjob.step import MRStep
 
+from mrcrawl.base.errors import DamagedError
 from mrcrawl.mapreduce.task import Task
 from mrcrawl.settings import Settings
 from mrcrawl.store.commit import Receipt
@@ -178,7 +179,8 @@ class CrawlJob(MRJob):  # type: ignore[misc]
             with suppress(Exception):
                 # Hadoop keeps a task's error in a log on its node, which the driver cannot read.
                 folder = posixpath.dirname(self.options.plan)
-                report = traceback.format_exc().encode(errors="backslashreplace")
+                words = str(error) if isinstance(error, DamagedError) else traceback.format_exc()
+                report = words.encode(errors="backslashreplace")
                 self.task.storage.write(f"{folder}/errors/{uuid.uuid4().hex}.txt", report)
             raise
         finally:

@@ -6,12 +6,12 @@ from typing import Final, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import among, conform, hosts_of, matching, with_columns
+from mrcrawl.base.arrow import among, conform, hosts_of, matching, strings, with_columns
 from mrcrawl.pages.slices import Slice, rows_within
-from mrcrawl.records import Outcome, Time
+from mrcrawl.records import Outcome, State, Time
 from mrcrawl.rules.sites import names_of
 from mrcrawl.store.snapshot import TableReader
-from mrcrawl.store.tables import ANSWERS, URLS
+from mrcrawl.store.tables import ANSWERS, UNREAD, URLS
 
 FINAL: Final = (Outcome.OK, Outcome.REDIRECT, Outcome.NOT_FOUND)
 """The outcomes that replace a URL's page and links."""
@@ -82,9 +82,11 @@ def pending_answers(reader: TableReader, part: Slice) -> Answers:
 
 def stored_answers(reader: TableReader, part: Slice, sites: Collection[str]) -> Answers:
     """The current bodies of some sites, and of the files that their pages link to elsewhere."""
+    if UNREAD.folder in sites:
+        return _unread_answers(reader, part)
     pieces = [reader.read(URLS, part.bucket, keys=[])]
     for rows in reader.scan(URLS, part.bucket):
-        rows = rows.filter(pc.is_valid(rows["record_id"]))
+        rows = rows.filter(pc.is_valid(rows["warc_file"]))
         pieces.append(rows if "*" in sites else rows.filter(_of_sites(rows, sites)))
     urls = pa.concat_tables(pieces)
     urls = rows_within(urls, urls["warc_length"], part)
@@ -96,6 +98,29 @@ def stored_answers(reader: TableReader, part: Slice, sites: Collection[str]) -> 
         is_page=pc.is_valid(urls["format"]),
     )
     return Answers(conform(Answer, answers), urls)
+
+
+def _unread_answers(reader: TableReader, part: Slice) -> Answers:
+    urls = reader.read(URLS, part.bucket, keys=reader.read(UNREAD, part.bucket)["url"])
+    urls = rows_within(urls, urls["warc_length"].fill_null(0), part)
+    states = strings([State.DONE, State.REDIRECTED, State.GONE])
+    answers = with_columns(
+        urls,
+        outcome=strings(FINAL).take(pc.index_in(urls["state"], states)),
+        fetched_at=pc.coalesce(urls["record_at"], urls["fetched_at"]),
+        location=urls["redirect_to"],
+        is_page=pc.is_valid(urls["format"]),
+        previous_id=urls["record_id"],
+    )
+    return Answers(conform(Answer, answers), urls)
+
+
+def earlier_answers(reader: TableReader, bucket: int, fetches: pa.Table) -> pa.Table:
+    """Some fetches of bodies that have been replaced since. Reading them notes no change."""
+    urls = matching(reader.read(URLS, bucket, keys=fetches["url"]), "url", fetches["url"])
+    facts = {name: urls[name] for name in _OF_THE_URL}
+    facts["is_page"] = pc.is_valid(urls["format"])
+    return conform(Answer, with_columns(fetches, **facts, previous_id=fetches["record_id"]))
 
 
 def _of_sites(rows: pa.Table, sites: Collection[str]) -> pa.ChunkedArray:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from mrcrawl.base.arrow import among, strings, to_rows
+from mrcrawl.base.errors import CrawlError
 from mrcrawl.pages.answers import Answer
 from mrcrawl.pages.hooked import finish
 from mrcrawl.parse.document import Body
@@ -23,7 +24,7 @@ from mrcrawl.warc.reading import read_responses
 from mrcrawl.watch.compare import Comparison, is_opaque
 from mrcrawl.watch.delisting import shift_of
 from mrcrawl.watch.noise import NOISE, dump_marks, marks_of, real_edits
-from mrcrawl.watch.soft_errors import FAULTS, REASONS
+from mrcrawl.watch.soft_errors import FAULTS, REASONS, soft_error
 from mrcrawl.watch.stand_ins import Revisit, StandIn, StandIns
 from mrcrawl.watch.view import View, is_laid_out, views
 
@@ -64,7 +65,7 @@ class Versions:
         urls = strings(version.page.url for version in by_id.values())
         wanted = pa.table({"url": urls, "record_id": strings(by_id)})
         olds = to_rows(HTMLPage, self.reader.find(PAGES, wanted))
-        olds.sort(key=lambda old: (old.warc_file, old.warc_offset))
+        olds.sort(key=lambda old: (old.warc_file or "", old.warc_offset or 0))
         revisits = [_revisit(old, by_id[old.record_id]) for old in olds]
         stand_ins = StandIns(self.reader, self.rules).among(revisits, learnt)
         for view in views(self.reader.storage, olds):
@@ -86,6 +87,26 @@ class Versions:
             record_id=version.page.record_id,
             previous_id=answer.previous_id,
         )
+
+    def of_stored(
+        self, change: Change, old: HTMLPage, new: HTMLPage, listing: bool
+    ) -> Change | None:
+        """Fill in a change between two stored versions, or return None if they do not differ."""
+        site = self.rules[change.host]
+        if (cause := soft_error(new, site)) or soft_error(old, site):
+            return (
+                None if cause == soft_error(old, site) else change._replace(cause=cause, edits="[]")
+            )
+        is_same_text = "after_parse" in self.hooks and old.main_text == new.main_text
+        if old.digest == new.digest or is_same_text:
+            return None
+        before, after = views(self.reader.storage, [old, new])
+        compared = Comparison(before, after, listing, site.parameters)
+        if is_opaque(old, new):
+            return change._replace(edits=dump_marks([]))
+        edits, on_list = compared.edits, compared.is_list
+        is_real = real_edits(edits, site.ignored, on_list)
+        return change._replace(edits=dump_marks(marks_of(edits, on_list))) if is_real else None
 
     def _of_stand_in(self, version: Version, stand_in: StandIn) -> Verdict:
         answer, (cause, reason, _) = version.answer, stand_in
@@ -128,7 +149,7 @@ class Versions:
         """A document that 0.1.0 has stored, as today's parser reads it."""
         try:
             (stored,) = read_responses(self.reader.storage, [old], self.settings.max_bytes)
-        except FileNotFoundError:  # The user has cleared out old WARC files.
+        except CrawlError:  # Its body is lost, which must not keep the new one out.
             return old
         body = Body(old.url, stored.body, old.content_type, stored.truncated)
         (document,) = parse_all([body], parse_options(self.settings))

@@ -1,5 +1,6 @@
 """The Markdown of pages. It is not stored, but made from their bodies."""
 
+import logging
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from operator import attrgetter
 import pyarrow as pa
 
 from mrcrawl.base.arrow import conform, to_rows, with_columns
+from mrcrawl.base.errors import DamagedError
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.markdown import paragraphs
 from mrcrawl.parse.options import parse_options
@@ -17,6 +19,8 @@ from mrcrawl.records import HTMLPage
 from mrcrawl.settings import Settings
 from mrcrawl.store.storage import Storage
 from mrcrawl.warc.reading import read_responses
+
+log = logging.getLogger("mrcrawl")
 
 
 def with_markdown(storage: Storage, settings: Settings, rows: pa.Table) -> pa.Table:
@@ -28,7 +32,7 @@ def with_markdown(storage: Storage, settings: Settings, rows: pa.Table) -> pa.Ta
 
 def markdown_of(storage: Storage, settings: Settings, pages: Sequence[HTMLPage]) -> list[str]:
     """Each page's Markdown. Where its body cannot give that, it is the main text in paragraphs."""
-    wanted = (page for page in pages if page.main_text and not page.ocr)
+    wanted = (page for page in pages if page.main_text and page.warc_file and not page.ocr)
     read: deque[HTMLPage] = deque()
 
     def bodies() -> Iterator[Body]:
@@ -41,8 +45,8 @@ def markdown_of(storage: Storage, settings: Settings, pages: Sequence[HTMLPage])
                     read.append(page)
                     url = page.url.partition("#")[0]
                     yield Body(url, stored.body, page.content_type, stored.truncated)
-            except FileNotFoundError:  # The user has cleared out old WARC files.
-                continue
+            except DamagedError as error:
+                log.warning("Some Markdown is plain paragraphs, since %s", error)
 
     # OCR takes seconds a page.
     made, options = {}, replace(parse_options(settings), markdown=True, ocr_pages=0)

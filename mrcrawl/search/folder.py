@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import time
 import uuid
 from contextlib import suppress
@@ -68,6 +69,12 @@ def _cache(storage: Storage) -> Path:
     folder = home / "mrcrawl" / "index" / hashlib.sha256(storage.uri.encode()).hexdigest()[:16]
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def drop_copies(storage: Storage) -> None:
+    """Delete this machine's copies of a remote store's shards."""
+    if not isinstance(storage, DiskStorage):
+        shutil.rmtree(_cache(storage))
 
 
 def _forget_unused(folder: Path) -> None:

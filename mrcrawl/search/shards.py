@@ -37,7 +37,8 @@ def upload(storage: Storage, source: Path, path: str) -> FileRef:
 def damaged(storage: Storage, cause: object) -> CrawlError:
     return CrawlError(
         f"The search index of {storage.uri} cannot be read ({cause}). "
-        "`mrcrawl index STORE --rebuild` builds it afresh."
+        "`mrcrawl index STORE --rebuild` builds it afresh, and "
+        "`mrcrawl check STORE --repair` mends any other file as well."
     )
 
 

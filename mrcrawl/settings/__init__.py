@@ -117,6 +117,8 @@ class Settings(
     """Follow only links that match one of these regular expressions. Seeds need not match."""
     exclude: Patterns = ()
     """Fetch no URL that matches one of these regular expressions."""
+    forgotten: Patterns = ()
+    """What `mrcrawl forget` has removed, and keeps out. `none` lets it all in again."""
     attachments: Annotated[Literal["site", "any", "none"], Folded] = "site"
     """Fetch a page's documents from its registered domain, from any host, or not at all."""
     formats: Annotated[tuple[str, ...], BeforeValidator(_format_names)] = ()

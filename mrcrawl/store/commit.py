@@ -6,11 +6,11 @@ from typing import Any, Final, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mrcrawl.base.errors import CrawlError, UsageError
+from mrcrawl.base.errors import CrawlError, DamagedError, UsageError
 from mrcrawl.settings.files import Remembered
 from mrcrawl.store import paths
 from mrcrawl.store.storage import Entry, Storage
-from mrcrawl.store.tables import Table
+from mrcrawl.store.tables import URLS, Table
 
 FORMAT: Final = 2
 
@@ -158,6 +158,8 @@ class Commit(BaseModel):
     """What `rank` and `index` note of their last runs, by command."""
     recovered_at: float = 0.0
     """Requests that no table records may have been made until this time."""
+    purging: bool = False
+    """Earlier commits, and every file that only they name, are to be deleted at once."""
     tables: dict[str, dict[int, list[FileRef]]] = {}
     warcs: list[FileRef] = []
 
@@ -233,7 +235,7 @@ def read_commit(storage: Storage, path: str) -> Commit:
         commit = Commit.model_validate_json(data)
     except ValidationError as error:
         cause = error.errors()[0]["msg"]
-        raise CrawlError(f"{storage.uri}/{path} is damaged ({cause}). Restore it.") from None
+        raise DamagedError(storage.uri, path, f"damaged ({cause})") from None
     if version.format == 1:
         # Its files are read as they are. It has no table of off-site links, which a replay fills.
         commit.by_site = False
@@ -247,8 +249,19 @@ def read_commit(storage: Storage, path: str) -> Commit:
 
 
 def latest_commit(storage: Storage) -> Commit | None:
-    commits = list_commits(storage)
-    return read_commit(storage, commits[-1].path) if commits else None
+    if commits := list_commits(storage):
+        return read_commit(storage, commits[-1].path)
+    if has_lost_commits(storage):
+        raise DamagedError(storage.uri, "commits", "missing")
+    return None
+
+
+def has_lost_commits(storage: Storage) -> bool:
+    """Whether a folder with no commit has been a store."""
+    if storage.exists(paths.SPARE_COMMIT):
+        return True
+    folders = (paths.WARC_FOLDER, URLS.folder)
+    return any(paths.DATA.fullmatch(entry.path) for f in folders for entry in storage.list(f))
 
 
 def require_commit(storage: Storage) -> Commit:

@@ -44,6 +44,7 @@ class _File:
             write_statistics=[table.key] if table.key else False,
             use_dictionary=not table.temporary and [*set(schema.names) - _LONG_TEXT],
             store_schema=False,
+            write_page_checksum=True,
         )
 
     def write(self, rows: pa.Table, size: int, group_bytes: int) -> None:

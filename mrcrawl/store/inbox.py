@@ -9,7 +9,7 @@ from typing import Final
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mrcrawl.store.parquet import read_parquet
+from mrcrawl.store.parquet import naming_damage, read_parquet
 from mrcrawl.store.storage import Storage
 
 SEEDS_PER_FILE: Final = 200_000
@@ -38,4 +38,5 @@ def waiting_files(storage: Storage) -> list[str]:
 
 
 def read_waiting(storage: Storage, path: str) -> pa.Table:
-    return read_parquet(storage.read(path))
+    with naming_damage(storage, path):
+        return read_parquet(storage.read(path))

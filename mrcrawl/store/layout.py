@@ -7,7 +7,7 @@ from typing import Final
 from mrcrawl.base.errors import UsageError
 from mrcrawl.store.commit import list_commits
 from mrcrawl.store.disk import DiskStorage
-from mrcrawl.store.paths import ALERTS_FOLDER, SET_ASIDE_FOLDER
+from mrcrawl.store.paths import ALERTS_FOLDER, SET_ASIDE_FOLDER, SPARE_COMMIT
 from mrcrawl.store.storage import WORK_FOLDER
 from mrcrawl.store.tables import COMMITTED
 
@@ -18,6 +18,7 @@ OWN_NAMES: Final = frozenset(
         WORK_FOLDER,
         SET_ASIDE_FOLDER,
         ALERTS_FOLDER,
+        SPARE_COMMIT,
         *(table.folder.partition("/")[0] for table in COMMITTED),
     ]
 )

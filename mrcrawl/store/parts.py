@@ -8,10 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from mrcrawl.base.errors import DamagedError
+from mrcrawl.store import paths
 from mrcrawl.store.commit import Commit, Receipt
-from mrcrawl.store.storage import Storage
+from mrcrawl.store.storage import WORK_FOLDER, Storage
 from mrcrawl.store.tables import ANSWERS, FETCHES, ROBOTS, SITEMAPS
 
 _NAME: Final = re.compile(r"/parts/(\d{4})-(\d{6})$")
@@ -50,7 +52,20 @@ def end_path(folder: str, fetch_list: int) -> str:
 
 
 def read_part(storage: Storage, folder: str, fetch_list: int, number: int) -> Part:
-    return Part.model_validate_json(storage.read(part_path(folder, fetch_list, number)))
+    return read_part_at(storage, part_path(folder, fetch_list, number))
+
+
+def read_part_at(storage: Storage, path: str) -> Part:
+    try:
+        return Part.model_validate_json(storage.read(path))
+    except ValidationError:
+        raise DamagedError(storage.uri, path, "damaged") from None
+
+
+def list_parts(storage: Storage) -> list[str]:
+    """The parts that any run has left."""
+    found = (entry.path for entry in storage.list(WORK_FOLDER))
+    return sorted(path for path in found if paths.RUN.match(path) and _NAME.search(path))
 
 
 def take_parts(storage: Storage, draft: Commit, folder: str) -> Iterator[tuple[int, Part]]:

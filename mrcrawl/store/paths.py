@@ -11,6 +11,8 @@ STOP_FILE: Final = f"{WORK_FOLDER}/stop"
 SECRETS_FILE: Final = "private/run/secrets.json"
 HOOKS_FILE: Final = "private/run/hooks.json"
 """These two are from the driver to its tasks. They go when the run ends."""
+SPARE_COMMIT: Final = "last-commit.json"
+"""A copy of the last run's last commit, which only a repair reads."""
 WARC_FOLDER: Final = "warc"
 ALERTS_FOLDER: Final = "alerts"
 SET_ASIDE_FOLDER: Final = "set-aside"
@@ -29,6 +31,11 @@ def new_run() -> str:
 
 def run_folder(run: str) -> str:
     return f"{WORK_FOLDER}/run-{run}"
+
+
+def copying_mark(run: str) -> str:
+    """While this file is there, the run's new WARC files hold nothing that is not elsewhere."""
+    return f"{run_folder(run)}/copying"
 
 
 def round_folder(run: str, number: int) -> str:

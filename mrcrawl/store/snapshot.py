@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mrcrawl.base.arrow import bucket_of, by_bucket, conform, to_rows, to_table
-from mrcrawl.base.errors import CrawlError
 from mrcrawl.base.lookup import Lookup
 from mrcrawl.store.commit import Commit, FileRef
-from mrcrawl.store.parquet import open_parquet, read_parquet
+from mrcrawl.store.parquet import naming_damage, open_parquet, read_parquet
 from mrcrawl.store.storage import Storage
 from mrcrawl.store.tables import Table
 from mrcrawl.store.upgrade import read_upgraded, upgraded
@@ -121,7 +120,7 @@ class TableReader(ABC):
     def _pieces(
         self, table: Table, file: FileRef, columns: list[str], keys: Lookup | None
     ) -> Iterator[pa.Table]:
-        try:
+        with naming_damage(self.storage, file.path):
             most = _SMALL_FILE_BYTES * (1 if file.start is None else 4)
             if file.size <= most and not table.bulky:
                 rows = _small_files.read(self.storage, table, file.path).select(columns)
@@ -135,13 +134,6 @@ class TableReader(ABC):
                     return
                 for groups in _chunks(parquet, _groups_with(parquet, table, keys)):
                     yield _read(parquet, table, groups, columns)
-        except FileNotFoundError:
-            raise CrawlError(
-                f"{self.storage.uri}/{file.path} is missing. If a crawl has run for a long "
-                "time since this command started, run it again; if not, restore the file."
-            ) from None
-        except pa.ArrowInvalid as error:
-            raise CrawlError(f"{self.storage.uri}/{file.path} is damaged: {error}") from None
 
 
 class Snapshot(TableReader):

@@ -9,6 +9,7 @@ from urllib.parse import unquote_to_bytes
 
 from isal import igzip, isal_zlib
 
+from mrcrawl.base.errors import CrawlError, DamagedError
 from mrcrawl.store.storage import Storage
 from mrcrawl.warc.writing import HEAD_FIELD, decode
 
@@ -55,20 +56,34 @@ def read_responses(storage: Storage, places: Sequence[Placed], limit: int) -> It
             if offset + length - start > _READ_BYTES:
                 break
             last, end = last + 1, offset + length
-        if end - start > _READ_BYTES:
-            with storage.open(path) as stream:
-                stream.seek(start)
-                yield _response(igzip.IGzipFile(fileobj=stream), limit)
-        else:
-            data = storage.read(path, start, end - start)
-            for _, offset, length in spans[first:last]:
-                member = data[offset - start : offset - start + length]
-                yield _response(io.BytesIO(isal_zlib.decompress(member, 31)), limit)
+        if places[first].warc_file is None:
+            raise CrawlError("This body was lost with its WARC file. A crawl fetches it again.")
+        try:
+            yield from _read_run(storage, spans[first:last], limit)
+        except FileNotFoundError:
+            raise DamagedError(storage.uri, path, "missing") from None
+        except (isal_zlib.error, igzip.BadGzipFile, EOFError):  # type: ignore[misc]
+            raise DamagedError(storage.uri, path, "damaged") from None
         first = last
+
+
+def _read_run(storage: Storage, spans: list[tuple[str, int, int]], limit: int) -> Iterator[Stored]:
+    (path, start, _), end = spans[0], spans[-1][1] + spans[-1][2]
+    if end - start > _READ_BYTES:
+        with storage.open(path) as stream:
+            stream.seek(start)
+            yield _response(igzip.IGzipFile(fileobj=stream), limit)
+        return
+    data = storage.read(path, start, end - start)
+    for _, offset, length in spans:
+        member = data[offset - start : offset - start + length]
+        yield _response(io.BytesIO(isal_zlib.decompress(member, 31)), limit)
 
 
 def _response(record: io.BufferedIOBase, limit: int) -> Stored:
     fields = b"".join(takewhile(b"\r\n".__ne__, record))
+    if not fields:
+        raise EOFError
     if head := _HEAD.search(fields):
         headers, head_size = _read_head(io.BytesIO(unquote_to_bytes(head[1])))[0], 0
     else:

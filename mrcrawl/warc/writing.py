@@ -26,6 +26,10 @@ _FRAMING_HEADERS: Final = (b"transfer-encoding:", b"content-length:")
 _MEDIA_TYPE: Final = re.compile(r"[\w.+-]+/[\w.+-]+(?:; ?[\w-]+=[\w.+-]+)*", re.ASCII)
 HEAD_FIELD: Final = "Mrcrawl-HTTP-Head"
 """A conversion's status line and headers, percent-encoded. Its block is the body alone."""
+URL_FIELD: Final = "Mrcrawl-URL"
+"""The URL of the crawl that a record answers, if that is not its target. `-` says that none is."""
+DEPTH_FIELD: Final = "Mrcrawl-Depth"
+PASS_FIELD: Final = "Mrcrawl-Pass"
 
 
 class Place(NamedTuple):
@@ -33,6 +37,14 @@ class Place(NamedTuple):
     warc_file: str
     warc_offset: int
     warc_length: int
+
+
+class Page(NamedTuple):
+    """A URL of the crawl. Its records name it, so that a repair can make its rows again."""
+
+    url: str
+    depth: int | None = None
+    pass_number: int | None = None
 
 
 class Original(NamedTuple):
@@ -45,17 +57,18 @@ class Original(NamedTuple):
 
 
 class WarcWriter:
-    """Appends to one file, from many threads."""
+    """Appends to one file, from many threads. With no `agent`, another crawler has fetched it."""
 
-    def __init__(self, stream: IO[bytes], path: str, user_agent: str, contact: str | None) -> None:
+    def __init__(
+        self, stream: IO[bytes], path: str, agent: str | None, contact: str | None
+    ) -> None:
         self._lock = threading.Lock()
-        self._about = {
-            "software": f"mrcrawl/{VERSION}",
-            "format": "WARC File Format 1.1",
-            "robots": "obey",
-            "http-header-user-agent": user_agent,
-            "operator": contact or "not given",
-        }
+        self._about = {"software": f"mrcrawl/{VERSION}", "format": "WARC File Format 1.1"}
+        self._about |= (
+            {"robots": "obey", "http-header-user-agent": agent, "operator": contact or "not given"}
+            if agent
+            else {"description": "imported from other WARC files"}
+        )
         self._begin(stream, path)
 
     def continue_in(self, stream: IO[bytes], path: str) -> tuple[int, int]:
@@ -76,8 +89,17 @@ class WarcWriter:
             _small("warcinfo", uuid4().urn, _date(time.time()), fields, _lines(self._about))
         )
 
-    def write(self, response: Response, fetched_at: float, original: Original | None) -> Place:
-        """Record an exchange; as a revisit, without its body, if there is an original."""
+    def write(
+        self,
+        response: Response,
+        fetched_at: float,
+        original: Original | None,
+        page: Page | None = None,
+    ) -> Place:
+        """Record an exchange; as a revisit, without its body, if there is an original.
+
+        `page` is what it answers, unless it is only robots.txt or what a browser has loaded.
+        """
         request, record_id, date = response.request, uuid4().urn, _date(fetched_at)
         response.body.seek(0)
         fields = {"WARC-Target-URI": request.url}
@@ -86,6 +108,7 @@ class WarcWriter:
         block = line + _lines(request.headers) + b"\r\n" + (request.body or b"")
         asked = _small("request", uuid4().urn, date, fields | about, block)
 
+        fields |= _naming(page, request.url)
         if response.address:
             fields["WARC-IP-Address"] = response.address
         if digest := original.digest if original else response.digest:
@@ -111,7 +134,7 @@ class WarcWriter:
             members = _large(record_id, date, fields, head, response)
         return self._add(record_id, members, asked)
 
-    def convert(self, source: Place, response: Response, fetched_at: float) -> Place:
+    def convert(self, source: Place, response: Response, fetched_at: float, page: Page) -> Place:
         """Record what the browser or a hook has made of a response."""
         record_id, kind = uuid4().urn, _MEDIA_TYPE.match(response.headers.get("content-type", ""))
         fields = {
@@ -120,6 +143,7 @@ class WarcWriter:
             "WARC-Refers-To": f"<{source.record_id}>",
             "WARC-Block-Digest": response.digest,
             "Content-Type": kind[0] if kind else "application/octet-stream",
+            **_naming(page, response.request.url),
             HEAD_FIELD: quote_from_bytes(_stored_head(response)),
         }
         if response.truncated:
@@ -147,6 +171,14 @@ class WarcWriter:
         with self._lock:
             self._stream = io.BytesIO()
             self._stream.close()
+
+
+def _naming(page: Page | None, target: str) -> dict[str, str]:
+    if page is None:
+        return {URL_FIELD: "-"}
+    fields = {DEPTH_FIELD: str(page.depth), PASS_FIELD: str(page.pass_number)}
+    fields = fields if page.pass_number else {}
+    return fields if page.url == target else fields | {URL_FIELD: page.url}
 
 
 def _date(seconds: float) -> str:

@@ -16,6 +16,7 @@ from typing import Any, Final, NamedTuple
 from turbohtml import Element, Text
 from w3lib.encoding import html_to_unicode
 
+from mrcrawl.base.errors import DamagedError
 from mrcrawl.parse.document import Body, ParseOptions
 from mrcrawl.parse.formats import parse
 from mrcrawl.parse.html.tree import tree_of
@@ -142,7 +143,7 @@ def views(storage: Storage, pages: Sequence[HTMLPage]) -> Iterator[View]:
         for page in run:
             try:
                 stored = next(responses, None)
-            except FileNotFoundError:  # The user has cleared out old WARC files.
+            except DamagedError:  # The page's text will do.
                 stored = None
             yield View(page, stored.body if stored and not stored.error else None)
 

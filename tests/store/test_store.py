@@ -118,7 +118,10 @@ def test_reader_keeps_its_commit_and_replaced_files_go_after_the_grace(site, sto
     monkeypatch.setattr(sweep, "GRACE_SECONDS", -1)
     swept = crawl(store, rounds=0)
     files = {p.relative_to(store).as_posix() for p in store.rglob("*.*") if p.parent.name != "logs"}
-    assert files == swept.commit.paths() | {f"commits/{swept.commit.number:08d}.json"}
+    assert files == swept.commit.paths() | {
+        f"commits/{swept.commit.number:08d}.json",
+        "last-commit.json",
+    }
     assert {file.path for file in late.commit.warcs} <= files
     assert outcome(swept) == outcome(Store(shutil.copytree(store, store.with_name("copy"))))
     assert swept.commit.pages == 12

@@ -4,6 +4,7 @@ import subprocess
 
 from mrcrawl.store.commit import read_commit
 from mrcrawl.store.disk import DiskStorage
+from mrcrawl.store.paths import SPARE_COMMIT
 
 
 def members(session):
@@ -24,4 +25,4 @@ def strays(store):
         named |= read_commit(DiskStorage(str(store)), f"commits/{path.name}").paths()
     files = {path.relative_to(store).as_posix() for path in store.rglob("*") if path.is_file()}
     kept = ("commits/", "logs/", "set-aside/")
-    return {f for f in files - named if not f.startswith(kept) and f != "lease"}
+    return {f for f in files - named if not f.startswith(kept) and f not in ("lease", SPARE_COMMIT)}

@@ -1,0 +1,50 @@
+"""mrcrawl import"""
+
+import argparse
+import shlex
+import sys
+
+from mrcrawl.cli.display import log_lines, printable
+from mrcrawl.cli.flags import RUNNER_FLAGS, add_settings, given_settings
+from mrcrawl.crawler import Crawler
+from mrcrawl.driver.importing import find_files, import_files
+from mrcrawl.parse.options import PARSE_FLAGS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a WARC file or a folder of them, on disk or at an hdfs:// or s3:// URI",
+    )
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="STORE", help="a new store, or one to add to"
+    )
+    wanted = {"buckets", "max_bytes", "assets", "depth", "scope", "hooks", "hook_timeout"}
+    add_settings(parser, RUNNER_FLAGS | PARSE_FLAGS | wanted)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    crawler = Crawler(arguments.output, given_settings(arguments), arguments.config)
+    files = find_files(arguments.files)
+    crawler.create()
+    with log_lines(), crawler.hooked_session() as (session, _):
+        before = session.draft.pages
+        done = import_files(session, files)
+    lines = []
+    for name, counts in done.notes.items():
+        read = counts.pop("read", 0)
+        if counts:
+            reasons = ", ".join(f"{count:,} {what}" for what, count in counts.items())
+            lines.append(f"{name}: records left out: {reasons}.")
+        if not read:
+            lines.append(f"{name} has no answers to import. WAT and WET files have none.")
+    pages = session.draft.pages if done.answers else before
+    known = f", besides {done.known:,} that the store had" if done.known else ""
+    lines.append(f"Imported {done.answers:,} answers{known}. The store has {pages:,} pages.")
+    if done.answers and (queued := session.draft.queued.total()):
+        place = shlex.quote(arguments.output)
+        lines.append(f"To crawl on, with {queued:,} URLs queued: mrcrawl crawl -o {place}")
+    print(printable("\n".join(lines)), file=sys.stderr)
+    return int(not (done.answers or done.known))

@@ -1,0 +1,97 @@
+"""Taking other crawlers' WARC files into a store."""
+
+import os
+import re
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from mrcrawl.base.errors import UsageError
+from mrcrawl.driver import updates, upkeep
+from mrcrawl.driver.session import Session
+from mrcrawl.store import paths
+from mrcrawl.store.storage import open_storage
+from mrcrawl.upkeep.gathering import NOTES, Source, open_source
+from mrcrawl.upkeep.restoring import IN_USE, Restoring
+from mrcrawl.warc.scanning import looks_like_warc
+
+_WARC_NAME: Final = re.compile(r"\.warc(?:\.gz)?(?:\.open)?$", re.IGNORECASE)
+_BYTES_A_URL: Final = 20_000
+
+
+class Imported(NamedTuple):
+    answers: int
+    known: int
+    """Answers that the store had already."""
+    notes: dict[str, Counter[str]]
+    """For each file, how many records were `read`, and how many left out for each reason."""
+
+
+class WarcFile(NamedTuple):
+    path: str
+    """Absolute, or a URI."""
+    name: str
+    size: int
+
+
+def find_files(given: Iterable[str]) -> list[WarcFile]:
+    """The files, and those in the folders. Raise UsageError for one that is missing or no WARC."""
+    found: dict[str, WarcFile] = {}
+    for name in given:
+        path = name.rstrip("/") if "://" in name else os.path.realpath(Path(name).expanduser())
+        folder, _, last = path.rpartition("/")
+        if not folder.endswith(":/") and open_storage(folder or "/").exists(last):
+            names = {path: name}
+        else:
+            entries = sorted(
+                e.path for e in open_storage(path).list("") if _WARC_NAME.search(e.path)
+            )
+            names = {f"{path}/{entry}": f"{name.rstrip('/')}/{entry}" for entry in entries}
+        if not names:
+            raise UsageError(f"{name} is no file, and no folder with WARC files.")
+        for path, shown in names.items():
+            with open_source(path) as stream:
+                if not looks_like_warc(stream):
+                    raise UsageError(
+                        f"{shown} is no WARC file, plain or gzipped. Nothing is imported."
+                    )
+                found[path] = WarcFile(path, shown, stream.seek(0, 2))
+    return list(found.values())
+
+
+def import_files(session: Session, files: list[WarcFile]) -> Imported:
+    draft, size = session.draft, sum(file.size for file in files)
+    session.writer.start_copying()
+    updates.grow(session, size // _BYTES_A_URL)
+    upkeep.update(session)
+    small, own = upkeep.is_small(draft, size), len(draft.warcs)
+    sources = [
+        Source(path=_reachable(session, n, f, small), name=f.name) for n, f in enumerate(files)
+    ]
+    if not draft.passes or draft.passes[-1].complete:
+        upkeep.add_pass(draft, time.time())
+    options = Restoring(starts=[one.started_at for one in draft.passes], importing=True)
+    events = upkeep.restore(session, sources, options, small)
+    notes: dict[str, Counter[str]] = {file.name: Counter() for file in files}
+    for name, what, count in upkeep.results(session, NOTES):
+        notes[name][what] += count
+    if events["answers"]:
+        in_use = {row.warc_file for row in upkeep.results(session, IN_USE)}
+        draft.warcs[own:] = [file for file in draft.warcs[own:] if file.path in in_use]
+        upkeep.read_restored(session, replay=False)
+        session.writer.commit()
+        upkeep.catch_up(session, index=False)
+    return Imported(events["answers"], events["known"], notes)
+
+
+def _reachable(session: Session, number: int, file: WarcFile, small: bool) -> str:
+    """A cluster's tasks cannot read this machine's disk, so the store gets a copy for the run."""
+    if "://" in file.path or not session.runner_for(small).on_cluster:
+        return file.path
+    path = f"{paths.run_folder(session.writer.run)}/imports/{number:06d}"
+    with open_source(file.path) as source, session.storage.create(path) as copy:
+        shutil.copyfileobj(source, copy, 2**23)
+    return f"{session.storage.uri}/{path}"

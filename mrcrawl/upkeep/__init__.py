@@ -1,0 +1,1 @@
+"""Checking and repairing a store, importing into it, and removing from it."""

@@ -43,8 +43,10 @@ class _Shell(NamedTuple):
 
     def serves(self, url: str, script: Script) -> bool:
         """A page that hands out a token is asked for each time."""
-        is_notice = script.recipe and script.recipe.content and not script.recipe.values
-        return bool(is_notice) and url.startswith(f"{self.response.request.url}#")
+        if not (script.recipe and script.recipe.content):
+            return False
+        has_token = any(v.first is None and not v.time for v in script.recipe.values.values())
+        return not has_token and url.startswith(f"{self.response.request.url}#")
 
 
 class PageFetcher:

@@ -21,8 +21,8 @@ class Renderer:
         self._download, self.guests = download, guests
         self._browser: Browser | None = None
         self._lock, self._tabs = threading.Lock(), 0
-        self.scripts: dict[tuple[str, bool], Reply] = {}
-        """A site's pages share their scripts, so each is asked for once a round."""
+        self.kept: dict[tuple[str, bool], Reply] = {}
+        """What a site's pages share, such as scripts, is asked for once a round."""
         self._kept_bytes = 0
         self.fitting: set[str] = set()
         """The learnt rules that have read a notice in this round."""
@@ -54,10 +54,10 @@ class Renderer:
             with self._lock:
                 self._tabs -= 1
 
-    def keep(self, key: tuple[str, bool], script: "Reply") -> None:
+    def keep(self, key: tuple[str, bool], reply: "Reply") -> None:
         if self._kept_bytes < _KEPT_BYTES:
-            self.scripts[key] = script
-            self._kept_bytes += len(script.body)
+            self.kept[key] = reply
+            self._kept_bytes += len(reply.body)
 
     def close(self) -> None:
         if self._browser:

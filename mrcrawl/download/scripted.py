@@ -19,7 +19,7 @@ from mrcrawl.net.transport import AbortedError
 from mrcrawl.recipes.answers import MisfitError, Received, received
 from mrcrawl.recipes.content import EmptyError, MissingError, Notice, read_notice
 from mrcrawl.recipes.lists import HasNews, read_list
-from mrcrawl.recipes.pages import page_of
+from mrcrawl.recipes.pages import notice_page, page_of
 from mrcrawl.recipes.session import Session, base_of
 from mrcrawl.records import Gap, State, URLInfo
 from mrcrawl.rules.learnt import LearntRule, forget
@@ -29,19 +29,22 @@ from mrcrawl.scout.findings import Finding, Mission
 from mrcrawl.scout.memory import Memory, scripts_of
 from mrcrawl.scout.page_survey import fetched
 from mrcrawl.scout.survey import scout
-from mrcrawl.scout.turning import turn_list
+from mrcrawl.scout.turning import press_entry, turn_list
 from mrcrawl.scout.walk import render
+from mrcrawl.urls.presses import ENTRY
 
 log = logging.getLogger("mrcrawl")
 
-MOST_SCOUTED: Final = 12
-"""Pages of one host in one pass, beside its seeds."""
+MOST_SCOUTED: Final = 20
+"""Pages of one host in one pass."""
+_MOST_FOR_SEEDS: Final = 100
+"""The same, for a seed that is known to lack something."""
 _SAID: Final[dict[str, str]] = {
     Gap.ALL_NEW: "The list has more pages than are read in one pass.",
-    Gap.PAGER: "The list has more entries than its pages gave.",
+    Gap.PAGER: "The list seems to have more entries than its pages gave.",
     Gap.DEAD_ENTRIES: "No address could be worked out for its entries.",
 }
-_LATER: Final = f"The scout looks at {MOST_SCOUTED} pages of a host in a pass, so this one waits."
+_LATER: Final = "The scout has looked at enough of the host for one pass, so this page waits."
 
 
 class _Look(NamedTuple):
@@ -205,6 +208,8 @@ class ScriptedPage:
         ):
             return Read(replace(self._sent, status=304))  # It loads no data, so it cannot differ.
         self._need_browser(script)
+        if ENTRY in info.url:
+            return self._as_page(notice_page(press_entry(self._traffic, info.url, first)))
         source, moved_to = render(self._traffic, info.url, first, script.until)
         read = self._as_page(source)
         if moved_to:
@@ -225,20 +230,23 @@ class ScriptedPage:
         info, requester = self._info, self._own.requester
         if not is_for_scout(info, gap, self._settings) or self._site.has_own_say(info.url):
             return _Look(why_no_scout(self._settings) if gap == Gap.MISFIT else None)
-        if said := Memory(self._site, info.url, gap).resting(info.seeded):
-            return _Look(said)
-        if not info.seeded:
-            if (host := requester.hosts[info.host]).pass_scouted >= MOST_SCOUTED:
-                return _Look(_LATER)
-            requester.update(host._replace(pass_scouted=host.pass_scouted + 1))
+        is_fault = gap != Gap.MAYBE_MORE  # Whatever is said of such a page makes it one.
+        if known := Memory(self._site, info.url, gap).resting(info.seeded):
+            return _Look(known.evidence if is_fault or known.memo["is_sure"] else None)
+        host = requester.hosts[info.host]
+        if host.pass_scouted >= (_MOST_FOR_SEEDS if info.seeded and is_fault else MOST_SCOUTED):
+            return _Look(_LATER if is_fault else None)
+        requester.update(host._replace(pass_scouted=host.pass_scouted + 1))
+        may_open = info.depth < self._settings.depth
         mission = Mission(
-            info.url, gap, info.anchor or "", not info.paged, info.depth < self._settings.depth
+            info.url, gap, info.anchor or "", not info.paged, may_open, info.depth == 0
         )
         try:
             finding = self._scout(mission, first)
         except NoBrowserError as error:
-            return _Look(str(error))
-        return _Look(self._keep(finding, gap), has_looked=True)
+            return _Look(str(error) if is_fault else None)
+        said = self._keep(finding, gap)
+        return _Look(said if is_fault or finding.is_sure else None, has_looked=True)
 
     def _scout(self, mission: Mission, first: Reply) -> Finding:
         traffic = Traffic(

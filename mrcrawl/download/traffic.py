@@ -65,25 +65,31 @@ class Traffic:
             raise FetchError("the page did not come a second time", answered=True)
         return reply
 
-    def send(self, request: Request) -> Received:
+    def send(self, request: Request, is_shared: bool = False) -> Received:
         """Make a recipe's request."""
+        key = f"{request.method} {request.url} {request.body!r}", self._private
+        if is_shared and (kept := self._renderer.kept.get(key)):
+            return received(kept)
         if (name := host_of(request.url)) not in self._own.requester.hosts:
             shared = self._own.requester.cookies_for(self._host, request.url)
             if shared and self.page_cookies() and domain_of(name) == domain_of(self._host):
                 cookie = "; ".join(f"{key}={value}" for key, value in shared.items())
                 request = request._replace(secret={**request.secret, "cookie": cookie})
         try:
-            return received(self._follow(request, "data"))
+            reply = self._follow(request, "data")
         except (DisallowedError, RefusedAddressError) as error:
             raise MisfitError(f"{_named(request)}: {error}") from None
         except FetchError as error:
             raise FetchError(f"the page needs {_named(request)}: {error}", answered=True) from None
+        if is_shared and reply.status == 200:
+            self._renderer.keep(key, reply)
+        return received(reply)
 
     def answer(self, request: Request, kind: str) -> Reply | None:
         """Make a request of the browser's."""
         if (url := resolve(self._url, request.url, exact=True)) is None:
             return None
-        if kept := self._kept.get(url) or self._renderer.scripts.get((url, self._private)):
+        if kept := self._kept.get(url) or self._renderer.kept.get((url, self._private)):
             return kept if kind in _KEPT else self._fresh(request, url, kind)
         reply = self._fresh(request, url, kind)
         if reply and kind in _KEPT and reply.status == 200:

@@ -153,6 +153,8 @@ class Tab:
         self._context: BrowserContext | None = None
         self._frames: list[Frame] = []
         self._awaited = ""
+        self.has_streams = False
+        """The page has wanted a WebSocket or an event stream, which it cannot have."""
 
     @property
     def url(self) -> str:
@@ -171,7 +173,8 @@ class Tab:
             context.set_default_timeout(0)
             await context.add_init_script(Path(__file__).with_name("tab.js").read_text("utf-8"))
             await context.route("**/*", self._serve)
-            await context.new_page()
+            page = await context.new_page()
+            page.on("websocket", lambda _: setattr(self, "has_streams", True))
 
         self._run(start())
 
@@ -207,6 +210,9 @@ class Tab:
             else:
                 calm, looks = 0 if is_busy else calm + 1, looks + 1
 
+    def wait(self, seconds: float) -> None:
+        self._run(asyncio.sleep(seconds))
+
     def wait_for(self, selector: str) -> None:
         self._awaited = f", waiting for {selector}"
         self._run(self._windows[0].wait_for_selector(f"css={selector}", state="attached"))
@@ -226,9 +232,9 @@ class Tab:
         frame, number = map(int, element.split(":"))
         self._call(self._frames[frame], "press", [number, twice])
 
-    def scroll_past(self, element: str) -> None:
+    def scroll_past(self, element: str, to_end: bool) -> None:
         frame, number = map(int, element.split(":"))
-        self._call(self._frames[frame], "scroll", number)
+        self._call(self._frames[frame], "scroll", [number, to_end])
 
     def destinations(self) -> list[str]:
         """Where scripts have last tried to take a window."""
@@ -286,6 +292,7 @@ class Tab:
     async def _serve(self, route: "Route") -> None:
         asked = route.request
         if (kind := _kind_of(asked)) not in self._kinds:
+            self.has_streams |= kind == "eventsource"
             await self._try(route.abort())
             return
         self._asked += 1

@@ -106,7 +106,8 @@
       }
     },
 
-    async scroll(number) {
+    async scroll([number, toEnd]) {
+      if (!toEnd) return elements[number].scrollIntoView({ block: "start", behavior: "instant" });
       const boxes = [document.scrollingElement];
       for (let box = elements[number]; box; box = box.parentElement ?? box.getRootNode().host) {
         if (box.scrollHeight > box.clientHeight + 4) boxes.push(box);

@@ -9,13 +9,15 @@ from mrcrawl.records import Gap, PageLink
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import LINKS
 from mrcrawl.urls.links import Link, LinkKind
+from mrcrawl.urls.presses import names_list
 
 _FEW_CHARACTERS: Final = 300
 _NEXT_TO_NOTHING: Final = 100
+_ARTICLE: Final = 3000
 
 
 def gap_of(document: Document, answer: Answer, listing: bool, reader: TableReader) -> str | None:
-    gap = document.gap
+    gap = Gap.SHELL if names_list(answer.url) else document.gap
     if gap == Gap.MAYBE_MORE and (answer.paged or not (listing or answer.seeded)):
         gap = None
     # A page past the end of a list may be empty, and the last one's "next" may do nothing.
@@ -34,7 +36,7 @@ def _without_list(document: Document, answer: Answer) -> Gap | None:
     """Scripts can put a list anywhere, with no sign of it in the source."""
     if any(link.kind == LinkKind.REDIRECT for link in document.links):
         return None
-    if answer.depth == 0:
+    if answer.depth == 0 and len(document.main_text) < _ARTICLE:
         is_blank = len(document.main_text) < _NEXT_TO_NOTHING and _has_no_entries(document)
         return Gap.SHELL if is_blank else Gap.MAYBE_MORE
     is_blank = len(document.main_text) < _NEXT_TO_NOTHING and not any(map(_is_own, document.links))

@@ -47,6 +47,13 @@ def page_of(
     return tree.html
 
 
+def notice_page(notice: Notice) -> str:
+    """A page of nothing but a notice."""
+    tree = fragment(_notice(notice))
+    _name(tree, notice)
+    return tree.html
+
+
 def _is_placeholder(place: Element) -> bool:
     """A template's own text goes too, as it would when the script fills it."""
     text = place.to_text()

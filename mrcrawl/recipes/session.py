@@ -11,7 +11,7 @@ from mrcrawl.base.patterns import compiled
 from mrcrawl.net.client import FetchError, Request
 from mrcrawl.net.outcomes import is_transient
 from mrcrawl.recipes.answers import MisfitError, Received
-from mrcrawl.settings.recipes import Ask, Entries, Recipe, Value
+from mrcrawl.settings.recipes import Ask, Content, Entries, Recipe, Value
 from mrcrawl.urls.normalize import origin_of, resolve
 
 FORM: Final = "application/x-www-form-urlencoded"
@@ -24,8 +24,11 @@ _REFUSALS: Final = (401, 403, 407, 412, 419, 451)
 class Wire(Protocol):
     """A page's way to the network."""
 
-    def send(self, request: Request) -> Received:
-        """Raise FetchError if there is no answer, and MisfitError if it may not be asked for."""
+    def send(self, request: Request, is_shared: bool = False) -> Received:
+        """Raise FetchError if there is no answer, and MisfitError if it may not be asked for.
+
+        A request that many pages share need be made only once in a round.
+        """
 
     def cookies(self) -> Mapping[str, str]:
         """Those that servers have set for the page."""
@@ -55,7 +58,7 @@ class Session:
             if (request := self._request(ask)) in sent:
                 return
             sent.append(request)
-            self._answers.append(self._send(request))
+            self._answers.append(self._send(request, isinstance(ask, Content) and bool(ask.where)))
             yield self._answers[-1]
 
     def value_at(self, path: str) -> str | None:
@@ -72,11 +75,11 @@ class Session:
 
         return _NAME.sub(value, template)
 
-    def _send(self, request: Request) -> Received:
+    def _send(self, request: Request, is_shared: bool = False) -> Received:
         own = {"referer": self.url.partition("#")[0]}
         if request.method == "POST" or origin_of(request.url) != origin_of(self.url):
             own["origin"] = origin_of(self.url)
-        return self._wire.send(request._replace(secret=own | dict(request.secret)))
+        return self._wire.send(request._replace(secret=own | dict(request.secret)), is_shared)
 
     def _value(self, name: str) -> str:
         if name in self._groups:

@@ -89,5 +89,5 @@ def remedy(cause: str, settings: Settings) -> str:
     if not settings.scout:
         return f"crawl with --scout; or {_RULE}"
     if why_no_scout(settings):
-        return f"install Chromium and pip install 'mrcrawl[browser]', and crawl again; or {_RULE}"
+        return f"install Chromium and pip install playwright, and crawl again; or {_RULE}"
     return _RULE

@@ -6,6 +6,7 @@ from mrcrawl.net.chromium import why_no_scout
 from mrcrawl.records import Cause, Gap, URLInfo
 from mrcrawl.settings import Settings
 from mrcrawl.urls.normalize import domain_of, host_of, stands_for_request
+from mrcrawl.urls.presses import ENTRY
 
 OF_SCRIPTS: Final = (Gap.SHELL, Gap.NO_ENTRIES, Gap.PAGER, Gap.DEAD_ENTRIES, Gap.DEAD_FILES)
 """The gaps that a browser would not have."""
@@ -17,6 +18,8 @@ _OF_ANY_PAGE: Final = (Gap.SHELL, Gap.DEAD_FILES, Gap.MISFIT)
 def is_for_scout(info: URLInfo, gap: str | None, settings: Settings) -> bool:
     """Whether a browser is at hand, and its look at a page with this gap could add to the crawl."""
     if gap not in _SCOUTED or info.cause == Cause.LOGIN_FORM or stands_for_request(info.url):
+        return False
+    if ENTRY in info.url:  # The browser has made that page.
         return False
     if (info.paged and gap != Gap.DEAD_ENTRIES) or (info.attachment and not info.listing):
         return False

@@ -7,7 +7,8 @@ from urllib.parse import quote, unquote
 
 from mrcrawl.recipes.rows import Fields, link_of
 from mrcrawl.scout.secrets import is_secret
-from mrcrawl.urls.normalize import origin_of, resolve, route_of
+from mrcrawl.urls.normalize import origin_of, resolve
+from mrcrawl.urls.presses import with_parameters
 from mrcrawl.urls.vocabulary import fold
 
 _USABLE: Final = re.compile(r"(?!data-mrcrawl)[\w.-]+")
@@ -97,8 +98,7 @@ def _frame(url: str) -> list[str]:
 def within_list(url: str, names: Sequence[str]) -> str:
     """The template of an address for entries that have none: the list's, with their fields."""
     fields = "&".join(f"{re.sub(r'[^a-zA-Z0-9]+', '', name) or 'id'}={{{name}}}" for name in names)
-    sign = "#!" if not route_of(url) else "&" if "?" in route_of(url) else "?"
-    return f"{url.removeprefix(origin_of(url))}{sign}{fields}"
+    return with_parameters(url, fields).removeprefix(origin_of(url))
 
 
 class Shape(NamedTuple):

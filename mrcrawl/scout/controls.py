@@ -71,6 +71,7 @@ def pager_controls(view: View, rows: Sequence[Element], number: int) -> list[Ele
         if node not in inside and node not in around and (onward := _onward(node, view)):
             ranked.append((4 - onward, node))
     ranked += [(4 - o, n) for n, text in labelled.items() if (o := meaning(text[:40])[1]) > 1]
+    ranked += [(3, node) for node in _buttons_under(view, rows) if _says_more(node.text)]
     ranked.sort(key=lambda pair: (distance(pair[1]) // 3, pair[0], distance(pair[1])))
     chosen: list[Element] = []
     for _, node in ranked:
@@ -85,6 +86,34 @@ def shows_number(view: View, rows: Sequence[Element], number: int) -> bool:
     inside = {node for row in rows for node in (row, *row.select("*"))}
     labelled = {node: text for node, text in view.texts.items() if node not in inside}
     return any(map(is_pressable, _numbered(labelled, number)))
+
+
+def lone_button(view: View, rows: Sequence[Element]) -> bool:
+    """Whether one button stands under a list, and nothing tells what it is for."""
+    buttons = _buttons_under(view, rows)
+    if len(buttons) != 1 or pager_controls(view, rows, 1):
+        return False
+    return not is_disabled(buttons[0]) and is_safe(buttons[0], above(buttons[0], 1))
+
+
+def _buttons_under(view: View, rows: Sequence[Element]) -> list[Element]:
+    """The controls, other than links, in what comes right after a list."""
+    boxes = (box for level in range(4) for box in above(rows[-1], level).next_siblings)
+    if not (after := next((b for b in boxes if isinstance(b, Element) and b.text.strip()), None)):
+        return []
+    return [
+        node
+        for node in [after, *after.select("*")[:50]]
+        if node in view.texts and is_pressable(node) and not href_of(node, view)
+    ]
+
+
+def _says_more(label: str) -> bool:
+    """In writing without spaces, a word may stand anywhere."""
+    words = {fold(word) for word in label.split()}
+    unspaced = (word for word in _words("more") if not word.isascii())
+    is_named = words & _words("more") or any(word in fold(label) for word in unspaced)
+    return bool(is_named) and len(label.strip()) < 2 * LONGEST and not _verbs_in(label)
 
 
 def _numbered(texts: dict[Element, str], wanted: int) -> Iterator[Element]:
@@ -131,12 +160,12 @@ def opener_in(row: Element) -> Element | None:
     """A row's button that says "View" or the like."""
     for node in row.select(PRESSABLE):
         labels = [node.text, *(node.attr(name) or "" for name in _LABELS)]
-        if not _opening().isdisjoint(map(fold, labels)) and is_safe(node, row):
+        if not _words("opens").isdisjoint(map(fold, labels)) and is_safe(node, row):
             return node
     return None
 
 
 @cache
-def _opening() -> set[str]:
+def _words(name: str) -> set[str]:
     languages = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
-    return {fold(word) for words in languages.values() for word in words}
+    return {fold(word) for words in languages.values() for word in words[name]}

@@ -89,7 +89,7 @@ class Column:
         if not (is_listed or (can_press and (is_long or self.is_dated))):
             return 0.0
         weight = sum(sizes) * (1 + self.is_dated) * (1 + can_press + bool(first.closest("a")))
-        weight *= 2 if any(above(first, n).matches(_HEADINGS) for n in (0, 1)) else 1
+        weight *= 3 if any(above(first, n).matches(_HEADINGS) for n in (0, 1)) else 1
         return weight / (8 if first.closest(FURNITURE) else 1)
 
     def in_view(self, view: View) -> "Column":
@@ -131,6 +131,12 @@ def columns_of(view: View) -> list[Column]:
             chosen.append(column)
             taken.update(column.rows)
     return chosen
+
+
+def dated_in_order(columns: Sequence[Column]) -> list[Column]:
+    """As they stand on the page, which changes less from day to day than their weights do."""
+    places = {node: n for column in columns[:1] for n, node in enumerate(column.view.texts)}
+    return sorted((c for c in columns if c.is_dated), key=lambda column: places[column.nodes[0]])
 
 
 def lone_columns(view: View) -> Iterator[Column]:

@@ -16,6 +16,7 @@ class Mission(NamedTuple):
     """False for a later page of a list that is turned without a browser."""
     may_open: bool = True
     """Whether its entries are within the depth limit."""
+    is_seed: bool = False
 
 
 class Lesson(NamedTuple):
@@ -34,6 +35,8 @@ class Finding:
     problem: str | None = None
     may_pass: bool = False
     """The problem may well be gone tomorrow."""
+    is_sure: bool = False
+    """The problem hides something, even on a page whose source gives no sign of that."""
 
 
 def named(exchange: Exchange) -> str:

@@ -10,13 +10,15 @@ from mrcrawl.recipes.answers import Received
 from mrcrawl.recipes.rows import Fields, fields_of_elements
 from mrcrawl.scout.addresses import Pair, places_of, templates_for, within_list
 from mrcrawl.scout.entries import Shown
+from mrcrawl.scout.list_walk import ListWalk
 from mrcrawl.scout.slots import slots_of
 from mrcrawl.scout.sources import selector_for
-from mrcrawl.scout.view import key_of, texts_in
-from mrcrawl.scout.walk import ListWalk, Opened
+from mrcrawl.scout.view import View, key_of, texts_in
+from mrcrawl.scout.walk import Opened
 from mrcrawl.urls.vocabulary import fold
 
 _LONGEST_ID: Final = 100
+_LEAST_TEXT: Final = 50
 
 Row = tuple[Shown, Fields]
 
@@ -34,7 +36,7 @@ class Leads:
         linked = [(fields, entry.href) for entry, fields in rows if entry.href]
         if 2 * len(linked) > len(rows) and not self.is_inside:
             return templates_for(linked, self._base)
-        if not (samples := self._samples(rows)):
+        if not (samples := self._samples(rows) or self._in_rows(rows)):
             return []
         pairs: list[Pair] = [(fields, o.address) for fields, o in samples if o.address]
         if len({url for _, url in pairs}) == len(samples) and not self.is_inside:
@@ -47,6 +49,15 @@ class Leads:
         if entry.key not in self.opened:
             self.opened[entry.key] = self._walk.open(entry)
         return self.opened[entry.key]
+
+    def _in_rows(self, rows: Sequence[Row]) -> list[tuple[Fields, Opened]]:
+        """An entry that opens nothing may have its text in its row, which then stands for it."""
+        entry, fields = rows[0]
+        if len(key_of(entry.row.text)) < len(key_of(entry.title)) + _LEAST_TEXT:
+            return []
+        opened = Opened(None, [], View(self._url, ""), View(self._url, entry.row.html))
+        self.opened[entry.key] = opened
+        return [(fields, opened)]
 
     def _samples(self, rows: Sequence[Row]) -> list[tuple[Fields, Opened]]:
         """Two entries that differ in as many fields as any, and are near at hand."""

@@ -13,15 +13,17 @@ from mrcrawl.scout.controls import pager_controls
 from mrcrawl.scout.entries import Column, Shown
 from mrcrawl.scout.findings import Finding, Lesson, Mission, named
 from mrcrawl.scout.leads import Leads, marked
+from mrcrawl.scout.list_walk import ListWalk
 from mrcrawl.scout.lists import Chain, candidates, chains_of, gives
 from mrcrawl.scout.memory import scripts_of
 from mrcrawl.scout.notice_survey import ClosedError, lessons_of_entry, lessons_of_opened
 from mrcrawl.scout.page_survey import PageSurvey, as_recipe
 from mrcrawl.scout.sources import Source, sources_of, total_path
 from mrcrawl.scout.view import key_of
-from mrcrawl.scout.walk import ListWalk, Port, Walk
+from mrcrawl.scout.walk import Port, Walk
 from mrcrawl.settings.recipes import Rows
 from mrcrawl.urls.links import LinkKind
+from mrcrawl.urls.presses import ENTRY
 
 _ASKING_TURNS: Final = 2
 """Three requests show how the next is made."""
@@ -49,14 +51,20 @@ class ListSurvey(PageSurvey):
         """The request and the fields that each has come from."""
 
     def run(self) -> Finding:
+        trouble = self._walk.trouble
         self._turn()
         self._log = list(self._log)  # What entries ask for is no page of the list.
         entries = list(self._list.seen.values())
+        if self._has_ended and self._walk.trouble != trouble and not self._is_hidden(entries):
+            return Finding(problem=f"its next page needs {self._walk.trouble}", is_sure=True)
         self._chains = chains_of(sources_of(entries, self._log))
         finding = self._of_list(entries)
         if self._mission.may_open and self._urls and not finding.problem:
             try:
-                finding.lessons += self._of_entries()
+                lessons = self._of_entries()
+                if self._leads.is_inside and not lessons:
+                    return self._for_browser(entries, "No plain request opens one")
+                finding.lessons += lessons
             except ClosedError:
                 self._leads.is_inside, self._urls = True, {}
                 inside = self._of_list(entries)
@@ -84,7 +92,7 @@ class ListSurvey(PageSurvey):
         ]
         try:
             if self._list.is_stuck and not self._is_hidden(entries):
-                return Finding(problem="its pager does nothing there either")
+                return Finding(problem="it could not turn the list either", is_sure=True)
             if not others and not self._is_hidden(entries):
                 return self._of_plain_page()
             own = [source for chain in self._chains for source in chain]
@@ -94,14 +102,14 @@ class ListSurvey(PageSurvey):
             return Finding([self._recipe(entries, others)])
         except _UnexplainedError as error:
             if trouble := self._port.failure:
-                return Finding(problem=f"it needs {trouble}", may_pass=True)
-            evidence = (
-                f"{self._shown(entries)} {error}, so the browser turns the list in each pass."
-            )
-            keys = self._frame() | {"turn": True}
-            return Finding(
-                [Lesson(f"list {self._shape.name}", {"recipe": keys}, evidence, {"days": 30})]
-            )
+                return Finding(problem=f"it needs {trouble}", may_pass=True, is_sure=True)
+            return self._for_browser(entries, str(error))
+
+    def _for_browser(self, entries: Sequence[Shown], why: str) -> Finding:
+        evidence = f"{self._shown(entries)} {why}, so the browser turns the list in each pass."
+        pressed = f"{self._shape.pattern().removesuffix('$')}(?:#!|[?&]){ENTRY}"
+        keys = {"recipe": self._frame() | {"turn": True}, "render": pressed}
+        return Finding([Lesson(f"list {self._shape.name}", keys, evidence, {"days": 30})])
 
     def _is_hidden(self, entries: Sequence[Shown]) -> bool:
         """Whether the page, as it is sent, lacks the link of any."""

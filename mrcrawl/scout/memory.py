@@ -30,27 +30,24 @@ class Memory:
         self._shape, self._mark = shape_of(url), hashlib.sha256(url.encode()).hexdigest()[:12]
         self._unread = f"unread {self._shape.name} ({gap})"
 
-    def resting(self, is_seed: bool) -> str | None:
+    def resting(self, is_seed: bool) -> LearntRule | None:
         """What the scout has found, if it is not to look again yet."""
         if not (known := self._known(self._unread)) or known.memo["rest_until"] < time.time():
             return None
         pages = known.memo["pages"]
-        return (
-            known.evidence
-            if self._mark in pages or (len(pages) >= _SAMPLES and not is_seed)
-            else None
-        )
+        return known if self._mark in pages or (len(pages) >= _SAMPLES and not is_seed) else None
 
     def rows(self, finding: Finding, digest: str) -> list[Learnt]:
         """`digest` is that of the page as it was sent."""
         if finding.problem:
-            return [self.rest(f"A browser has tried, but {finding.problem}.", finding.may_pass)]
+            evidence = f"A browser has tried, but {finding.problem}."
+            return [self.rest(evidence, finding.may_pass, finding.is_sure)]
         rows = [self._row(lesson, digest) for lesson in finding.lessons]
         if self._gap == Gap.MISFIT and self._known(self._unread):
             rows.append(forget(self._host, self._unread))
         return rows
 
-    def rest(self, evidence: str, may_pass: bool = False) -> Learnt:
+    def rest(self, evidence: str, may_pass: bool = False, is_sure: bool = False) -> Learnt:
         """Each time that a look has been in vain, the next waits twice as long."""
         known, now = self._known(self._unread), time.time()
         memo: dict[str, Any] = known.memo if known else {"tries": 0, "rest_until": 0.0}
@@ -61,7 +58,7 @@ class Memory:
                 "rest_until": now + (days - 0.5) * _DAY,
                 "pages": [],
             }
-        memo = memo | {"pages": [*memo["pages"], self._mark][-100:]}
+        memo = memo | {"pages": [*memo["pages"], self._mark][-100:], "is_sure": is_sure}
         return learn(self._host, self._unread, {}, evidence, memo)
 
     def whole(self) -> Learnt:

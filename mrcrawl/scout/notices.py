@@ -8,7 +8,7 @@ from typing import Any, Final, NamedTuple
 
 from mrcrawl.parse.lists.rows import DATE, days_in
 from mrcrawl.recipes.answers import MisfitError
-from mrcrawl.recipes.content import fields_in
+from mrcrawl.recipes.content import fields_in, is_file_name
 from mrcrawl.recipes.rows import MARKUP, Fields, files_among, leaves_of, rows_in, text_of
 from mrcrawl.scout.addresses import places_of, templates_for
 from mrcrawl.scout.sources import lists_in, literals_around
@@ -228,7 +228,11 @@ def _beside(place: _Place, values: Sequence[str], added: Added) -> tuple[str, st
     if not place.start and place.segment:
         above = added.segments[place.segment - 1]
         is_label = len(above) < _LONGEST_LABEL and key_of(above) not in added.linked
-        if is_label and not any(value and value in above for value in values):
+        if (
+            is_label
+            and not is_file_name(above)
+            and not any(value and value in above for value in values)
+        ):
             head = above.rstrip(":：") + ": "
     head = head.lstrip(" |·,;，；")
     is_plain = len(head) < _LONGEST_LABEL + 3 and not re.search(r"[{}\d]", head)

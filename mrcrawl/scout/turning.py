@@ -1,22 +1,31 @@
 """Reading a list with the browser, in each pass, where no recipe can."""
 
+import re
 from collections.abc import Sequence
 from typing import Final
 
+from turbohtml import Element
+
 from mrcrawl.net.browser import Reply
 from mrcrawl.net.client import FetchError
+from mrcrawl.parse.lists.rows import above
 from mrcrawl.recipes.answers import MisfitError
+from mrcrawl.recipes.content import MissingError, Notice
 from mrcrawl.recipes.lists import HasNews, Listing
 from mrcrawl.recipes.rows import Entry, Fields, link_of
 from mrcrawl.recipes.session import base_of
 from mrcrawl.records import Gap
-from mrcrawl.scout.entries import Shown, columns_of
+from mrcrawl.scout.entries import Shown
 from mrcrawl.scout.leads import Leads, Row
+from mrcrawl.scout.list_walk import ListWalk
 from mrcrawl.scout.sources import sources_of
-from mrcrawl.scout.walk import ListWalk, Port, walking
+from mrcrawl.scout.walk import Opened, Port, walking
 from mrcrawl.settings.recipes import Entries
+from mrcrawl.urls.presses import ENTRY, split_press, with_press
 
 _MOST_PAGES: Final = Entries.model_fields["pages"].default
+_LONGEST_LABEL: Final = 120
+_MARKS: Final = re.compile(r' data-mrcrawl(?:-press)?="[^"]*"')
 _SPARE: Final = 0.2
 """The part of its time with which the browser starts no further page."""
 
@@ -24,7 +33,7 @@ _SPARE: Final = 0.2
 def turn_list(port: Port, url: str, first: Reply, has_news: HasNews) -> Listing:
     listing = Listing(has_news)
     with walking(port, url, first) as walk:
-        if columns := columns_of(walk.view):
+        if columns := walk.lists():
             for column in (column for column in columns[1:] if column.is_dated):
                 listing.add([_entry(shown, shown.href) for shown in column.entries if shown.href])
             _Turning(ListWalk(walk, columns[0]), listing).run()
@@ -33,6 +42,44 @@ def turn_list(port: Port, url: str, first: Reply, has_news: HasNews) -> Listing:
     if not columns:
         raise MisfitError("the browser shows no entries")
     return listing
+
+
+def press_entry(port: Port, url: str, first: Reply) -> Notice:
+    """Turn a list to the entry that a URL names, and return what pressing that brings up."""
+    list_url, label = split_press(url, ENTRY)
+    with walking(port, list_url, first) as walk:
+        if not (columns := walk.lists()):
+            raise FetchError("the browser shows no entries", answered=True)
+        turned, page = ListWalk(walk, columns[0]), columns[0].entries
+        while page and not (entry := next((e for e in page if _label(e) == label), None)):
+            page = turned.turn()
+        opened = turned.open(entry, follows=True) if page and entry else None
+    if port.failure or (not page and turned.is_stuck):
+        raise FetchError(f"the page needs {port.failure or 'its list turned'}", answered=True)
+    if not (page and entry):
+        raise MissingError("no longer listed")
+    titles = {other.title for other in page if other is not entry}
+    boxes = _new_boxes(opened, titles) if opened else [entry.row]
+    if not boxes:
+        raise FetchError("pressing its entry shows nothing", answered=True)
+    markup = [_MARKS.sub("", box.html) for box in boxes]
+    return Notice(entry.title, entry.fields.get("date"), markup)
+
+
+def _new_boxes(opened: Opened, titles: set[str]) -> list[Element]:
+    """The largest elements with new text that hold none of the other entries' titles."""
+    texts, before = opened.view.texts, set(opened.before.texts.values())
+    shared = {box for node, text in texts.items() if text in titles for box in node.ancestors}
+    boxes = []
+    for box in (node for node, text in texts.items() if text not in before):
+        while (parent := above(box, 1)) not in shared and parent.tag not in ("body", "html"):
+            box = parent
+        boxes.append(box)
+    return list(dict.fromkeys(boxes))
+
+
+def _label(entry: Shown) -> str:
+    return f"{entry.title[:_LONGEST_LABEL]} {entry.fields.get('date', '')}".strip()
 
 
 class _Turning:
@@ -71,6 +118,8 @@ class _Turning:
         rows: list[Row] = [(entry, entry.fields | sent.get(entry.key, {})) for entry in page]
         if not self._has_tried:
             self._link, self._has_tried = self._leads.templates(rows), True
+        if self._leads.is_inside:
+            return [with_press(self._walk.walk.url, ENTRY, _label(entry)) for entry in page]
         if self._link is not None:
             return [link_of(self._link, fields, self._base) for _, fields in rows]
         return [opened.address if (opened := self._leads.open(entry)) else None for entry in page]

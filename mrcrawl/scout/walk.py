@@ -1,9 +1,9 @@
-"""One visit of the browser to a page: opening it, turning its list, and opening its entries."""
+"""One visit of the browser to a page, with a log of its requests."""
 
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Final, NamedTuple, Protocol
 
@@ -11,14 +11,15 @@ from turbohtml import Element
 
 from mrcrawl.net.browser import STAY, Answer, Reply, Tab
 from mrcrawl.net.client import FetchError, Request
-from mrcrawl.recipes.answers import Received, received
+from mrcrawl.recipes.answers import MisfitError, Received, received
 from mrcrawl.recipes.session import Wire, is_refused
-from mrcrawl.scout.controls import acts_at, is_safe, opener_in, pager_controls, shows_number
-from mrcrawl.scout.entries import Column, Shown
+from mrcrawl.scout.entries import Column, columns_of, dated_in_order
 from mrcrawl.scout.findings import named
-from mrcrawl.scout.view import Exchange, View, key_of, name_of
+from mrcrawl.scout.tabs import tabs_in
+from mrcrawl.scout.view import Exchange, View, name_of
 from mrcrawl.urls.links import looks_like_file
-from mrcrawl.urls.normalize import domain_of, host_of, normalize, route_of
+from mrcrawl.urls.normalize import domain_of, host_of, normalize
+from mrcrawl.urls.presses import LIST, TAB, split_press
 
 _OF_TEXT: Final = ("document", "script", "xhr", "fetch")
 _OF_LOOKS: Final = (*_OF_TEXT, "frame", "stylesheet")
@@ -27,9 +28,6 @@ _MOST_REQUESTS: Final = 100
 """For opening a page, and again for each press."""
 _MOST_REPEATS: Final = 6
 """Of one request but for its numbers, between two presses. More are a page polling."""
-_MOST_CONTROLS: Final = 3
-_LEAST_NEWS: Final = 20
-"""Characters that a press must bring up, to have opened something."""
 _SCOUTING_TIMES: Final = 4
 """How many times `render_timeout` a walk may take."""
 
@@ -74,8 +72,23 @@ class Walk:
 
     def start(self) -> None:
         self._reset()
-        self.tab.open(self.url, self._port.page_cookies())
+        url, label = split_press(split_press(self.url, LIST)[0], TAB)
+        self.tab.open(url, self._port.page_cookies())
         self.look()
+        if label:
+            self._choose(label)
+
+    def _choose(self, label: str) -> None:
+        """Press a tab. What the page has asked for the first one is no page of this one's list."""
+        if not (node := tabs_in(self.view).get(label)):
+            raise MisfitError(f"the page no longer has the tab {label}")
+        later = self.press(node).exchanges
+        asked = {named(exchange) for exchange in later if exchange.kind != "document"}
+        earlier = self.log[: len(self.log) - len(later)]
+        self.log[:] = [
+            *(e for e in earlier if e.kind == "document" or named(e) not in asked),
+            *later,
+        ]
 
     @contextmanager
     def elsewhere(self, url: str, first: Reply) -> Iterator[None]:
@@ -95,6 +108,11 @@ class Walk:
         answers = (f"{named(e)}: HTTP {e.answer.status}" for e in refused)
         return self._port.refusal or next(answers, None)
 
+    def lists(self) -> list[Column]:
+        """Those in view, the likeliest first; or the one that the address names."""
+        columns, number = columns_of(self.view), split_press(self.url, LIST)[1]
+        return dated_in_order(columns)[int(number) - 1 :][:1] if number else columns
+
     def look(self) -> View:
         self.tab.settle()
         frames = self.tab.shown()
@@ -110,9 +128,9 @@ class Walk:
         view, self.follows = self.look(), True
         return Opened(self._address(before, self.log[start:]), self.log[start:], before, view)
 
-    def scroll_past(self, node: Element) -> None:
+    def scroll_past(self, node: Element, to_end: bool) -> None:
         self._reset()
-        self.tab.scroll_past(name_of(node))
+        self.tab.scroll_past(name_of(node), to_end)
         self.look()
 
     def come_back(self, url: str) -> None:
@@ -184,103 +202,11 @@ def render(port: Port, url: str, first: Reply, until: str) -> tuple[str, str | N
     walk = Walk(port, url, first)
     walk.follows = False
     with port.tab(walk.answer, _OF_TEXT, 1) as tab:
-        tab.open(url, port.page_cookies())
-        tab.settle()
+        walk.tab = tab
+        walk.start()
         if not walk.moves:
             tab.wait_for(until)
         source = tab.source()
     if port.failure:
         raise FetchError(f"rendering needs {port.failure}", answered=True)
     return source, walk.moves[0] if walk.moves else None
-
-
-class ListWalk:
-    """Follows one list of a page, through its pages and back from its entries."""
-
-    def __init__(self, walk: Walk, column: Column) -> None:
-        self.walk, self._first = walk, column
-        self.seen = {entry.key: entry for entry in column.entries}
-        self._number = 1
-        self._ways: list[Callable[[Shown], Opened | None]] = [
-            lambda entry: walk.press(entry.node) if is_safe(entry.node, entry.row) else None,
-            lambda entry: walk.press(node) if (node := opener_in(entry.row)) else None,
-            lambda entry: walk.press(entry.node, True) if is_safe(entry.node, entry.row) else None,
-        ]
-        self.is_stuck = False
-        """The pager names a further page, which pressing has not brought up."""
-
-    @property
-    def shown(self) -> list[Shown]:
-        return self._first.in_view(self.walk.view).entries
-
-    def turn(self) -> list[Shown]:
-        """Return the entries that the next page adds; none at the end of the list."""
-        before = {entry.key for entry in self.shown}
-        news = [entry for entry in self._turn(before) if entry.key not in self.seen]
-        self.seen |= {entry.key: entry for entry in news}
-        return news
-
-    def _turn(self, before: Collection[object]) -> list[Shown]:
-        walk, url = self.walk, self.walk.view.url
-        for tried in range(_MOST_CONTROLS + 1):
-            if not (shown := self.shown):
-                return []
-            controls = pager_controls(walk.view, self._first.in_view(walk.view).rows, self._number)
-            is_last_try = tried >= min(len(controls), _MOST_CONTROLS)
-            if is_last_try:
-                walk.scroll_past(shown[-1].node)
-            else:
-                walk.press(controls[tried], follows=True)
-            if news := [entry for entry in self.shown if entry.key not in before]:
-                self._number += 1
-                return news
-            if not self.shown:
-                walk.come_back(url)
-            if is_last_try:
-                break
-        rows = self._first.in_view(walk.view).rows
-        self.is_stuck = bool(rows) and shows_number(walk.view, rows, self._number + 1)
-        return []
-
-    def reach(self, entry: Shown) -> Shown | None:
-        """Bring an entry into view again. The list may have gone back to its first page."""
-        first = self._first.entries[0].key
-        for may_reload in (True, False):
-            keys = [other.key for other in self.shown]
-            if entry.key not in keys and (keys[:1] == [first] or not may_reload):
-                self._number = 1
-                for _ in self.seen:
-                    if entry.key in keys or not self._turn(keys):
-                        break
-                    keys = [other.key for other in self.shown]
-            if found := next((other for other in self.shown if other.key == entry.key), None):
-                return found
-            if may_reload:
-                self.walk.start()
-        return None
-
-    def open(self, entry: Shown) -> Opened | None:
-        """Press an entry, and come back. None if that opens nothing."""
-        if entry.href and acts_at(entry.href):
-            return None
-        for way in list(self._ways):
-            if not (found := self.reach(entry)):
-                return None
-            url, opened = self.walk.view.url, way(found)
-            if opened and (opened.address or _has_news(opened)):
-                self._ways = [way]
-                self.walk.come_back(url)
-                if not self.shown:
-                    self.walk.start()
-                    self._number = 1
-                return opened._replace(address=_with_route(opened.address, entry.href))
-        return None
-
-
-def _has_news(opened: Opened) -> bool:
-    news = set(opened.view.texts.values()) - set(opened.before.texts.values())
-    return len(key_of("".join(news))) >= _LEAST_NEWS
-
-
-def _with_route(address: str | None, href: str | None) -> str | None:
-    return href if href and (not address or route_of(href)) else address

@@ -24,7 +24,7 @@ from mrcrawl.watch.soft_errors import REASONS
 _COLUMNS: Final = (
     "url host state reason cause gap parent anchor seeded needed paged listing redirect_to "
     "redirected_from found_at fetched_at first_fetched_at due_at changes format parse_error "
-    "text_digest record_id record_at attachment foreign_files foreign_file turns"
+    "text_digest record_id record_at attachment foreign_files foreign_file turns scouted"
 ).split()
 _MOST_REDIRECTS: Final = 10
 

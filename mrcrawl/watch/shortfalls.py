@@ -105,9 +105,12 @@ class Shortfalls:
         findings, paged = self._findings, rows["paged"]
         turned = all_of(paged, pc.greater_equal(rows["fetched_at"], moment(self._span.since)))
         counts = any_of(fresh, turned, rows["seeded"], pc.and_not(rows["listing"], paged))
-        for info in where(rows, all_of(counts, pc.not_equal(rows["gap"], Gap.MAYBE_MORE))):
+        is_shown = all_of(pc.is_valid(rows["gap"]), pc.is_valid(rows["scouted"]))
+        lacks = any_of(pc.not_equal(rows["gap"], Gap.MAYBE_MORE), is_shown)
+        for info in where(rows, all_of(counts, lacks)):
             site = findings.site_of(info, is_file(info))
-            findings.add(site, _incomplete(str(info.gap), info.scouted), info.url)
+            gap = Gap.SHELL if info.gap == Gap.MAYBE_MORE else str(info.gap)
+            findings.add(site, _incomplete(gap, info.scouted), info.url)
         if findings.settings.attachments == "site":
             for info in where(rows, all_of(fresh, pc.greater(rows["foreign_files"], 0))):
                 self._read_foreign(info)

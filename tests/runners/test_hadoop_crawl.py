@@ -212,3 +212,16 @@ def test_a_tasks_python_error_reaches_the_user(hadoop, site):
     assert re.search(r"mrcrawl: The \w+ job failed", failed.stderr)
     assert "Traceback" in failed.stderr
     assert "Parquet" in failed.stderr.splitlines()[-1]
+
+
+def test_the_scout_runs_on_the_nodes(hadoop, chromium, new_board):
+    board, location = new_board("plain", old=15), hadoop.new_store()
+    command = [*MRCRAWL, "crawl", board.seed, "-o", location, *FLAGS, "--browser", chromium]
+    for has_scripts in (True, False):
+        subprocess.run(command, check=True)
+        crawled = Store(location)
+        assert board.missing(row["text"] for row in rows(crawled, "pages").values()) == []
+        assert (bool(board.scripts()), board.forbidden()) == (has_scripts, [])
+        assert shortest_pause(board) >= DELAY
+        assert crawled.health() == []
+        board.next_day()

@@ -171,4 +171,30 @@ class Signed(Board):
         return as_json({"total": len(self.notices), "items": summaries(self.page(sent["page"]))})
 
 
+class Plain(Board):
+    """No library. A test gives it `main` and `script`, which may use pages/plain.js."""
+
+    kind = "plain"
+    api = "/api/list"
+    main = '<ul id="list"></ul><button id="next">Next</button>'
+    script = "paged((page) => get(`/api/list?page=${page}`))"
+
+    def answer(self, route, sent):
+        if route == "GET /notices":
+            return self.render("plain.html", main=self.main, script=self.script)
+        if route == f"GET {self.api}":
+            found = [n for n in self.notices if sent.get("half") in (None, str(n.id % 2))]
+            size = int(sent.get("size", PER_PAGE))
+            shown = found[(int(sent["page"]) - 1) * size :][:size]
+            items = [vars(n) for n in shown] if "whole" in sent else summaries(shown)
+            data = {"total": len(found), "items": items}
+        elif route == "GET /api/notice":
+            data = vars(self.find(sent["id"]))
+        else:
+            return None
+        if "encrypted" in sent:
+            data = {"data": base64.b64encode(json.dumps(data).encode()[::-1]).decode()}
+        return as_json(data, headers={"Access-Control-Allow-Origin": "*"})
+
+
 BOARDS = {board.kind: board for board in Board.__subclasses__()}

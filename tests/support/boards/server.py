@@ -20,9 +20,9 @@ NOT_FOUND = Reply("Not found", 404)
 FORBIDDEN = re.compile(r"/api/(delete|logout)\b")
 
 
-def as_json(value, status=200):
+def as_json(value, status=200, headers=None):
     text = json.dumps(value, ensure_ascii=False)
-    return Reply(text, status, {"Content-Type": "application/json"})
+    return Reply(text, status, {"Content-Type": "application/json", **(headers or {})})
 
 
 def as_file(folder, name):

@@ -185,8 +185,8 @@ def _field_plan(name: str, rule: FieldRule) -> FieldPlan:
 
 
 def _place_plan(place: Place) -> PlacePlan:
-    keys = {key: getattr(place, key) for key in PlacePlan._fields}
-    return PlacePlan(**keys | {"when": tuple(place.when.items())})
+    plan = PlacePlan._make(getattr(place, key) for key in PlacePlan._fields)
+    return plan._replace(when=tuple(place.when.items()))
 
 
 def _page(pager: Pager, url: str, groups: dict[str, str], number: int) -> str:

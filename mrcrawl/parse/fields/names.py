@@ -174,8 +174,8 @@ def _chinese_name(text: Text, start: int, stop: int, end: int) -> Reading | None
     # What follows may be a contact's name. More than that makes it a sentence.
     if not 4 <= len(body[0]) <= 60 or len(whole) - len(body[0]) > 4 or ":" in body[0]:
         return None
-    rest = whole[len(body[0]) :]
-    is_more = re.fullmatch(f"[{HAN}]+", rest) and not _PERSON.search(rest)
+    more = whole[len(body[0]) :]
+    is_more = re.fullmatch(f"[{HAN}]+", more) and not _PERSON.search(more)
     length = len(whole if is_more else body[0])
     return Reading("".join(text.shown[start:stop].split())[:length], start, stop)
 

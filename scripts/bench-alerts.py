@@ -38,10 +38,7 @@ from mail import MailServer
 PASSES, A_DAY, DAY = 5, 10, 86400.0
 START = time.time() - (PASSES + 1) * DAY
 GOODS = [
-    a + b + c
-    for a in "电医消环智安绿水路教"
-    for b in "梯疗防保能监化务灯学"
-    for c in "机器车柜板网管箱仪台"
+    a + b + c for a in "电医消环智安绿水路教" for b in "梯疗防保能监化务灯学" for c in "机器车"
 ]
 BUYERS = "人民医院 第一中学 交通运输局 水务集团 职业学院".split()
 CLAUSES = (

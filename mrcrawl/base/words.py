@@ -18,12 +18,18 @@ _ASCII_WORD: Final = re.compile("[a-z0-9]+")
 _ASCII_GAPS: Final = bytes(c if bytes([c]).isalnum() else 32 for c in range(256))
 _UNSEEN: Final = re.compile("[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f\ufeff]")
 """Soft hyphens, joiners and variation selectors, which stand inside words."""
+_WIDE_SIGNS: Final = tuple(zip("，：；（）！？％／－\u3000\xa0", ",:;()!?%/-  ", strict=True))
+_SHORT: Final = 30
 
 
 def fold(text: str) -> str:
     """Text in the form in which words are compared."""
     if text.isascii():
         return text.lower()
+    if len(text) > _SHORT:
+        # Normalising is thirty times faster where it finds nothing to do.
+        for wide, narrow in _WIDE_SIGNS:
+            text = text.replace(wide, narrow)
     return simplified(unicodedata.normalize("NFKC", _UNSEEN.sub("", text)).casefold())
 
 

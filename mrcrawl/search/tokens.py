@@ -7,7 +7,7 @@ too, which lets a phrase such as 48万 end one sign into a run.
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from operator import add
 from typing import Final
@@ -16,14 +16,18 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from mrcrawl.base.words import CHINESE, fold, uncut_words, words
 
-_SIGNS: Final = (
-    CHINESE.pattern[1:-1]
-    + "\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"  # Japanese, Korean
+_OTHER_SIGNS: Final = (
+    "\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"  # Japanese, Korean
     + "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"  # Thai to Khmer
 )
+_SIGNS: Final = CHINESE.pattern[1:-1] + _OTHER_SIGNS
+_FIRST_SIGN: Final = "\u3000"
+"""No word that begins with this or a later sign has an ending or an accent."""
 UNSPACED: Final = re.compile(f"[{_SIGNS}]")
 _RUN: Final = re.compile(f"([{_SIGNS}]++(?: *+\n? *+[{_SIGNS}]++)*+)")
 """PDF files wrap lines inside words, and headings are spaced out: 招 标 公 告."""
+_GAP_IN_RUN: Final = re.compile(f"[ \n](?<=[{_SIGNS}][ \n])(?:(?<= ) *+\n?)? *+(?=[{_SIGNS}])")
+_NOT_CHINESE_RUN: Final = re.compile(f"[{_OTHER_SIGNS}][{_OTHER_SIGNS}]*+")
 _ACCENTED: Final = re.compile("[\u0300-\u036f\u03ac-\u03af\u03ca-\u03ce\u0451\u1f00-\u1fff]")
 """What Tantivy does not fold: loose accents, such as the dot left of İ, Greek ones, and ё."""
 
@@ -67,9 +71,15 @@ def phrase_tokens(text: str) -> list[str]:
 
 def spelled(text: str) -> str:
     """Stems and whole runs between spaces. A phrase is in a text if it is so in this form."""
-    parts = pieces(text)
-    parts[1::2] = ["".join(run.split()) for run in parts[1::2]]
-    return " ".join(stems(uncut_words(" ".join(parts))))
+    plain = _unaccented(fold(text))
+    if not plain.isascii():
+        plain = _NOT_CHINESE_RUN.sub(r" \g<0> ", _GAP_IN_RUN.sub("", plain))
+    return " ".join([w if w > _FIRST_SIGN else _stem(w) for w in uncut_words(plain)])
+
+
+@lru_cache(maxsize=2**16)
+def _stem(word: str) -> str:
+    return "".join(stems([word]))
 
 
 def _is_pair(token: str) -> bool:

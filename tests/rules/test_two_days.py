@@ -1,4 +1,4 @@
-"""The walk-through of docs/tenders.md."""
+"""The walk-through of examples/README.md."""
 
 import runpy
 import threading

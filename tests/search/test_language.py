@@ -193,6 +193,22 @@ def test_a_filter_that_could_find_nothing_is_refused(typed, cause):
         parse_query(typed, PLAIN)
 
 
+@pytest.mark.parametrize(
+    ("text", "word", "found"),
+    [
+        ("招 标 \n 公\n告", "招标公告", True),
+        ("招标\n\n公告", "招标公告", False),
+        ("一招。标准", "招标", False),
+        ("MRIスキャナーの調達", "mri", True),
+        ("MRIスキャナーの調達", "ナーの調", True),
+        ("서울특별시CCTV입찰", "특별", True),
+        ("Les CAFÉS （新） " * 9, "cafe", True),
+    ],
+)
+def test_the_scanner_reads_runs_and_accents_as_the_index_does(text, word, found):
+    assert bool(Words([Term(word)]).found(TEXT, text)) == found
+
+
 def test_a_context_has_the_whole_word_however_it_is_written():
     text = "A party. " + "Filler. " * 90 + "The Arts centre. " + "其他。" * 90 + "更换電梯两台。"
     assert context(text, [Term("art")]).startswith("The Arts centre.")

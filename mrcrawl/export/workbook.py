@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import cache
 from itertools import chain, islice
 from typing import Any, BinaryIO, Final
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -10,7 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pyarrow as pa
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Font
+from openpyxl.styles import Font, NamedStyle
 from openpyxl.utils import get_column_letter
 from openpyxl.writer.excel import ExcelWriter
 
@@ -29,7 +30,11 @@ _ADDRESSES: Final = frozenset(
 """The columns whose cells are links."""
 # Excel calls a workbook damaged if a link is longer, or is no valid URI.
 _LINK: Final = re.compile(r"https?://(?:[\w.~:/?#@!$&'()*+,;=-]|%[0-9a-fA-F]{2})+", re.ASCII)
-_LINK_FONT: Final = Font(name="Calibri", size=11, color="0563C1", underline="single")
+_FONTS: Final = {
+    "Header": Font(name="Calibri", size=11, bold=True),
+    "Link": Font(name="Calibri", size=11, color="0563C1", underline="single"),
+}
+"""By style. Setting a cell's font costs many times more than naming its style."""
 _NOT_XML: Final = re.compile("[\0-\x08\x0e-\x1f\ufffe\uffff]")
 _UNFIT: Final = [*map(chr, [*range(9), *range(11, 32)]), "\ufffe", "\uffff"]
 _LINE_BREAK: Final = re.compile("\r\n?|[\x0b\x0c]")
@@ -42,6 +47,8 @@ def write_workbook(
 ) -> int:
     """Return the number of the reader's rows. Each of the `notes` follows them in a sheet."""
     book = Workbook(write_only=True)
+    for name, font in _FONTS.items():
+        book.add_named_style(NamedStyle(name, font))
     count = _write_sheets(book, reader, None)
     for title, table in notes.items():
         _write_sheets(book, table.to_reader(), title)
@@ -73,7 +80,7 @@ def _fill(sheet: Any, names: list[str], rows: Iterable[tuple[Any, ...]]) -> int:
         for column in addresses:
             address = as_cell(row[column])
             if links < SHEET_LINKS and _is_link(address):
-                cells[column].hyperlink, cells[column].font = address, _LINK_FONT
+                cells[column].hyperlink, cells[column].style = address, "Link"
                 links += 1
         sheet.append(cells)
         count += 1
@@ -92,16 +99,21 @@ def _add_sheet(book: Any, title: str | None, names: list[str], widths: list[int]
         sheet.column_dimensions[get_column_letter(column)].width = width
     header = [_text_cell(sheet, name) for name in names]
     for cell in header:
-        cell.font = Font(name="Calibri", size=11, bold=True)
+        cell.style = "Header"
     sheet.append(header)
     return sheet
 
 
 def _width(values: tuple[Any, ...]) -> int:
     least, most = _WIDTHS
-    texts = (str(as_cell(value))[:most] for value in values if value is not None)
-    widest = max(sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in t) for t in texts)
+    texts = {str(as_cell(value))[:most] for value in values if value is not None}
+    widest = max(len(text) + sum(map(_is_wide, text)) for text in texts)
     return max(least, min(most, widest + 2))
+
+
+@cache
+def _is_wide(sign: str) -> bool:
+    return unicodedata.east_asian_width(sign) in "WF"
 
 
 def _cell(sheet: Any, value: Any) -> Any:

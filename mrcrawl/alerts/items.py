@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mrcrawl.alerts.ledger import Progress, digest
 from mrcrawl.alerts.messages import Item
-from mrcrawl.alerts.news import AMENDED, NEW, WITHDRAWN, news
+from mrcrawl.alerts.news import AMENDED, HIDDEN, NEW, WITHDRAWN, news
 from mrcrawl.base.arrow import strings, with_columns
 from mrcrawl.reports.health import SiteHealth, Sites
 from mrcrawl.reports.matches import Matches
@@ -37,7 +37,7 @@ class Notices:
         self._rows: list[dict[str, Any]] = table.to_pylist()
         self._keys = [digest(row["url"]) for row in self._rows]
         self._numbers = {key: number for number, key in enumerate(self._keys)}
-        self._table = table.drop_columns(["record_id", "duplicate_of", "refers_to", "version"])
+        self._table = table.drop_columns(list(HIDDEN))
         self._columns = store.columns
         self._facts = cache(self._facts_of)
 
@@ -49,7 +49,7 @@ class Notices:
         items, originals = [], set()
         for number in sorted(numbers):
             row, key = self._rows[number], self._keys[number]
-            if key in told and told[key][0] == row["version"]:
+            if key in told and told[key][0] == row["fetched_at"]:
                 continue
             # A correction is told through its tender, and a repost through its original.
             if row["refers_to"] and digest(row["refers_to"]) in present:
@@ -64,7 +64,7 @@ class Notices:
             lines = [self._facts(number), *row["difference"].split("\n")]
             lines += [] if passage in f"{row['title']}\n{lines[0]}" else [passage]
             shown = tuple(filter(None, lines))
-            items.append(Item(key, row["version"], change, row["title"], row["url"], shown))
+            items.append(Item(key, row["fetched_at"], change, row["title"], row["url"], shown))
         items.sort(key=lambda item: (_ORDER.index(item.change), item.url))
         chosen = [self._numbers[item.key] for item in items]
         rows = with_columns(

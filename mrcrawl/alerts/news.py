@@ -9,21 +9,23 @@ import pyarrow.compute as pc
 
 from mrcrawl.alerts.backlog import backlog
 from mrcrawl.base.arrow import among, by_bucket, conform, hosts_of, strings, to_rows, with_columns
-from mrcrawl.reports.changes import WEB_PAGES, ChangeRow, change_rows
+from mrcrawl.reports.changes import ChangeRow, change_rows
 from mrcrawl.reports.fields import with_fields
+from mrcrawl.reports.notices import notices_among
 from mrcrawl.reports.reader import Store
 from mrcrawl.store.tables import PAGES, URLS
 from mrcrawl.watch.period import Since
 
 NEW, AMENDED, WITHDRAWN = "new", "amended", "withdrawn"
+_WEB_PAGES: Final = ("html", "feed")
 _OF_FILE: Final = {"new": "new file", "changed": "changed file", "gone": "removed file"}
-_LINKS: Final = ("record_id", "duplicate_of", "refers_to")
+HIDDEN: Final = ("record_id", "duplicate_of", "refers_to", "fetched_at")
 
 
 class News(NamedTuple):
     rows: pa.Table
     """`change`, `title`, `url`, the fields and `difference`, as a workbook shows them. Then
-    `record_id`, `duplicate_of`, `refers_to`, and `version`, the time of the latest change."""
+    `record_id`, `duplicate_of`, `refers_to`, and `fetched_at`, which tells versions apart."""
     baseline: int
     """New pages that are left out, as their sites had them when they were first read."""
 
@@ -37,24 +39,21 @@ class _Story(NamedTuple):
 
 def news(store: Store, since: Since, with_backlog: bool) -> News:
     """Under a preset the notices are those of its table. Otherwise every page is one."""
-    changed = pa.concat_tables(rows for parts in change_rows(store, since) for rows in parts)
-    plain = changed.drop_columns(
-        [name for name in store.columns.names if name in ChangeRow._fields]
-    )
-    events: list[ChangeRow] = to_rows(ChangeRow, conform(ChangeRow, plain))
+    changed = pa.concat_tables(rows for *_, parts in change_rows(store, since) for rows in parts)
+    events: list[ChangeRow] = to_rows(ChangeRow, changed)
     kept = events if with_backlog else _without_backlog(store, events)
     stories = _stories(store, kept)
     rule = store.settings.notices
-    if rule.needs or rule.same:
-        pages = store.notices(since).read_all()
+    if has_preset := bool(rule.needs or rule.same):
+        pages = pa.concat_tables(notices_among(store, strings(stories)))
         shown = ["published", "status", *store.columns.names, "files"]
     else:
         pages, shown = _pages(store, changed, stories), ["published", *store.columns.names]
-    told = _told(pages, stories)
+    told = _told(pages, stories, has_status=has_preset)
     pages = pages.take(pa.array(list(told), pa.int64()))
     changes, differences, versions = (strings(row[n] for row in told.values()) for n in range(3))
-    pages = with_columns(pages, change=changes, difference=differences, version=versions)
-    names = dict.fromkeys(["change", "title", "url", *shown, "difference", *_LINKS, "version"])
+    pages = with_columns(pages, change=changes, difference=differences, fetched_at=versions)
+    names = dict.fromkeys(["change", "title", "url", *shown, "difference", *HIDDEN])
     return News(pages.select(list(names)), len(events) - len(kept))
 
 
@@ -74,7 +73,7 @@ def _without_backlog(store: Store, events: list[ChangeRow]) -> list[ChangeRow]:
 
 def _stories(store: Store, events: list[ChangeRow]) -> dict[str, _Story]:
     """A file is part of the page that links to it, unless that is a list."""
-    files = [event for event in events if event.format not in WEB_PAGES and event.parent]
+    files = [event for event in events if event.format not in _WEB_PAGES and event.parent]
     parents = _find(store, {str(file.parent) for file in files}, ["url", "listing", "paged"])
     owners = set(parents.filter(~pc.field("listing") & ~pc.field("paged"))["url"].to_pylist())
     owned: dict[str, list[ChangeRow]] = defaultdict(list)
@@ -88,15 +87,17 @@ def _stories(store: Store, events: list[ChangeRow]) -> dict[str, _Story]:
 
 def _pages(store: Store, changed: pa.Table, stories: dict[str, _Story]) -> pa.Table:
     """The changed pages, and those whose files have changed."""
-    known = ["url", "host", "record_id", "format", "duplicate_of"]
-    owners = _find(store, {url for url, story in stories.items() if not story.own}, known)
-    owners = owners.filter(pc.is_valid(owners["format"]))
-    tables = [changed.filter(among(changed["url"], [u for u, s in stories.items() if s.own]))]
+    silent = {url for url, story in stories.items() if not story.own}
+    owners = _find(store, silent, ["url", "host", "record_id", "format"]).drop_null()
     columns = ["url", "title", "published", "record_id", "fields", "evidence"]
-    for bucket, some in by_bucket(owners, owners["host"], store.bucket_of):
-        rows = conform(ChangeRow, store.read(PAGES, bucket, columns, some["record_id"]))
-        tables.append(with_fields(store, bucket, some["url"].combine_chunks())(rows))
-    pages = pa.concat_tables(tables)
+    rows = pa.concat_tables(
+        [
+            changed.filter(among(changed["url"], list(stories.keys() - silent))),
+            conform(ChangeRow, store.find(PAGES, owners, columns)),
+        ]
+    )
+    parts = [(0, rows.slice(0, 0)), *by_bucket(rows, hosts_of(rows["url"]), store.bucket_of)]
+    pages = pa.concat_tables(with_fields(store, n, pc.unique(t["url"]))(t) for n, t in parts)
     return with_columns(pages, refers_to=pa.nulls(pages.num_rows, pa.string()))
 
 
@@ -105,7 +106,9 @@ def _find(store: Store, urls: set[str], columns: list[str]) -> pa.Table:
     return store.find(URLS, pa.table({"url": wanted, "host": hosts_of(wanted)}), columns)
 
 
-def _told(pages: pa.Table, stories: dict[str, _Story]) -> dict[int, tuple[str, str, str]]:
+def _told(
+    pages: pa.Table, stories: dict[str, _Story], has_status: bool
+) -> dict[int, tuple[str, str, str]]:
     """By row, the change, difference and version of each notice of which there is news."""
     wanted = {"url", "title", "status", "refers_to", "duplicate_of"}
     rows: list[dict[str, Any]] = pages.select(list(wanted & set(pages.column_names))).to_pylist()
@@ -118,7 +121,7 @@ def _told(pages: pa.Table, stories: dict[str, _Story]) -> dict[int, tuple[str, s
     for number, row in enumerate(rows):
         story, later = stories.get(row["url"], _Story(None, [])), sequels.get(row["url"], [])
         events = [e for one in (story, *(s for _, s in later)) for e in (one.own, *one.files) if e]
-        status = row.get("status") if "files" in pages.column_names else None
+        status = row["status"] if has_status else None
         if not events or (_is_gone(story) and status == "closed"):
             continue  # A notice that leaves its site after its deadline is no news.
         is_new = story.own is not None and story.own.change == "new"

@@ -77,16 +77,22 @@ def changes(
     """With `lists`, a list also has a row when only its entries have come and gone."""
     query = None if match is None else match_query(store, match)
     hidden = sorted({"fields", "evidence", "record_id"} - set(store.settings.field_names))
-    for parts in change_rows(store, since, lists):
+    for number, touched, bare in change_rows(store, since, lists):
+        parts = map(with_fields(store, number, touched), bare)
         for rows in [_matched(store, pa.concat_tables(parts), query)] if query else parts:
             yield rows.drop_columns(hidden)
 
 
-def change_rows(store: Store, since: Since, lists: bool = False) -> Iterator[Iterator[pa.Table]]:
-    """Each bucket's rows with their fields, in at least one table. The first group is empty."""
+def change_rows(
+    store: Store, since: Since, lists: bool = False
+) -> Iterator[tuple[int, pa.Array, Iterable[pa.Table]]]:
+    """Each bucket with its touched URLs, and its ChangeRows in at least one table.
+
+    The first group is empty, and comes even if nothing has changed.
+    """
     recent = period(since, [one.started_at for one in store.commit.passes])
-    empty = with_fields(store, 0)(to_table(ChangeRow, []))
-    yield iter([empty])
+    empty = to_table(ChangeRow, [])
+    yield 0, strings([]), [empty]
     for number in store.commit.filled(CHANGES):
         rules = _rules(store, number)
         pieces = store.scan(
@@ -99,7 +105,7 @@ def change_rows(store: Store, since: Since, lists: bool = False) -> Iterator[Ite
             touched = touched.filter(pc.invert(pc.match_substring_regex(touched, r"#\w+=")))
         if len(touched):
             rows = _Bucket(store, rules, number, touched, recent, lists).rows()
-            yield chain([empty], map(with_fields(store, number, touched), rows))
+            yield number, touched, chain([empty], rows)
 
 
 def _rules(store: Store, bucket: int) -> SiteRules:

@@ -50,10 +50,14 @@ class _Row(NamedTuple):
 
 def notices(store: Store, since: Since = None) -> Iterator[pa.Table]:
     """With `since`, those that are new, changed or gone since, or whose files or sequels are."""
+    return notices_among(store, None if since is None else _touched(store, since))
+
+
+def notices_among(store: Store, touched: pa.Array | None) -> Iterator[pa.Table]:
+    """The notices among some URLs, and those that they refer to; for None, all."""
     columns = store.columns
     if taken := {*_Row._fields, "files"} & set(columns.names):
         raise UsageError(f"The table notices has a column {min(taken)}; rename that field.")
-    touched = None if since is None else _touched(store, since)
     yield _table(columns, [])
     if not columns.names:
         return
@@ -77,7 +81,7 @@ def notices(store: Store, since: Since = None) -> Iterator[pa.Table]:
 def _touched(store: Store, since: Since) -> pa.Array:
     """The URLs that have changed in a period, and the pages whose files those are."""
     found = [strings([])]
-    for parts in change_rows(store, since):
+    for *_, parts in change_rows(store, since):
         rows = pa.concat_tables(part.select(["url", "host"]) for part in parts)
         urls = pc.unique(rows["url"])
         known = store.find(URLS, rows, ["parent", "attachment"]).drop_null()

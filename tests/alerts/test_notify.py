@@ -334,8 +334,8 @@ def test_a_pass_that_goes_on_after_a_message_is_told_to_its_end(service, new_sit
     crawl(service.store, max_host_pages=3)
     first = subjects()
     crawl(service.store, max_host_pages=None)
-    lifts = [subject for subject in first + subjects() if subject.startswith("lifts")]
-    assert lifts == ["lifts: 2 new", "lifts: 2 new"]
+    later = subjects()
+    assert (first[0], later) == ("lifts: 2 new", ["lifts: 2 new", "sites: 2 recovered"])
 
 
 def test_search_and_match_filter_by_the_same_fields(service, command):

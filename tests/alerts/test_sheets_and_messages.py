@@ -1,12 +1,14 @@
+import boto3
 import openpyxl
 import pyarrow as pa
 import pytest
 
 from mrcrawl import Settings, UsageError
 from mrcrawl.alerts.channels import Channel
-from mrcrawl.alerts.ledger import Mark, Progress, Record
+from mrcrawl.alerts.ledger import Ledger, Mark, Progress, Record
 from mrcrawl.alerts.messages import Item, Room, messages
 from mrcrawl.alerts.sheet import read_alerts
+from mrcrawl.store.storage import open_storage
 
 CLEAN = [("Ann", "lift, hoist", ["ann@a.test", "json://a.test/x"]), ("李四", "电梯", ["$LI"])]
 
@@ -113,3 +115,14 @@ def test_an_address_that_replaces_another_goes_on_where_that_left_off():
     record.follow(["good", "mended"], Mark(10))
     record.follow(["good", "mended", "added"], Mark(10))
     assert [one.mark.pass_number for one in record.progress.values()] == [9, 4, 9]
+
+
+def test_the_record_is_kept_on_s3_too(aws):
+    boto3.client("s3").create_bucket(Bucket="alerts")
+    storage = open_storage("s3://alerts/watch")
+    with (ledger := Ledger(storage)).held():
+        for number in (1, 2):
+            ledger.write("甲", Record(progress={"$A": Progress(mark=Mark(number))}))
+
+    assert Ledger(storage).read("甲").progress["$A"].mark == Mark(2)
+    assert len(list(storage.list("alerts/sent"))) == 1

@@ -102,7 +102,14 @@ class Column:
         } - {self.view.texts[node] for node in own}
         alike = (node for node, text in view.texts.items() if text not in others)
         nodes = [n for n in alike if n.tag == self.nodes[0].tag and self._shape(n) == shape]
+        if others:  # Another list looks the same, and may have been turned too.
+            boxes = set(map(self._box, self.nodes))
+            nodes = [node for node in nodes if self._box(node) in boxes] or nodes
         return Column(view, nodes, self.levels)
+
+    def _box(self, node: Element) -> tuple[_Step, ...]:
+        around = above(node, self.levels).ancestors
+        return tuple(_step(box) for box in around if isinstance(box, Element))
 
     def _shape(self, node: Element) -> tuple[object, ...]:
         tags = (parent.tag for parent in node.ancestors if isinstance(parent, Element))
@@ -125,11 +132,14 @@ def columns_of(view: View) -> list[Column]:
         Column(view, some, int(str(key[0]))) for key, some in groups.items() if len(some) > 1
     )
     chosen: list[Column] = []
-    taken: set[object] = set()
+    taken, around = set[object](), set[object]()
     for column in sorted(columns, key=lambda column: (-column.weight, column.levels)):
-        if column.weight and not any(taken.intersection([n, *n.ancestors]) for n in column.nodes):
+        if not column.weight or around.issuperset(column.rows):  # As the headings of lists are.
+            continue
+        if not any(taken.intersection([node, *node.ancestors]) for node in column.nodes):
             chosen.append(column)
             taken.update(column.rows)
+            around.update(column.rows[0].ancestors)
     return chosen
 
 

@@ -67,6 +67,7 @@ class Versions:
         olds = to_rows(HTMLPage, self.reader.find(PAGES, wanted))
         olds.sort(key=lambda old: (old.warc_file or "", old.warc_offset or 0))
         revisits = [_revisit(old, by_id[old.record_id]) for old in olds]
+        revisits = [r for r in revisits if not self._is_filled(by_id[r.old.record_id].answer)]
         stand_ins = StandIns(self.reader, self.rules).among(revisits, learnt)
         for view in views(self.reader.storage, olds):
             old = view.page
@@ -107,6 +108,10 @@ class Versions:
         edits, on_list = compared.edits, compared.is_list
         is_real = real_edits(edits, site.ignored, on_list)
         return change._replace(edits=dump_marks(marks_of(edits, on_list))) if is_real else None
+
+    def _is_filled(self, answer: Answer) -> bool:
+        """Whether a site rule has put in what the last version lacked, so that little is alike."""
+        return bool(answer.gap and self.rules[answer.host].script(answer.url))
 
     def _of_stand_in(self, version: Version, stand_in: StandIn) -> Verdict:
         answer, (cause, reason, _) = version.answer, stand_in

@@ -21,6 +21,17 @@ WITHOUT_LIBRARY = {
         [...one("#tabs").children].forEach((tab, n) => tab.onclick = () => { half = n; show(1); });
         """,
     ),
+    "two lists": (
+        "<section><ul></ul><button>Next</button></section>" * 2,
+        """document.querySelectorAll("section").forEach(({ children: [list, next] }, half) => {
+          let page = 0;
+          (next.onclick = async () => {
+            const { total, items } = await get(`/api/list?half=${half}&page=${++page}`);
+            list.innerHTML = items.map(linked).map(row).join("");
+            next.disabled = page * 10 >= total;
+          })();
+        })""",
+    ),
     "dialog": (
         f'{LIST}<div id="text"></div>',
         OPEN % "get(`/api/notice?id=${id}`)"
@@ -83,6 +94,7 @@ def morning(board, store, **settings):
     """Crawl, and check that all is found, that the site is well, and that nothing was deleted."""
     done = crawl(store, board.seed, **settings)
     assert (missing(board, done), board.forbidden(), troubles(done)) == ([], [], [])
+    assert "gone" not in news(done)
     return done
 
 

@@ -23,6 +23,8 @@ _CODE: Final = re.compile(r"class|id|name|href|on\w+|.*(?:event|action|click|met
 _SENDS: Final = "[hx-delete], [hx-put], [hx-patch], [data-confirm], [hx-confirm], [type=reset]"
 _NOT_ONE_ON: Final = {"last", "jump", "end", "carousel", "swiper", "slick", "month", "year"}
 _DAYS: Final = 28
+_FIRST_UNSPACED: Final = "\u0e00"
+"""Thai. The scripts before it in Unicode have spaces between words."""
 
 
 def is_safe(node: Element, top: Element) -> bool:
@@ -71,7 +73,8 @@ def pager_controls(view: View, rows: Sequence[Element], number: int) -> list[Ele
         if node not in inside and node not in around and (onward := _onward(node, view)):
             ranked.append((4 - onward, node))
     ranked += [(4 - o, n) for n, text in labelled.items() if (o := meaning(text[:40])[1]) > 1]
-    ranked += [(3, node) for node in _buttons_under(view, rows) if _says_more(node.text)]
+    # A button that declares a GET only asks for something, in whatever language.
+    ranked += [(3, n) for n in _buttons_under(view, rows) if _says_more(n.text) or n.attr("hx-get")]
     ranked.sort(key=lambda pair: (distance(pair[1]) // 3, pair[0], distance(pair[1])))
     chosen: list[Element] = []
     for _, node in ranked:
@@ -111,7 +114,7 @@ def _buttons_under(view: View, rows: Sequence[Element]) -> list[Element]:
 def _says_more(label: str) -> bool:
     """In writing without spaces, a word may stand anywhere."""
     words = {fold(word) for word in label.split()}
-    unspaced = (word for word in _words("more") if not word.isascii())
+    unspaced = (word for word in _words("more") if word >= _FIRST_UNSPACED)
     is_named = words & _words("more") or any(word in fold(label) for word in unspaced)
     return bool(is_named) and len(label.strip()) < 2 * LONGEST and not _verbs_in(label)
 

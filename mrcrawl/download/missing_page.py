@@ -18,17 +18,18 @@ from mrcrawl.records import URLInfo
 MAX_BYTES: Final = 512 * 2**10
 NAME: Final = "mrcrawl-no-such-page"
 _MOST_CHARACTERS: Final = 20_000
+_SHRUNK: Final = 5 / 6
 _TITLE_BYTES: Final = 12
 _TEXT: Final = etree.XPath("//text()[not(parent::script or parent::style)]")
 
 
 def is_suspicious(info: URLInfo, response: Response, warc_length: int) -> bool:
-    """Whether a known page has shrunk by a third, or is resized and lacks its link's words."""
+    """Whether a known page has shrunk by a sixth, or is resized and lacks its link's words."""
     if info.format != "html" or info.cause or info.listing or not info.warc_length:
         return False
     growth, anchor = warc_length / info.warc_length, (info.anchor or "").strip(".… ")
-    if growth < 0.67 or abs(growth - 1) < 0.02 or len(anchor.encode()) < _TITLE_BYTES:
-        return growth < 0.67
+    if growth < _SHRUNK or abs(growth - 1) < 0.02 or len(anchor.encode()) < _TITLE_BYTES:
+        return growth < _SHRUNK
     data = short_html(response, MAX_BYTES)
     text = unescape(html_to_unicode(response.headers.get("content-type"), data)[1])
     middle = max(len(anchor) // 2 - 4, 0)

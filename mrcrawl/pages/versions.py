@@ -20,6 +20,7 @@ from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings import Settings
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import LINKS, PAGES
+from mrcrawl.urls.normalize import target_of
 from mrcrawl.warc.reading import read_responses
 from mrcrawl.watch.compare import Comparison, is_opaque
 from mrcrawl.watch.delisting import shift_of
@@ -66,7 +67,7 @@ class Versions:
         wanted = pa.table({"url": urls, "record_id": strings(by_id)})
         olds = to_rows(HTMLPage, self.reader.find(PAGES, wanted))
         olds.sort(key=lambda old: (old.warc_file or "", old.warc_offset or 0))
-        revisits = [_revisit(old, by_id[old.record_id]) for old in olds]
+        revisits = [_revisit(old, by_id[old.record_id], after[old.url]) for old in olds]
         revisits = [r for r in revisits if not self._is_filled(by_id[r.old.record_id].answer)]
         stand_ins = StandIns(self.reader, self.rules).among(revisits, learnt)
         for view in views(self.reader.storage, olds):
@@ -163,14 +164,14 @@ class Versions:
         return old._replace(**{name: getattr(document, name) for name in names})
 
 
-def _revisit(old: HTMLPage, version: Version) -> Revisit:
+def _revisit(old: HTMLPage, version: Version, links: list[PageLink]) -> Revisit:
     answer = version.answer
     return Revisit(
         old=old,
         new=version.page,
         was_missing=answer.known_cause == Cause.SAYS_MISSING,
-        is_entrance=answer.seeded or answer.listing,
-        now_lists=version.parsed.listing and version.page.main_text.count("\n") > 1,
+        is_entrance=answer.listing or target_of(answer.url) == "/",
+        now_lists=version.parsed.listing and sum(not link.boilerplate for link in links) > 1,
     )
 
 

@@ -139,7 +139,7 @@ class Comparison:
             is_wordy = (
                 len(figure.shape.encode()) > 45 and figure.old.isdecimal() and ours[-1] in ".。"
             )
-            kind = Kind.WORDS if "@" in figure.shape or is_wordy else Kind.COUNT
+            kind = Kind.COUNT if figure.is_plain and not is_wordy else Kind.WORDS
             yield Edit(Kind.TERM if figure.is_term else kind, figure.shape, old, new)
 
     def _of_words(self, old: Line | None, new: Line | None, text: str) -> Iterator[Edit]:

@@ -31,7 +31,9 @@ class Figure(NamedTuple):
     old: str
     new: str
     is_term: bool
-    """It is an amount or a date, or has the label of one."""
+    """It is an amount, or a date whose label makes it a deadline."""
+    is_plain: bool
+    """It is a number or a token that nothing marks as one of a notice's terms."""
 
 
 class Wording(NamedTuple):
@@ -92,9 +94,9 @@ def differing(old: Wording, new: Wording, then: float, now: float) -> list[Figur
         if not before and all(re.fullmatch(r"[\da-f-]{32,}", token) for token in (was, value)):
             continue
         shape = f"{before}{'@' if is_moment else '#'}{after}"
-        is_amount = bool(_AMOUNT.search(shape))
-        is_countdown = not is_moment and _counts_down(was, value, now - then)
-        figures.append(Figure(shape, was, value, is_amount or (announced and not is_countdown)))
+        is_term = bool(_AMOUNT.search(shape)) or (announced and is_moment)
+        is_plain = not is_moment and (not announced or _counts_down(was, value, now - then))
+        figures.append(Figure(shape, was, value, is_term, is_plain))
     return figures
 
 

@@ -62,8 +62,10 @@ def lessons(reader: TableReader, bucket: int, number: int, started_at: float) ->
     visited, known = _visited(reader, bucket, started_at), _known(reader, bucket)
     found, rows = dict[Place, str](), []
     for place, tally in tallies.items():
-        shares = ((count, max(visited[family], count)) for family, count in tally.pages.items())
-        changed, seen = max(shares, key=lambda s: (s[0] > 1, s[0] / s[1], s[0]), default=(0, 0))
+        shares = [(count, max(visited[family], count)) for family, count in tally.pages.items()]
+        shares.append((tally.pages.total(), sum(seen for _, seen in shares) or 1))
+        changed, seen = max(shares, key=lambda s: (s[0] > 1, s[0] / s[1], s[0]))
+        seen *= bool(changed)
         if _is_shown(tally, changed, seen):
             lists = f", and on {tally.lists:,} of the site's lists" * bool(tally.lists)
             found[place] = f"it changed on {changed:,} of {seen:,} pages in pass {number}{lists}"

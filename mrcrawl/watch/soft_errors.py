@@ -20,7 +20,6 @@ FAULTS: Final = (Cause.SAYS_DOWN, Cause.SAYS_REFUSED)
 SHORT: Final = 400
 """Characters in the main text of an error page."""
 
-_SHORT_IF_KNOWN: Final = 2000
 _LISTS: Final = {
     Cause.SAYS_MISSING: "missing",
     Cause.SAYS_REFUSED: "refused",
@@ -53,9 +52,9 @@ def said_in(title: str, main_text: str) -> Cause | None:
 
 def shows(page: HTMLPage, phrases: Sequence[str]) -> bool:
     """Whether a page has one of the phrases of a rule, and is short."""
-    if not phrases or len(page.main_text) > _SHORT_IF_KNOWN:
+    if not phrases or len(page.main_text) > 2 * SHORT:
         return False
-    text = steady(page.text)
+    text = steady(f"{page.raw_title}\n{page.main_text}")
     return any((wanted := steady(phrase)) and wanted in text for phrase in phrases)
 
 

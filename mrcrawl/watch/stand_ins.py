@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import hosts_of, strings, to_rows
+from mrcrawl.parse.dates import plain
 from mrcrawl.parse.lists.labels import says_empty
 from mrcrawl.records import Cause, HTMLPage, Learnt
 from mrcrawl.rules.learnt import learn
@@ -33,7 +34,7 @@ class Revisit(NamedTuple):
     new: HTMLPage
     was_missing: bool
     is_entrance: bool
-    """It is a seed or a list, which sites do not take down as they do a notice."""
+    """It is a list or a home page, which sites do not take down as they do a notice."""
     now_lists: bool
 
 
@@ -47,7 +48,7 @@ class StandIn(NamedTuple):
 def is_replaced(old: HTMLPage, new: HTMLPage) -> bool:
     """Whether a web page has lost its headline, and most of what it said."""
     has_headline = old.title and all(old.title in page.main_text for page in (old, new))
-    is_long = len(old.main_text.encode()) >= _LEAST_BYTES
+    is_long = len("".join(_lines(old.text) - _lines(new.text)).encode()) >= _LEAST_BYTES
     return new.format == "html" and is_long and not has_headline and _share(old, new) < 0.35
 
 
@@ -74,7 +75,7 @@ class StandIns:
         unworded = {
             url: (host_of(url), steady(_phrase(revisit)))
             for url, (revisit, verdict) in found.items()
-            if not (revisit.was_missing or soft_error(revisit.new) or revisit.now_lists)
+            if _may_be_fault(revisit) and (_is_bare(revisit) or not verdict.evidence)
         }
         alike = Counter(unworded.values())
         for url, (revisit, verdict) in found.items():
@@ -93,50 +94,38 @@ class StandIns:
             return None
         said = soft_error(new, self.rules[host_of(new.url)])
         if revisit.was_missing:
-            is_alike = old.title == new.title and _share(old, new) > 0.35
+            is_alike = min(_share(old, new), _share(new, old)) > 0.5
             said = said or (Cause.SAYS_MISSING if is_alike or self._is_home(new) else None)
             return StandIn(said, REASONS[said]) if said else None
         if said and (_share(old, new) < 0.5 or len(old.main_text.encode()) < _LEAST_BYTES):
             if said in FAULTS:
                 return StandIn(said, REASONS[said], "it came in place of a page, and says so")
             return self._as_probe(revisit) or StandIn(said, MISSING)
-        has_lost = not revisit.is_entrance and _share(old, new) < 0.5 and _phrase(revisit)
-        if has_lost and self._is_home(new):
-            return StandIn(Cause.SAYS_MISSING, "the site shows its home page in its place")
-        if not is_replaced(old, new):
-            return None
-        is_short = says_little(new) and not revisit.now_lists
-        # A firewall or a broken server cannot put the site's menu around what it says.
-        frame = _lines(old.text) - _lines(old.main_text)
-        is_bare = is_short and bool(frame) and not frame & _lines(new.text)
         if revisit.is_entrance:
-            is_fault = is_bare and not says_empty(new.main_text)
-            return (
-                StandIn(Cause.SAYS_DOWN, _ERROR_PAGE, "it came in place of a list")
-                if is_fault
-                else None
-            )
-        if verdict := self._as_probe(revisit):
+            is_other = _is_bare(revisit) or old.raw_title != new.raw_title
+            if is_other and is_replaced(old, new) and _may_be_fault(revisit):
+                return StandIn(Cause.SAYS_DOWN, _ERROR_PAGE, "it came in place of a list")
+            return None
+        if _share(old, new) >= 0.5:
+            return None
+        if _phrase(revisit) and self._is_home(new):
+            return StandIn(Cause.SAYS_MISSING, "the site shows its home page in its place")
+        if (verdict := self._as_probe(revisit)) or not is_replaced(old, new):
             return verdict
-        if (
-            is_short
-            and not words("terms").search(new.main_text.lower())
-            and (is_bare or not _phrase(revisit))
-        ):
-            return StandIn(
-                Cause.SAYS_DOWN, _ERROR_PAGE, "it has nothing of the page that it replaced"
-            )
-        if is_short or revisit.now_lists:
+        if _may_be_fault(revisit) and (_is_bare(revisit) or not _phrase(revisit)):
+            return StandIn(Cause.SAYS_DOWN, _ERROR_PAGE, "it has nothing of the page before it")
+        if says_little(new) or revisit.now_lists:
             return StandIn(Cause.SAYS_MISSING, f"replaced by another page: {_phrase(revisit)}")
         return None
 
     def _as_probe(self, revisit: Revisit) -> StandIn | None:
         url, phrase = revisit.new.url, steady(_phrase(revisit))
         rows = self.reader.rows(ROBOTS, self.reader.bucket_of(host_of(url)), [origin_of(url)])
-        if not (phrase and any(phrase in steady(row.missing_page or "") for row in rows)):
+        is_telling = len(phrase.encode()) >= _LEAST_PHRASE_BYTES
+        if not (is_telling and any(phrase in steady(row.missing_page or "") for row in rows)):
             return None
         evidence = "an address that cannot exist gets it too"
-        return StandIn(Cause.SAYS_MISSING, MISSING, None if revisit.now_lists else evidence)
+        return StandIn(Cause.SAYS_MISSING, MISSING, evidence)
 
     def _is_home(self, page: HTMLPage) -> bool:
         urls = strings({f"{origin_of(page.url)}/", page.parent or page.url} - {page.url})
@@ -153,6 +142,8 @@ class StandIns:
         is_known = shows(revisit.new, site.error_pages if is_fault else site.not_found)
         if (
             verdict.evidence
+            and not revisit.now_lists
+            and shows(revisit.new, [phrase])
             and len(steady(phrase).encode()) >= _LEAST_PHRASE_BYTES
             and not is_known
         ):
@@ -167,6 +158,21 @@ class StandIns:
             yield row
 
 
+def _may_be_fault(revisit: Revisit) -> bool:
+    """Whether the new page is short, and has no words that tell what it is."""
+    new = revisit.new
+    tells = (
+        soft_error(new) or says_empty(new.main_text) or words("terms").search(plain(new.main_text))
+    )
+    return says_little(new) and not (tells or revisit.was_missing or revisit.now_lists)
+
+
+def _is_bare(revisit: Revisit) -> bool:
+    """A firewall or a broken server cannot put the site's menu around what it says."""
+    frame = _lines(revisit.old.text) - _lines(revisit.old.main_text)
+    return bool(frame) and not frame & _lines(revisit.new.text)
+
+
 def _lines(text: str) -> set[str]:
     return set(text.split("\n")) - {""}
 
@@ -179,7 +185,8 @@ def _share(page: HTMLPage, other: HTMLPage) -> float:
 
 
 def _phrase(revisit: Revisit) -> str:
-    """The longest line that is new."""
+    """The longest line that is new, of the main text if that has one."""
     known = set(map(steady, _lines(revisit.old.text)))
-    lines = sorted(line for line in _lines(revisit.new.main_text) if steady(line) not in known)
-    return max(lines, key=lambda line: len(steady(line)), default="")[:160]
+    own = _lines(revisit.new.main_text)
+    lines = sorted(line for line in _lines(revisit.new.text) if steady(line) not in known)
+    return max(lines, key=lambda line: (line in own, len(steady(line))), default="")[:160]

@@ -116,6 +116,16 @@ def test_rules_and_explain_show_what_was_learnt_and_why(mornings):
         assert words in evidence
 
 
+def test_a_site_that_shows_one_page_for_everything_is_failing_and_has_no_rows(site, store):
+    site.serve("/robots.txt", "", 404)
+    site.serve("*", lambda request: answer(request.path, 1))
+    crawl(store, site.url())
+    site.serve("*", framed("Huoltokatko", "<p>Palaamme asiaan huomenna aamulla.</p>", 1))
+    done = crawl(store, refresh=True)
+    assert report(done) == {}
+    assert [(health.health, health.unchecked) for health in done.health()] == [("failing", 13)]
+
+
 @pytest.mark.parametrize(
     ("ignore", "expected"),
     [("Bidders Online: #", True), ("bidders online", True), ("online", False),

@@ -31,7 +31,7 @@ from examples import (
     words_of,
 )
 from mrcrawl.parse.html.features import STEMS, Page
-from mrcrawl.parse.html.model import ROUNDS, Vocabulary, scores
+from mrcrawl.parse.html.model import KIN_WIDTH, ROUNDS, Vocabulary, scores
 
 WEIGHTS = Path(__file__).parents[2] / "mrcrawl/parse/html/main_text.npz"
 WIDTH, BOX_WIDTH, NAME_WIDTH, STEM_WIDTH = 32, 24, 8, 6
@@ -109,6 +109,7 @@ def joined(examples: list[Example]):
             roots=page.roots + box,
             box_parents=page.box_parents + box,
             twins=page.twins + line + box,
+            kin=page.kin + line + box,
             box_ends=page.box_ends + box,
             neighbours=page.neighbours.T + line,
             name_owners=page.name_owners + np.where(is_box, ROOM["lines"] + box - count, line),
@@ -126,6 +127,7 @@ def joined(examples: list[Example]):
     last = ROOM["lines"] - 1
     fills = {"firsts": last, "ends": last + 1, "name_owners": last, "stem_lines": last}
     fills |= {"box_ends": ROOM["boxes"], "roots": ROOM["boxes"] - 1}
+    fills |= dict.fromkeys(["twins", "kin"], ROOM["lines"] + ROOM["boxes"] - 1)
     rooms = dict.fromkeys(["boxes", "firsts", "ends", "box_parents", "box_ends"], "boxes")
     rooms |= {"names": "names", "name_owners": "names", "stems": "stems", "stem_lines": "stems"}
     padded = {}
@@ -148,7 +150,7 @@ def first_weights(page: Page, names: int, stems: int, chance: np.random.Generato
     }
     for number in range(ROUNDS):
         shapes[f"box{number}"] = 2 * BOX_WIDTH + 3 * WIDTH + 1, BOX_WIDTH
-        shapes[f"line{number}"] = 2 * BOX_WIDTH + 3 * WIDTH + 1, WIDTH
+        shapes[f"line{number}"] = 2 * BOX_WIDTH + 3 * WIDTH + KIN_WIDTH + 2, WIDTH
     weights = {name: chance.normal(0, shape[0] ** -0.5, shape) for name, shape in shapes.items()}
     weights |= {f"{name}_bias": np.zeros(shape[1]) for name, shape in shapes.items()}
     weights |= {f"vote{number}": chance.normal(0, 0.1, (WIDTH, 1)) for number in range(ROUNDS)}
@@ -251,7 +253,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--hold-out", metavar="K/N")
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("--epochs", type=int, default=20)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     options = parser.parse_args()
     with lzma.open(options.corpus, "rt") as file:

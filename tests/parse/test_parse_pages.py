@@ -191,6 +191,27 @@ def test_a_notice_that_will_be_shown_is_not_hidden(wrapper):
     assert page(f"<nav>{BAR}</nav>{wrapper}{NOTICE}").main_text == NOTICE_TEXT
 
 
+@pytest.mark.parametrize(
+    "panel",
+    [
+        "<div role=tabpanel hidden>",
+        "<div class=faq-answer style=display:none>",
+        "<div hidden id=S:1>",
+    ],
+)
+def test_what_a_click_or_a_late_script_opens_is_not_hidden(panel):
+    assert (
+        "开标时间推迟。"
+        in page(f"{NOTICE}{panel}<p>开标时间推迟。</p></div><p>特此公告。").main_text
+    )
+
+
+def test_markup_in_a_text_area_is_no_main_text():
+    document = page(f"{NOTICE}<textarea><p>推荐阅读</p></textarea>")
+    assert document.main_text == NOTICE_TEXT
+    assert "推荐阅读" in document.text
+
+
 ARTICLE = "<h1>Towpath reopens</h1>" + "".join(
     f"<p>The towpath between the mill and lock {n} has reopened, after a winter of work on its "
     "drains and edges. Walkers said that the new surface is a great deal kinder to boots.</p>"

@@ -5,7 +5,7 @@ All of it is arithmetic on whole arrays. Whoever changes a number here must fit 
 
 import re
 from collections.abc import Callable, Collection
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any, Final, NamedTuple
 from zlib import crc32
 
@@ -26,7 +26,7 @@ _MOST_REMEMBERED: Final = 30_000
 """A task's pages come from hundreds of templates."""
 _WORD: Final = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 
-_OTHER, _SPACE, _COMMA, _STOP, _COLON, _TAB, _BAR, _DIGIT, _LOWER, _UPPER, _HAN = range(11)
+_OTHER, _SPACE, _COMMA, _STOP, _COLON, _TAB, _BAR, _MONEY, _DIGIT, _LOWER, _UPPER, _HAN = range(12)
 _RANGES: Final = {
     _LOWER: ["az", "\xdf\u1fff", "\uac00\ud7af", "©©"],
     _UPPER: ["AZ", "\xc0\xde", "\u0391\u03a9", "\u0400\u042f"],
@@ -40,6 +40,7 @@ _SIGNS: Final = {
     _COLON: ":：",
     _TAB: "\t",
     _BAR: "|>»›·•/｜",
+    _MONEY: "$€£¥￥₹₽₩",
 }
 
 
@@ -74,6 +75,8 @@ class Page(NamedTuple):
     link_shares: Floats
     twins: Numbers
     """The same number for the lines that are siblings with the same names."""
+    kin: Numbers
+    """The same number for the lines whose nearest class is the same, as in the posts of a forum."""
     is_headline: NDArray[np.bool_]
     firsts: Numbers
     ends: Numbers
@@ -103,13 +106,13 @@ def name_words(name: str) -> list[str]:
     return [name] if name[:1] == "<" else _WORD.findall(name, 0, 80)
 
 
-def names_of(layout: Layout, namer: Namer) -> list[bytes]:
-    """The words of each part, and then of each mark."""
+def names_of(layout: Layout, namer: Namer) -> tuple[list[bytes], list[str | None]]:
+    """The words of each part and then of each mark, and the class of each part."""
     tags = Memo(lambda tag: namer(f"<{tag}"))
-    names = []
-    for first, end, node in layout.parts:
+    names, all_classes = [], [node.attr("class") for _, _, node in layout.parts]
+    for (first, end, node), classes in zip(layout.parts, all_classes, strict=True):
         name = tags[tag := node.tag]
-        if classes := node.attr("class"):
+        if classes:
             name += namer(classes)
         if end - first > 1 or tag == "div":
             if id := node.attr("id"):
@@ -120,7 +123,7 @@ def names_of(layout: Layout, namer: Namer) -> list[bytes]:
     for _, node in layout.marks:
         name = tags[tag := node.tag]
         names.append(name + namer(node.attr("class") or "") if tag == "span" else name)
-    return names
+    return names, all_classes
 
 
 class Memo(dict[str, bytes]):
@@ -143,7 +146,9 @@ def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
     texts = layout.lines[:MAX_LINES]
     count = len(texts)
     numbers = np.arange(count)
-    text, tree = _Text(texts, _summaries(layout)), _Tree(layout, count, namer)
+    meta = _meta(layout)
+    title = next((node.text.strip() for node in layout.found["title"]), "")
+    text, tree = _Text(texts, [title, meta.get("description", "")]), _Tree(layout, count, namer)
     linked = np.fromiter(chain.from_iterable(layout.linked), np.intp)
     anchors = np.bincount(linked[::2], minlength=count)[:count]
     link_share = (np.bincount(linked[::2], linked[1::2], count)[:count] + 0.01) / (
@@ -184,9 +189,13 @@ def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
     measures = [sizes, own, anchors, np.bincount(originals)[originals], twins[:count], numbers]
     measures += [count - numbers, abs(from_headline), abs(so_far - so_far[max(headline, 0)])]
     measures += [twin_mean[:count], twin_size[:count], np.full(count, whole[0, 0])]
+    kin_lines, kin_size = np.bincount(tree.kin)[tree.kin], np.bincount(tree.kin, sizes)[tree.kin]
+    measures += [tree.kin_counts[tree.kin], kin_lines, kin_size / kin_lines]
     shares = [link_share, prose / whole[0], so_far / whole[0], numbers / count, twin_prose[:count]]
     shares += [is_file, is_headline, from_headline > 0, originals < numbers, sizes == 0]
     shares += [in_title, of_title, *text.overlap(1)]
+    shares += [np.bincount(tree.kin, prose)[tree.kin] / whole[0]]
+    shares += [np.full(count, meta.get("og:type") == kind) for kind in ("article", "product")]
     lines = [
         np.log1p(measures),
         np.log1p(text.counts[_COMMA:_DIGIT]),
@@ -214,6 +223,7 @@ def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
         sizes=sizes.astype(np.float32),
         link_shares=link_share.astype(np.float32),
         twins=groups[:count],
+        kin=tree.kin,
         is_headline=is_headline,
         firsts=tree.firsts,
         ends=tree.ends,
@@ -229,11 +239,12 @@ def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
     )
 
 
-def _summaries(layout: Layout) -> list[str]:
-    """The page's title and description."""
-    title = next((node.text for node in layout.found["title"]), "")
-    metas = (node for node in layout.found["meta"] if node.attr("name") == "description")
-    return [title.strip(), next((node.attr("content") or "" for node in metas), "")]
+def _meta(layout: Layout) -> dict[str, str]:
+    return {
+        name: node.attr("content") or ""
+        for node in reversed(layout.found["meta"])
+        if (name := node.attr("name") or node.attr("property") or "") in ("description", "og:type")
+    }
 
 
 class _Text:
@@ -290,7 +301,7 @@ class _Tree:
     """
 
     def __init__(self, layout: Layout, count: int, namer: Namer) -> None:
-        parts, names = layout.parts, names_of(layout, namer)
+        parts, (names, classes) = layout.parts, names_of(layout, namer)
         if len(layout.lines) > count:
             parts = [(min(first, count - 1), min(end, count), node) for first, end, node in parts]
         stretches = {(first, -end) for first, end, _ in parts if end - first > 1}
@@ -298,20 +309,29 @@ class _Tree:
         owners = [
             first if end - first < 2 else count + boxes[first, -end] for first, end, _ in parts
         ]
-        signatures = [0] * (count + len(boxes))
-        for owner, name in zip(owners, names, strict=False):
-            signatures[owner] = crc32(name[:4])  # The outermost element comes last.
+        size = count + len(boxes)
+        outermost = dict(zip(owners, names, strict=False))
+        self.signatures = np.zeros(size, np.intp)
+        self.signatures[[*outermost]] = [crc32(name[:4]) for name in outermost.values()]
+        innermost = dict(compress(zip(owners[::-1], classes[::-1], strict=True), classes[::-1]))
+        numbers: dict[str | None, int] = {}
+        kin = np.full(size, count)
+        kin[[*innermost]] = [*map(numbers.setdefault, innermost.values(), innermost)]
+        self.kin_counts = np.bincount(kin[[*innermost]], minlength=size)
+        """By the number of a class, how many lines and boxes have it."""
         owners += [line if line < count else count - 1 for line, _ in layout.marks]
-        self.signatures = np.array(signatures)
         pairs = np.array(owners, np.intp).repeat([len(name) >> 1 for name in names]) << 16
         pairs = np.sort(pairs | np.frombuffer(b"".join(names), np.uint16))
         # Ten wrappers say no more than one.
         pairs = np.concatenate([pairs[:1], pairs[1:][pairs[1:] > pairs[:-1]]])
         self.names, self.name_owners = pairs & 0xFFFF, pairs >> 16
 
-        line_parents, rows = [0] * count, [(0, count, 0, 0)]
+        line_parents, rows = [0] * count, [(0, count, 0, 0, int(kin[count]))]
         for (first, end), box in islice(boxes.items(), 1, None):
-            rows.append((first, -end, parent := line_parents[first], rows[parent][3] + 1))
+            *_, depth, inherited = rows[parent := line_parents[first]]
+            name = innermost.get(count + box)
+            rows.append((first, -end, parent, depth + 1, numbers[name] if name else inherited))
             line_parents[first:-end] = [box] * (-end - first)
         self.line_parents = np.array(line_parents)
-        self.firsts, self.ends, self.box_parents, self.depths = np.array(rows).T.copy()
+        self.firsts, self.ends, self.box_parents, self.depths, box_kin = np.array(rows).T.copy()
+        self.kin = np.where(kin[:count] == count, box_kin.take(self.line_parents), kin[:count])

@@ -249,6 +249,9 @@ class Layout:
             self._walk(node)
             self._table = outer
         elif role == _PREFORMATTED:
+            if node.tag == "textarea" and "</" in node.text and not self._shows(node):
+                self._hide(node)  # Markup that a script has put by.
+                return
             self._preformatted += 1
             self._walk(node)
             if self._pieces:

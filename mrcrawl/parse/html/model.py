@@ -1,8 +1,8 @@
 """The small neural network that tells a page's own lines from its furniture.
 
 Each line starts from its own features. In each round, every box sums up its lines, and every line
-then hears from the boxes around it and from its neighbours. scripts/main_text/fit.py fits the
-weights, by differentiating `scores` itself.
+then hears from the boxes around it, from its neighbours, and from the lines of the same class.
+scripts/main_text/fit.py fits the weights, by differentiating `scores` itself.
 """
 
 from array import array
@@ -17,6 +17,8 @@ from mrcrawl.parse.html.features import STEMS, Floats, Memo, Numbers, Page, desc
 from mrcrawl.parse.html.layout import Layout
 
 ROUNDS: Final = 2
+KIN_WIDTH: Final = 6
+"""How many of its numbers a line shares with those of the same class."""
 _LEAST_BEST: Final = 3
 _SHORTEST_PART: Final = 3
 
@@ -51,13 +53,16 @@ def scores(
         running = rows.cumsum(0)
         return running.take(lasts, 0) - (running - rows).take(firsts, 0)
 
+    def kin_sums(rows: Any) -> Any:
+        return add_up(rows, page.kin, count + box_count).take(page.kin, 0)
+
     def rivalry(odds: Any) -> tuple[Any, Any]:
         """Each line's share of the page's odds, and how far the best lines are above even."""
         strength = mass * xp.exp(odds.clip(-15, 15))
         total = add_up(strength, page.roots, box_count).take(page.roots, 0)
         return strength / total, xp.log(total / 30)
 
-    box_mass = box_sums(mass)
+    box_mass, kin_mass = box_sums(mass), kin_sums(mass)
     for number in range(ROUNDS):
         inside = box_sums(lines * mass) / box_mass
         opening = lines.take(firsts, 0), lines.take(above, 0)
@@ -69,7 +74,9 @@ def scores(
         nest = (boxes - add_up(boxes, page.box_ends, box_count + 1)[:-1]).cumsum(0)
         around = xp.concatenate([boxes, nest / 4], 1).take(page.line_parents, 0)
         beside = lines.take(before, 0), lines.take(after, 0)
-        lines = lines + layer(f"line{number}", lines, around, *beside, (votes - best) / 4)
+        votes = (votes - best) / 4
+        kin = kin_sums(xp.concatenate([lines[:, :KIN_WIDTH], votes], 1) * mass) / kin_mass
+        lines = lines + layer(f"line{number}", lines, around, *beside, votes, kin)
     odds = layer("last", lines) @ weights["out"] + weights["out_bias"]
     # Some lines of every page are its main text, so it is against the best that each is measured.
     odds = (odds + xp.maximum(_LEAST_BEST - rivalry(odds)[1], 0))[:, 0]

@@ -26,6 +26,11 @@ _HIDING_CLASSES: Final = (
     ".hidden, .hide, .d-none, .is-hidden, .sr-only, .visually-hidden, .screen-reader-text"
 )
 _STYLED: Final = f"[style], [hidden], [class]:is({_HIDING_CLASSES})"
+_OPENED: Final = (
+    "[role=tabpanel], [role=region][aria-labelledby], [class*=accordion], [class*=faq],"
+    " div[hidden][id^='S:']"
+)
+"""Tabs and answers that a click opens, and the parts of a page that React sends late."""
 _SHOWN_IF_WIDE: Final = re.compile(r"(?:[:-](?:block|flex|inline|grid|table|contents)|not-sr-only)")
 _DECLARATION: Final = re.compile(
     r"(display|visibility|float|vertical-align|text-decoration(?:-line)?)\s*:\s*([^;!]*)"
@@ -55,7 +60,11 @@ def displays(root: Element) -> dict[Element, Display]:
                 found[node] = Display.HIDDEN
         elif (style is None or node.matches(_HIDING_CLASSES)) and not _may_show(node):
             found[node] = Display.HIDDEN
-    return found
+    return {
+        node: display
+        for node, display in found.items()
+        if display is not Display.HIDDEN or not node.matches(_OPENED)
+    }
 
 
 def _may_show(node: Element) -> bool:

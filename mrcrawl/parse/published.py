@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 from mrcrawl.parse.dates import date_words, dates_in, plain
@@ -72,6 +72,7 @@ def revised_date(text: str, language: str | None) -> str | None:
     return days.pop() if len(days) == 1 else None
 
 
+@lru_cache(maxsize=1)  # A page without a date is asked for two kinds.
 def _at_the_ends(text: str, language: str | None) -> list[Mention]:
     if len(text) > _REACH + _TAIL:
         text = f"{text[:_REACH]}\n{text[-_TAIL:]}"

@@ -236,7 +236,10 @@ class Layout:
     def _end_line(self) -> None:
         line = "".join(self._pieces)
         self._pieces.clear()
-        line = line.rstrip().lstrip("\n") if self._preformatted else " ".join(line.split())
+        if self._preformatted:
+            line = line.rstrip().lstrip("\n")
+        elif not (line := line.strip()).isprintable() or "  " in line:
+            line = " ".join(line.split())
         if line or (self.linked and self.linked[-1][0] == len(self.lines)):
             self.lines.append(line)
             self.openers.append(self._opener)

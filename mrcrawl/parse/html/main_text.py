@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from itertools import accumulate, compress, islice
+from itertools import compress, islice
 from typing import Final
 
 from mrcrawl.parse.html.features import Page
@@ -86,9 +86,9 @@ def _link_weights(layout: Layout, kept: list[bool], lines: list[int]) -> list[fl
     sizes = [len(line) + _LINE_IMPORTANCE for line in layout.lines]
     blocks = [-1 if is_kept else line for line, is_kept in enumerate(kept)]
     importance = {-1: float(sum(compress(sizes, kept)))}
-    main_before, done = [0, *accumulate(kept)], len(kept)
+    done = len(kept)
     for first, end, _ in reversed(layout.parts):
-        if end <= done and main_before[first] == main_before[end]:
+        if end <= done and not kept[first] and True not in kept[first:end]:
             blocks[first:end], done = [first] * (end - first), first
             importance[first] = _FURNITURE_IMPORTANCE * sum(sizes[first:end])
     homes = [blocks[line] for line in lines]

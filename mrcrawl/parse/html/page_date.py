@@ -114,7 +114,7 @@ class PageDate:
                 spelt = text if _first([text], language) else parse_date(value) or text
                 # Themes set the dates of publication and revision side by side.
                 joined = joined.replace(text, f"{spelt} ")
-        return _TILE.sub(r"\1 \2 \3\n", joined).split("\n")
+        return (_TILE.sub(r"\1 \2 \3\n", joined) if "20" in joined else joined).split("\n")
 
 
 def _value(node: Element) -> str | None:

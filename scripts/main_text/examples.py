@@ -12,7 +12,8 @@ from made_up import Maker
 from publicsuffixlist import PublicSuffixList
 from turbohtml import Text
 
-from mrcrawl.parse.html.features import MAX_LINES, Page, describe, name_words, names_of
+from mrcrawl.parse.html.boxes import name_words, names_of
+from mrcrawl.parse.html.features import MAX_LINES, Page, describe
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.model import Vocabulary
 from mrcrawl.parse.html.tree import tree_of

@@ -30,7 +30,8 @@ from examples import (
     site_of,
     words_of,
 )
-from mrcrawl.parse.html.features import STEMS, Page
+from mrcrawl.parse.html.features import Page
+from mrcrawl.parse.html.line_text import STEMS
 from mrcrawl.parse.html.model import KIN_WIDTH, ROUNDS, Vocabulary, scores
 
 WEIGHTS = Path(__file__).parents[2] / "mrcrawl/parse/html/main_text.npz"

@@ -13,8 +13,10 @@ from typing import Any, Final
 
 import numpy as np
 
-from mrcrawl.parse.html.features import STEMS, Floats, Memo, Numbers, Page, describe, name_words
+from mrcrawl.parse.html.boxes import Memo, name_words
+from mrcrawl.parse.html.features import Page, describe
 from mrcrawl.parse.html.layout import Layout
+from mrcrawl.parse.html.line_text import STEMS, Floats, Numbers
 
 ROUNDS: Final = 2
 KIN_WIDTH: Final = 6

@@ -13,7 +13,8 @@ from turbohtml import Element, Text
 from mrcrawl.parse.dates import parse_date
 
 DATE: Final = re.compile(
-    r"[0-9０-９٠-٩۰-۹](?:\d\d\d ?[-/.年년] ?\d\d? ?[-/.月월] ?\d\d?|\d?[-/.]\d\d?[-/.](?:19|20)?\d\d\b"
+    r"[0-9０-９٠-٩۰-۹]"  # Quicker to find than \d.
+    r"(?:\d\d\d ?[-/.年년] ?\d\d? ?[-/.月월] ?\d\d?|\d?[-/.]\d\d?[-/.](?:19|20)?\d\d\b"
     r"|\d?(?:\.|st|nd|rd|th)?[ -](?:de )?[^\W\d]{3,10}\.?,?[ -](?:de )?(?:19|20)\d\d"
     r"|(?<=[^\W\d][. ]\d)\d?(?:st|nd|rd|th)?, (?:19|20)\d\d|(?<![\d-]\d)\d[-月][0-3]\d(?![\d-]))"
 )

@@ -13,6 +13,10 @@ from mrcrawl.urls.vocabulary import vocabulary
 
 _LEAST_ODDS: Final = -0.5
 """Log odds a little under even: when unsure, a line is kept."""
+_SURE_ODDS: Final = 1
+_PARAGRAPH: Final = 150
+_PARAGRAPH_ODDS: Final = 2
+"""What a paragraph of so many characters gains by standing between lines that are sure."""
 _MOST_FILE_LISTS: Final = 5
 _FURNITURE_IMPORTANCE: Final = 0.1
 """What a character outside the main text adds to its block's importance."""
@@ -48,6 +52,10 @@ def _kept(layout: Layout, files: Collection[int]) -> list[bool]:
 
 def _judged(layout: Layout, with_files: set[int]) -> list[bool]:
     page, odds = fitted().judge(layout, with_files)
+    if len(sure := (odds > _SURE_ODDS).nonzero()[0]):
+        amid = slice(sure[0], sure[-1])
+        prose = page.sizes[amid] * (1 - page.link_shares[amid]) / _PARAGRAPH
+        odds[amid] += _PARAGRAPH_ODDS * prose.clip(max=1)
     kept = odds > _LEAST_ODDS
     if kept.any():
         kept |= page.is_headline

@@ -7,6 +7,7 @@ it tells nothing of what is inside a table's cells, nor which element a span cam
 
 import re
 from collections import defaultdict
+from collections.abc import Sized
 from itertools import pairwise
 from typing import Final, NamedTuple
 
@@ -311,7 +312,7 @@ class Layout:
         place = line + (bool(self._pieces) or role >= _INLINE)
         self.hidden.append(Hidden(node, place, apart.lines, anchors))
         if anchors:
-            follows = line and not self._pieces and node.parent in self.openers[-1].ancestors
+            follows = line and not self._pieces and node.parent in [*self.openers[-1].ancestors]
             self.anchor_lines[first:] = [line - bool(follows)] * len(anchors)
 
     def _apart(self) -> "Layout":
@@ -363,7 +364,8 @@ class Layout:
     def _row(self, node: Element) -> None:
         outer, self._cells = self._cells, []
         landmarks = self._landmarks
-        sizes = [*map(len, (self.linked, self.parts, self.marks, self.anchors, self.hidden))]
+        lists: tuple[Sized, ...] = self.linked, self.parts, self.marks, self.anchors, self.hidden
+        sizes = [*map(len, lists)]
         self._walk(node)
         cells, self._cells = self._cells, outer
         lines = self.lines

@@ -73,7 +73,7 @@ class _Line:
         return start
 
     def inline(self, absolute: Resolver) -> str:
-        pieces, done = [], 0
+        pieces, done = list[str](), 0
         for start, end, href, is_code in self.spans:
             text = self.text[start:end]
             if is_code:

@@ -53,7 +53,7 @@ def plainly_kept(layout: Layout) -> list[bool] | None:
 
 def _outside_furniture(layout: Layout) -> list[bool] | None:
     """None if the name of some other element leaves a doubt."""
-    kept, doubts = [True] * len(layout.lines), []
+    kept, doubts = [True] * len(layout.lines), list[int]()
     for first, end, node in layout.parts:
         if place := _place(node.tag, node.attr("class"), node.attr("id")):
             if place == _IN_DOUBT:

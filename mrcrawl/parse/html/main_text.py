@@ -59,8 +59,9 @@ def _judged(layout: Layout, with_files: set[int]) -> list[bool]:
     kept = odds > _LEAST_ODDS
     if kept.any():
         kept |= page.is_headline
-    for line in (kept[:-1] < kept[1:]).nonzero()[0].tolist():
-        kept[line] = _heads_its_box(layout, page, line)
+    for line in (kept[:-1] != kept[1:]).nonzero()[0].tolist():
+        if _heads_its_box(layout, page, line):  # It stays or goes with what is under it.
+            kept[line] = kept[line + 1 : page.ends[page.line_parents[line]]].any()
     edges = (kept[:-1] > kept[1:]).nonzero()[0].tolist()
     headings = (n for edge in edges for n in (edge, edge + 1) if _heads_files(layout.lines[n]))
     for line in islice(headings, _MOST_FILE_LISTS):
@@ -70,9 +71,10 @@ def _judged(layout: Layout, with_files: set[int]) -> list[bool]:
 
 
 def _heads_its_box(layout: Layout, page: Page, line: int) -> bool:
-    """A heading stays with the entries under it."""
-    is_first = page.firsts[page.line_parents[line]] == line and not page.is_headline[line + 1]
-    return bool(is_first and layout.openers[line].closest("h2, h3, h4"))
+    box = page.line_parents[line]
+    if not box or page.firsts[box] != line or page.is_headline[line : line + 2].any():
+        return False
+    return layout.openers[line].closest("h2, h3, h4") is not None
 
 
 def _heads_files(line: str) -> bool:

@@ -188,6 +188,17 @@ def test_what_scripts_would_add_is_a_gap(body, gap):
     assert read(body + SCRIPT).gap == gap
 
 
+@pytest.mark.parametrize(
+    ("control", "gap"),
+    [
+        ("""<button hx-get=/list hx-vals='{"after": 8}'>Load more</button>""", Gap.PAGER),
+        ("<a href=/list>Next page</a>", Gap.MAYBE_MORE),
+    ],
+)
+def test_a_pager_that_names_its_own_page_may_be_a_scripts(control, gap):
+    assert read(f"{ROWS}{control}{SCRIPT}").gap == gap
+
+
 def test_a_page_without_scripts_is_whole():
     assert read("<div id=app></div>").gap is None
 

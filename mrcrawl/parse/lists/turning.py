@@ -35,8 +35,9 @@ def turn(page: ListPage, pager: Pager, entries: Run | None) -> Gap | None:
         return None if _add_page(page, target, pager.next.text) else Gap.PAGER
     if _submit(page, pager.next, pager.number and pager.number + 1):
         return None
-    if target == url and not code:
-        return None  # The last page's link to the next often leads back to it.
+    if target == url and not code and pager.next.attr("href"):
+        # The last page's link to the next often leads back to it, but a script may step in.
+        return Gap.MAYBE_MORE if page.has_scripts else None
     return Gap.PAGER if page.has_scripts or code else None
 
 

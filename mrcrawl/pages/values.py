@@ -10,12 +10,13 @@ from typing import Any, Final, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import among, hosts_of, matching, strings, with_columns
+from mrcrawl.base.arrow import among, hosts_of, matching, strings, to_table, with_columns
 from mrcrawl.parse.fields.stored import is_barred, local_time, number_of
+from mrcrawl.records import Change
 from mrcrawl.settings import Settings
 from mrcrawl.settings.fields import FieldRule
 from mrcrawl.store.snapshot import TableReader
-from mrcrawl.store.tables import LINKS, PAGES, URLS
+from mrcrawl.store.tables import CHANGES, LINKS, PAGES, URLS
 
 _MOST_REDIRECTS: Final = 5
 _ARROW_TYPES: Final[dict[str | None, pa.DataType]] = {
@@ -119,9 +120,12 @@ class Attachments:
     def _files(self) -> dict[str, list[File]]:
         links = pa.concat_tables(self._links())
         ends = self._ends(links["target"])
+        lost = pc.and_(links["left"], pc.is_null(ends["format"]))
+        ids = pc.if_else(lost, self._last_versions(ends["url"], lost), ends["record_id"])
+        ends = with_columns(ends, record_id=ids)
         stored = self._store.find(
             PAGES,
-            ends.filter(ends["attached"]),
+            ends.filter(pc.and_(pc.or_(ends["attached"], lost), pc.is_valid(ids))),
             ["record_id", "filename", "fields", "evidence"],
         )
         stored = stored.filter(pc.is_valid(stored["filename"]))
@@ -141,7 +145,8 @@ class Attachments:
         columns = ["source", "target", "attachment"]
         for piece in store.scan(LINKS, self._bucket, [*columns, "boilerplate"], self._pages):
             linking.append(pc.unique(piece["source"]))
-            yield piece.filter(pc.invert(piece["boilerplate"])).select(columns)
+            own = piece.filter(pc.invert(piece["boilerplate"])).select(columns)
+            yield with_columns(own, left=pa.repeat(False, len(own)))
         # A page that has gone has no links any more, but is still the parent of its files.
         known = store.read(URLS, self._bucket, ["parent", "url", "attachment"]).drop_null()
         known = known.filter(pc.field("attachment") > 0).drop_columns("attachment")
@@ -152,7 +157,18 @@ class Attachments:
         if self._pages is not None:
             wanted = pc.and_(wanted, among(known["parent"], self._pages))
         left = known.filter(wanted)
-        yield pa.table([left["parent"], left["url"], pa.repeat(True, len(left))], columns)
+        always = pa.repeat(True, len(left))
+        yield pa.table([left["parent"], left["url"], always, always], [*columns, "left"])
+
+    def _last_versions(self, urls: Any, lost: Any) -> Any:
+        """For each file that has gone with its page, the version that it last had."""
+        wanted, columns = urls.filter(lost).drop_null(), ["url", "change", "previous_id"]
+        gone = [to_table(Change, []).select(columns)]
+        for bucket in {self._store.bucket_of(host) for host in hosts_of(wanted).to_pylist()}:
+            for piece in self._store.scan(CHANGES, bucket, columns):
+                piece = piece.filter(among(piece["url"], wanted))
+                gone.append(piece.filter(pc.field("change") == "gone"))
+        return matching(pa.concat_tables(gone), "url", urls)["previous_id"]
 
     def _ends(self, targets: Any) -> pa.Table:
         """For each target, the row of the URL at which its redirects end."""

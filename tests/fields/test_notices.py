@@ -71,7 +71,7 @@ def watched(tmp_path_factory):
             ),
             "/10.html": notice("书架采购终止公告", *facts(4)[::3], age=0),
         }
-        del pages["/6.html"]
+        del pages["/6.html"], files.routes["/6.pdf"]
         publish(town, pages)
         yield first, crawl(folder, refresh=True), town, mirror, files
 

@@ -27,6 +27,8 @@ def page_of(
     body = tree.select_one("body") or Element("body")
     if recipe.is_list or notice:
         tree.remove("noscript, template")
+        if recipe.is_list:  # Its own dead entries and pager would be taken up without the recipe.
+            tree.remove("a[href^='javascript:' i]")
         markup = _notice(notice) if notice else f"<ul>{''.join(map(_entry, entries))}</ul>"
         place = (recipe.into and tree.select_one(recipe.into)) or body
         if notice and not recipe.into:

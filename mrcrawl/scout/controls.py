@@ -22,6 +22,7 @@ _NAMES: Final = ("class", "id", "rel", "name", "src", "data-testid", "data-actio
 _CODE: Final = re.compile(r"class|id|name|href|on\w+|.*(?:event|action|click|method)|hx-\w+")
 _SENDS: Final = "[hx-delete], [hx-put], [hx-patch], [data-confirm], [hx-confirm], [type=reset]"
 _NOT_ONE_ON: Final = {"last", "jump", "end", "carousel", "swiper", "slick", "month", "year"}
+_ARROWS: Final = {"chevron", "angle", "arrow", "caret"}
 _DAYS: Final = 28
 _FIRST_UNSPACED: Final = "\u0e00"
 """Thai. The scripts before it in Unicode have spaces between words."""
@@ -82,6 +83,11 @@ def pager_controls(view: View, rows: Sequence[Element], number: int) -> list[Ele
         if not (is_same or node in chosen or is_disabled(node)) and is_safe(node, above(node, 2)):
             chosen.append(node)
     return chosen
+
+
+def is_of_pager(text: str) -> bool:
+    """Whether it is a page's number or says "next". A pager may be a table's last row."""
+    return len(text) <= LONGEST and meaning(text) != (0, Onward.NO)
 
 
 def shows_number(view: View, rows: Sequence[Element], number: int) -> bool:
@@ -147,6 +153,8 @@ def _onward(node: Element, view: View) -> Onward:
         return said if said == Onward.SURELY else Onward.NO
     # A link that says "more" leads to another list, unless it stays on the page.
     is_more = bool(names & {"more", "loadmore"}) and not href_of(node, view)
+    if not text and "right" in names and names & _ARROWS and not names & {"double", "angles"}:
+        said = max(said, Onward.FAINTLY)
     return max(said, Onward.PERHAPS if is_more or names & {"next", "nextpage"} else Onward.NO)
 
 

@@ -11,7 +11,7 @@ from turbohtml import Element
 
 from mrcrawl.parse.lists.rows import DATE, above, spaced_text
 from mrcrawl.recipes.rows import Fields, fields_of_elements, rows_around
-from mrcrawl.scout.controls import is_safe
+from mrcrawl.scout.controls import is_of_pager, is_safe
 from mrcrawl.scout.view import FURNITURE, View, href_of, is_pressable, key_of
 from mrcrawl.urls.links import looks_like_file
 
@@ -100,7 +100,9 @@ class Column:
             for node, text in self.view.texts.items()
             if node not in own and node.tag == self.nodes[0].tag and self._shape(node) == shape
         } - {self.view.texts[node] for node in own}
-        alike = (node for node, text in view.texts.items() if text not in others)
+        alike = (
+            node for node, text in view.texts.items() if not (text in others or is_of_pager(text))
+        )
         nodes = [n for n in alike if n.tag == self.nodes[0].tag and self._shape(n) == shape]
         if others:  # Another list looks the same, and may have been turned too.
             boxes = set(map(self._box, self.nodes))
@@ -120,7 +122,7 @@ def columns_of(view: View) -> list[Column]:
     """The lists in a view, the likeliest first. Each row is in one only."""
     groups: dict[tuple[object, ...], list[Element]] = defaultdict(list)
     steps = _steps_of(view)
-    for node in view.texts:
+    for node in (node for node, text in view.texts.items() if not is_of_pager(text)):
         way = [node, *(parent for parent in node.ancestors if parent in steps)]
         path = [steps[part] for part in way if isinstance(part, Element)]
         for level, (tag, _, _) in enumerate(path[:_LEVELS]):

@@ -1,5 +1,6 @@
 """Where a list's entries lead: by their links, or by pressing two of them."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Final
 
@@ -43,6 +44,8 @@ class Leads:
             return templates_for(pairs, self._base)
         self.is_inside = True
         names = _asked_for(samples, rows) or _identifying([fields for _, fields in rows])
+        if names and all(_is_place([fields.get(name, "") for _, fields in rows]) for name in names):
+            return None
         return [within_list(self._url, names)] if names else []
 
     def open(self, entry: Shown) -> Opened | None:
@@ -104,6 +107,15 @@ def _asked_for(samples: Sequence[tuple[Fields, Opened]], rows: Sequence[Row]) ->
         chosen
         if len({tuple(map(fields.get, chosen)) for _, fields in rows}) > len(rows) / 2
         else []
+    )
+
+
+def _is_place(values: Sequence[str]) -> bool:
+    """Whether a field only counts the rows, so that tomorrow it stands for another entry."""
+    columns = zip(*(map(int, re.findall(r"\d{1,9}", value)) for value in values[:5]), strict=False)
+    return any(
+        len(some) > 1 and some[0] < 4 and list(some) == list(range(some[0], some[0] + len(some)))
+        for some in columns
     )
 
 

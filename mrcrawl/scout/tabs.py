@@ -8,9 +8,9 @@ from typing import Final
 from turbohtml import Element
 
 from mrcrawl.parse.draft import collapse
-from mrcrawl.parse.lists.labels import LONGEST, meaning
+from mrcrawl.parse.lists.labels import LONGEST
 from mrcrawl.parse.lists.rows import above
-from mrcrawl.scout.controls import is_disabled, is_safe
+from mrcrawl.scout.controls import is_disabled, is_of_pager, is_safe
 from mrcrawl.scout.view import View, href_of, is_pressable
 from mrcrawl.urls.vocabulary import words_of
 
@@ -43,7 +43,7 @@ def _are_tabs(group: list[tuple[Element, Element]]) -> bool:
     """A bar of buttons has no chosen one, and a pager or a site's menu is something else."""
     if len(group) < 2 or not all(is_safe(node, item) for node, item in group):
         return False
-    if any(meaning(collapse(node.text)) != meaning("") for node, _ in group):
+    if any(is_of_pager(collapse(node.text)) for node, _ in group):
         return False
     if all(node.closest("[role=tab]") for node, _ in group):
         return True

@@ -158,6 +158,10 @@ class Walk:
             if self._asked[shape] > _MOST_REPEATS:
                 return None
             reply = self._port.answer(request, kind)
+        is_posted = kind == "document" and request.method == "POST"
+        if reply and is_posted and reply.url != request.url and not self.follows:
+            self.moves += filter(None, [normalize(reply.url)])  # It has an address after all.
+            return STAY
         if reply and kind != "stylesheet":
             is_text = b"\0" not in reply.body[:1024] and not reply.body.startswith(b"%PDF")
             answer = received(reply) if is_text else Received(reply.url, "", reply.status)

@@ -30,7 +30,7 @@ ROWS = "".join(
 
 
 def pressed(after):
-    view = View(URL, f"<body><ul>{ROWS}</ul>{after}")
+    view = View(URL, f"<body><ul>{ROWS}{'' if after.startswith('<li>') else '</ul>'}{after}")
     rows = columns_of(view)[0].rows
     return [node.text for node in pager_controls(view, rows, 1)], lone_button(view, rows)
 
@@ -41,6 +41,8 @@ def pressed(after):
         ("<p><b>1</b> <button>2</button> <button>3</button>", ["2"], False),
         ("<button>Weitere Einträge laden</button>", ["Weitere Einträge laden"], False),
         ("<button>查看更多公告</button>", ["查看更多公告"], False),
+        ("<button><i class='fa fa-chevron-right'></i></button>", [""], False),
+        ("<li><a href='javascript:go(2)'>Next page</a>", ["Next page"], False),
         ("<button disabled>Next</button>", [], False),
         ("<button onclick='deleteAll()'>Next</button>", [], False),
         ("<button>Delete older notices</button>", [], True),

@@ -18,6 +18,7 @@ from mrcrawl.upkeep.gathering import (
     as_tables,
     from_other_file,
     from_own_file,
+    place_of,
 )
 from mrcrawl.upkeep.restoring import BucketRestore, Restoring
 
@@ -41,9 +42,12 @@ class Job(CrawlJob):
 
     def _imported(self, path: str, name: str) -> Iterator[Found]:
         task, counts = self.task, Counter[str]()
+        is_outside = path.startswith("/") or "://" in path
+        storage, path = place_of(path) if is_outside else (task.storage, path)
         warcs = WarcFiles(task.storage, task.plan.run, task.plan.number, 0, None, None)
         try:
-            yield from from_other_file(path, task.settings, warcs, task.receipt.warcs, counts)
+            with storage.open(path) as stream:
+                yield from from_other_file(stream, task.settings, warcs, task.receipt.warcs, counts)
         except BaseException as error:
             warcs.abandon(error)
             raise

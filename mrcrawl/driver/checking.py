@@ -104,6 +104,8 @@ class Repair:
             }:
                 storage.delete(f"{run}rounds")
         for path in (fault.path for fault in self._faults if fault.fault != "missing"):
+            if paths.COMMIT.fullmatch(path):  # Its settings may still be legible.
+                storage.move(path, f"{paths.SET_ASIDE_FOLDER}/{path}")
             storage.delete(path)
         if commit is None:
             self._from_nothing, commit = True, Commit(buckets=4, time=time.time())

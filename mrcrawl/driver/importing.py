@@ -7,14 +7,14 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import IO, Final, NamedTuple
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.driver import updates, upkeep
 from mrcrawl.driver.session import Session
 from mrcrawl.store import paths
 from mrcrawl.store.storage import open_storage
-from mrcrawl.upkeep.gathering import NOTES, Source, open_source
+from mrcrawl.upkeep.gathering import NOTES, Source, place_of
 from mrcrawl.upkeep.restoring import IN_USE, Restoring
 from mrcrawl.warc.scanning import looks_like_warc
 
@@ -41,25 +41,37 @@ def find_files(given: Iterable[str]) -> list[WarcFile]:
     """The files, and those in the folders. Raise UsageError for one that is missing or no WARC."""
     found: dict[str, WarcFile] = {}
     for name in given:
-        path = name.rstrip("/") if "://" in name else os.path.realpath(Path(name).expanduser())
-        folder, _, last = path.rpartition("/")
-        if not folder.endswith(":/") and open_storage(folder or "/").exists(last):
-            names = {path: name}
-        else:
-            entries = sorted(
-                e.path for e in open_storage(path).list("") if _WARC_NAME.search(e.path)
-            )
-            names = {f"{path}/{entry}": f"{name.rstrip('/')}/{entry}" for entry in entries}
-        if not names:
+        if not (names := _expanded(name)):
             raise UsageError(f"{name} is no file, and no folder with WARC files.")
         for path, shown in names.items():
-            with open_source(path) as stream:
+            with _open(path) as stream:
                 if not looks_like_warc(stream):
                     raise UsageError(
                         f"{shown} is no WARC file, plain or gzipped. Nothing is imported."
                     )
                 found[path] = WarcFile(path, shown, stream.seek(0, 2))
     return list(found.values())
+
+
+def _expanded(name: str) -> dict[str, str]:
+    """The full paths of a file or of a folder's WARC files, each with its name for messages."""
+    path = name if "://" in name else os.path.realpath(Path(name).expanduser())
+    folder, mark, options = path.partition("?auth=") if "://" in name else (path, "", "")
+    folder = folder.rstrip("/")
+    if "/" in folder.rpartition("://")[2] and _exists(f"{folder}{mark}{options}"):
+        return {path: name}
+    entries = sorted(e.path for e in open_storage(path).list("") if _WARC_NAME.search(e.path))
+    return {f"{folder}/{e}{mark}{options}": f"{name.rstrip('/')}/{e}" for e in entries}
+
+
+def _exists(path: str) -> bool:
+    storage, name = place_of(path)
+    return storage.exists(name)
+
+
+def _open(path: str) -> IO[bytes]:
+    storage, name = place_of(path)
+    return storage.open(name)
 
 
 def import_files(session: Session, files: list[WarcFile]) -> Imported:
@@ -92,6 +104,6 @@ def _reachable(session: Session, number: int, file: WarcFile, small: bool) -> st
     if "://" in file.path or not session.runner_for(small).on_cluster:
         return file.path
     path = f"{paths.run_folder(session.writer.run)}/imports/{number:06d}"
-    with open_source(file.path) as source, session.storage.create(path) as copy:
+    with _open(file.path) as source, session.storage.create(path) as copy:
         shutil.copyfileobj(source, copy, 2**23)
-    return f"{session.storage.uri}/{path}"
+    return path

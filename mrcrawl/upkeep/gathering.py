@@ -1,6 +1,7 @@
 """Making rows of the fetches table from WARC files: other crawlers', or the store's own."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -47,7 +48,7 @@ class Source(BaseModel):
     """The work of one mapper."""
 
     path: str | None = None
-    """A WARC file: in the store, or for an import a path or URI of its own."""
+    """A WARC file: in the store, or by its absolute path or URI."""
     name: str = ""
     """As the user has given it."""
     is_new: bool = True
@@ -74,27 +75,32 @@ def from_own_file(storage: Storage, path: str, settings: Settings) -> Iterator[F
             yield _row(capture, Place(fields["warc-record-id"].strip("<>"), path, offset, length))
 
 
-def open_source(path: str) -> IO[bytes]:
-    """Open a file by its absolute path or URI."""
+def place_of(path: str) -> tuple[Storage, str]:
+    """The folder and the name of a file that is given by its absolute path or URI."""
+    path, mark, options = path.partition("?auth=") if "://" in path else (path, "", "")
     folder, _, name = path.rpartition("/")
-    return open_storage(folder or "/").open(name)
+    return open_storage(f"{folder or '/'}{mark}{options}"), name
 
 
 def from_other_file(
-    source: str, settings: Settings, warcs: WarcFiles, written: list[FileRef], counts: Counter[str]
+    stream: IO[bytes],
+    settings: Settings,
+    warcs: WarcFiles,
+    written: list[FileRef],
+    counts: Counter[str],
 ) -> Iterator[Found]:
     """Write the file's answers as the crawler writes its own. `counts` tells what is left out."""
-    with open_source(source) as stream:
-        found = captures(records(stream), settings.max_bytes, counts)
-        for capture in _wanted(found, settings, counts):
-            # Another store's passes are not this one's.
-            place, capture.page = None, capture.page._replace(pass_number=None)
-            counts["read"] += 1
-            if capture.kind != "revisit":
-                place = warcs.writer.write(capture.response, capture.fetched_at, None, capture.page)
-            yield _row(capture, place)
-            if warcs.writer.size >= 2 * SMALL_BYTES:
-                written += warcs.finish(last=False)
+    found = captures(records(stream), settings.max_bytes, counts)
+    for capture in _wanted(found, settings, counts):
+        # Another store's passes are not this one's.
+        place, capture.page = None, capture.page._replace(pass_number=None)
+        capture.fetched_at = min(capture.fetched_at, round(time.time(), 3))
+        counts["read"] += 1
+        if capture.kind != "revisit":
+            place = warcs.writer.write(capture.response, capture.fetched_at, None, capture.page)
+        yield _row(capture, place)
+        if warcs.writer.size >= 2 * SMALL_BYTES:
+            written += warcs.finish(last=False)
     written += warcs.finish(last=True)
 
 

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from typing import Final, NamedTuple
 
@@ -85,7 +86,7 @@ class _Try(NamedTuple):
     origin: int
 
 
-@dataclass(slots=True)
+@dataclass
 class BucketRestore:
     bucket: int
     reader: TableReader
@@ -113,6 +114,11 @@ class BucketRestore:
     @property
     def _damaged(self) -> bool:
         return self.bucket in self.options.damaged
+
+    @cached_property
+    def _formats(self) -> dict[str | None, str]:
+        pages = self.reader.read(PAGES, self.bucket, ["record_id", "format"])
+        return dict(zip(*pages.to_pydict().values(), strict=True))
 
     def _tries(self, found: list[pa.Table]) -> pa.Table:
         """All the fetches of the URLs that are to be gone through, by URL and time."""
@@ -204,8 +210,7 @@ class BucketRestore:
             info = after_fetch(info, fetch, None, self.settings, self.counts)
             since = fetch.fetched_at if since is None and origin != _STORED else since
         if info.state == State.DONE and not info.warc_file:
-            pages = self.reader.read(PAGES, self.bucket, ["format"], [str(info.record_id)])
-            format = next(iter(pages["format"].to_pylist()), None)
+            format = self._formats.get(info.record_id)
             info = info._replace(format=format, text_digest=format and info.text_digest)
         return info, since
 

@@ -20,7 +20,8 @@ def copy_files(source, target):
 
 
 def all_four(two_days, store, tmp_path, command, *flags):
-    command("import", two_days.store / "warc", "-o", store, "--buckets=2", *flags)
+    copy_files(two_days.store / "warc", f"{store}-warc")
+    command("import", f"{store}-warc", "-o", store, "--buckets=2", *flags)
     texts = {url: row["text"] for url, row in rows(Store(two_days.store), "pages").items()}
     assert {url: row["text"] for url, row in rows(Store(store), "pages").items()} == texts
 

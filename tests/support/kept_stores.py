@@ -22,6 +22,7 @@ MARKER = "quillwort"
 """On the second site's pages, and nowhere else."""
 DAYS_AGO = 100
 SAME = "Peat bogs keep a record of the pollen that has fallen on them."
+MORE = "<p>" + "It has grown on the hill for as long as anyone can remember. " * 9
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Web:
 def serve_first_day(ferns, bogs):
     links = ["/a", "/b", "/copy", "/moved", "/dead", "/short", "/file?id=1", bogs.url("/x")]
     ferns.serve("/", page("Ferns of the north", *links))
-    ferns.serve("/a", page("The first version speaks of bracken.", "/deep"))
+    ferns.serve("/a", page(f"The first version speaks of bracken.{MORE}", "/deep"))
     ferns.serve("/b", page("Hart's tongue grows on walls."), headers={"ETag": '"b"'})
     ferns.serve("/deep", page("Moonwort is rare.", "/deeper"))
     ferns.serve("/deeper", page("Adder's tongue is rarer."))
@@ -66,7 +67,7 @@ def two_days(tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(time, "time", lambda: now() - DAYS_AGO * 86400)
             crawl(store, ferns.url(), bogs.url(), bogs.url("/never-there"), buckets=2)
-        ferns.serve("/a", page("The second version speaks of horsetails.", "/deep", "/new"))
+        ferns.serve("/a", page(f"The second version speaks of horsetails.{MORE}", "/deep", "/new"))
         ferns.serve("/new", page("Polypody has just come."))
         ferns.serve("/short", "Not found", 404)
         crawl(store, refresh=True)
@@ -85,7 +86,7 @@ def shown(store, history=True):
         "links": "source target anchor kind",
         "seeds": "url",
     }
-    found = {name: store.table(name).select(wanted.split()) for name, wanted in columns.items()}
+    found = {name: store.table(name, columns=wanted.split()) for name, wanted in columns.items()}
     if history:
         for since in (1, 2):
             found[f"changes {since}"] = (

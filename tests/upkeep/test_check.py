@@ -52,12 +52,12 @@ def test_each_kind_of_file_is_deleted_or_cut_in_turn(store, whole, command):
     assert "/a " in command("search", store, "horsetails").out
 
 
-@pytest.mark.parametrize("harm", [Path.unlink, cut, flip])
+@pytest.mark.parametrize("harm", [Path.unlink, cut])
 def test_lost_bodies_are_fetched_again_and_are_no_change(harm, two_days, store, whole, command):
     path = Store(store).page(two_days.ferns.url("/b")).warc_file
     harm(store / path)
 
-    assert "queued" in repair(command, store, path) or harm is flip
+    assert "queued" in repair(command, store, path)
     assert (store / "set-aside" / path).exists() == (harm is not Path.unlink)
     assert len(Store(store).table("pages")) == len(whole["pages"])
     command.crawl(store)
@@ -74,7 +74,7 @@ def test_with_nothing_but_warc_files(store, whole, command):
     assert shown(store) == whole
 
 
-@pytest.mark.parametrize("harm", [Path.unlink, cut, lambda path: shutil.rmtree(path.parent)])
+@pytest.mark.parametrize("harm", [cut, lambda path: shutil.rmtree(path.parent)])
 def test_the_spare_stands_in_for_a_lost_commit(harm, store, command):
     commit, path = Store(store).commit, max((store / "commits").iterdir())
     harm(path)

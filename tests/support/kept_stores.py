@@ -67,7 +67,8 @@ def two_days(tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(time, "time", lambda: now() - DAYS_AGO * 86400)
             crawl(store, ferns.url(), bogs.url(), bogs.url("/never-there"), buckets=2)
-        ferns.serve("/a", page(f"The second version speaks of horsetails.{MORE}", "/deep", "/new"))
+        ferns.serve("/a", page(f"The second version speaks of horsetails.{MORE}", "/deep"))
+        ferns.routes["/"].body += '<a href="/new">/new</a>'
         ferns.serve("/new", page("Polypody has just come."))
         ferns.serve("/short", "Not found", 404)
         crawl(store, refresh=True)

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import pyarrow.compute as pc
-
 from mrcrawl.base.arrow import to_rows
 from mrcrawl.base.errors import UsageError
 from mrcrawl.frontier.attachments import rank_of
@@ -141,8 +139,7 @@ def _path(store: Store, last: URLInfo) -> list[str]:
 
 
 def _tries(store: Store, info: URLInfo) -> list[Fetch]:
-    pieces = store.scan(FETCHES, store.bucket_of(info.host))
-    mine = (piece.filter(pc.equal(piece["url"], info.url)) for piece in pieces)
+    mine = store.search(FETCHES, store.bucket_of(info.host), "url", [info.url])
     tries = [fetch for piece in mine for fetch in to_rows(Fetch, piece)]
     return sorted(tries, key=lambda fetch: (fetch.pass_number, fetch.fetched_at))
 
@@ -151,9 +148,8 @@ def _link_to(store: Store, urls: list[str]) -> PageLink | None:
     """A stored link to one of the URLs; one that may be followed, if there is such a link."""
     best = None
     for bucket in store.commit.filled(LINKS):
-        for piece in store.scan(LINKS, bucket):
-            found = piece.filter(pc.field("target").isin(urls)).sort_by([("follow", "descending")])
-            for best in to_rows(PageLink, found[:1]):
+        for piece in store.search(LINKS, bucket, "target", urls):
+            for best in to_rows(PageLink, piece.sort_by([("follow", "descending")])[:1]):
                 if best.follow:
                     return best
     return best

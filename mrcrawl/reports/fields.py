@@ -48,7 +48,7 @@ def with_fields(store: Store, bucket: int, pages: Any = None) -> Callable[[pa.Ta
 
 def values_of_page(store: Store, url: str) -> Values:
     """The fields of a URL's current page, as the exports have them."""
-    if (page := store.page(url)) is None or page.fields is None:
+    if not store.columns.names or (page := store.page(url)) is None or page.fields is None:
         return Values({}, {})
     bucket = store.bucket_of(host_of(page.url))
     files = Attachments(store, bucket, strings([page.url])).of(page.url)

@@ -172,8 +172,8 @@ class Store(Snapshot):
         if (info := self.info(url)) is None:
             return []
         bucket = self.bucket_of(info.host)
-        pieces = self.scan(FETCHES, bucket, ["url", "record_id", "pass_number"])
-        mine = (piece.filter(pc.equal(piece["url"], info.url)).drop_null() for piece in pieces)
+        pieces = self.search(FETCHES, bucket, "url", [info.url])
+        mine = (piece.select(["record_id", "pass_number"]).drop_null() for piece in pieces)
         passes = {row["record_id"]: row["pass_number"] for p in mine for row in p.to_pylist()}
         # The clock may have been set back between two passes.
         pages = self.rows(PAGES, bucket, passes)

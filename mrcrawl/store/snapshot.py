@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mrcrawl.base.arrow import bucket_of, by_bucket, conform, to_rows, to_table
+from mrcrawl.base.arrow import among, bucket_of, by_bucket, conform, to_rows, to_table
 from mrcrawl.base.lookup import Lookup
 from mrcrawl.store.commit import Commit, FileRef
 from mrcrawl.store.parquet import naming_damage, open_parquet, read_parquet
@@ -21,6 +21,7 @@ from mrcrawl.urls.normalize import site_of
 
 _CHUNK_BYTES: Final = 32 * 2**20
 _KEPT_BYTES: Final = 48 * 2**20
+_FEW_KEYS: Final = 10
 _SMALL_FILE_BYTES: Final = 96 * 2**10
 
 
@@ -104,6 +105,24 @@ class TableReader(ABC):
     def rows(self, table: Table, bucket: int, keys: Iterable[str] | None = None) -> list[Any]:
         pieces = self.scan(table, bucket, keys=keys)
         return [row for piece in pieces for row in to_rows(table.record, piece)]
+
+    def search(
+        self, table: Table, bucket: int, column: str, values: Sequence[str]
+    ) -> Iterator[pa.Table]:
+        """The current rows of a bulky table that have one of a few values in any one column.
+
+        Of nearly all other rows, only that column is read.
+        """
+        found = self._found(table._replace(key=column), bucket, Lookup(values))
+        if table.key:  # They may have been replaced.
+            keys = [key for piece in found for key in pc.unique(piece[table.key]).to_pylist()]
+            found = self.scan(table, bucket, keys=keys)
+        return (piece.filter(among(piece[column], values)) for piece in found)
+
+    def _found(self, table: Table, bucket: int, keys: Lookup) -> Iterator[pa.Table]:
+        for file in self.files(table, bucket):
+            for piece in self._pieces(table, file, list(table.record._fields), keys):
+                yield piece.filter(keys.has(piece[table.key]))
 
     def scan_for(
         self, table: Table, wanted: pa.Table, columns: Sequence[str] | None = None
@@ -214,7 +233,7 @@ def _joined(pieces: Iterator[pa.Table]) -> Iterator[pa.Table]:
 def _groups_with(parquet: pq.ParquetFile, table: Table, keys: Lookup | None) -> list[int]:
     """The row groups that may hold some of the keys."""
     groups = range(parquet.num_row_groups)
-    if keys is None or len(groups) == 1:
+    if keys is None or (len(groups) == 1 and not (table.bulky and len(keys) < _FEW_KEYS)):
         return list(groups)
     if table.bulky:
         columns = (parquet.read_row_group(n, [table.key], use_threads=False)[0] for n in groups)

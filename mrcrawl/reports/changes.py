@@ -238,7 +238,8 @@ class _Bucket:
 
     def _difference(self, event: Event, info: URLInfo, edits: list[Edit]) -> str | None:
         old, new, change = event.earlier, event.page, event.step.change
-        differs = old and (edits or (old.digest != new.digest and is_opaque(old, new)))
+        is_file = self._lists or not info.paged
+        differs = old and (edits or (is_file and old.digest != new.digest and is_opaque(old, new)))
         told = describe(old, new, edits) if old and differs else None
         if event.change == "changed" and old:
             return f"moved from {old.url} | {told}" if told and old.url != new.url else told

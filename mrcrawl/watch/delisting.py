@@ -24,6 +24,7 @@ from mrcrawl.watch.view import View
 
 DELISTED: Final = "delisted"
 RELISTED: Final = "relisted"
+_NO_BOX: Final = -1
 _MOST_STEPS: Final = 500
 Boxes = list[list[str]]
 """The entries of a page, in order, for each list on it."""
@@ -48,22 +49,22 @@ def shift_of(
 
 
 def _box_by_target(view: View, entries: list[Entry]) -> dict[str, int]:
-    """An entry that a sidebar repeats belongs to the longer list in the content."""
+    """For each link that a page shows. An entry that is there twice belongs to the longer list."""
     sizes = Counter(entry.box for entry in entries)
     ranked = sorted((e for e in entries if e.is_own), key=lambda entry: sizes[entry.box])
-    return {view.target(entry.href): entry.box for entry in ranked}
+    shown = {view.target(href): _NO_BOX for line in view.lines for href, _ in line.links}
+    return shown | {view.target(entry.href): entry.box for entry in ranked}
 
 
 def _boxes(links: Sequence[PageLink], box_of: Mapping[str, int]) -> Boxes:
-    """Entries that scripts or data give are in no box of the page, and make one list."""
-    boxes: dict[int | None, list[str]] = defaultdict(list)
+    """Entries that scripts or data give are not shown, and make one list."""
+    boxes: dict[int | str | None, list[str]] = defaultdict(list)
     for link in links:
-        is_entry = link.kind == LinkKind.LINK and (link.target in box_of or not link.boilerplate)
-        if link.target and is_entry:
-            boxes[box_of.get(link.target)].append(link.target)
-    # Where the page has a list, its other links are not one.
-    strays = boxes.pop(None, []) if any(len(boxes[n]) > 1 for n in boxes if n is not None) else []
-    return [*boxes.values(), *([url] for url in strays)]
+        if link.target and link.kind == LinkKind.LINK:
+            box = box_of.get(link.target)
+            if not link.boilerplate or (box_of and box != _NO_BOX):
+                boxes[link.target if box == _NO_BOX else box].append(link.target)
+    return list(boxes.values())
 
 
 def delistings(reader: TableReader, bucket: int, number: int, started_at: float) -> list[Change]:

@@ -3,6 +3,8 @@
 import random
 
 import pytest
+from board import events
+from sites import crawl, page
 
 from mrcrawl.watch.delisting import Shift, _left
 
@@ -47,3 +49,15 @@ def test_a_list_that_only_shifts_loses_nothing():
             for entries in (old, "ABCDEFGHIJKL"[:new] + old)
         )
         assert left(*pages) == ""
+
+
+def test_a_list_that_a_script_holds_loses_an_entry_too(site, store):
+    def listing(*numbers):
+        rows = (f'<li><a href="/n/{n}.html">第{n}号道路工程招标公告</a></li>' for n in numbers)
+        data = "".join(f"<record><![CDATA[{row}]]></record>" for row in rows)
+        return f'<a href="/">首页</a><h2>招标公告</h2><script type="text/xml">{data}</script>'
+
+    site.serve("/", [listing(5, 4, 3, 2, 1), listing(6, 5, 3, 2)])
+    site.serve("*", lambda request: page(request.path))
+    crawl(store, site.url())
+    assert events(crawl(store)) == {"/n/6.html": "new", "/n/4.html": "gone"}

@@ -15,6 +15,7 @@ from openpyxl.utils.escape import unescape
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.export import workbook
+from mrcrawl.export.cells import CUT_MARK
 from mrcrawl.export.writers import FORMATS, write_table
 
 MOMENT = datetime(2024, 3, 1, 8, 30, 5, 120000, tzinfo=UTC)
@@ -120,8 +121,8 @@ def test_xlsx_escapes_what_excel_would_unescape_and_keeps_long_numbers():
 def test_a_long_cell_is_cut_with_a_mark(unit):
     (sheet,) = sheets(pa.table({"text": [unit * 40_000, "a" * 32_767]}))
     text = unescape(sheet["A2"].value)
-    assert text.endswith(workbook.CUT_MARK)
-    assert (unit * 40_000).startswith(text.removesuffix(workbook.CUT_MARK))
+    assert text.endswith(CUT_MARK)
+    assert (unit * 40_000).startswith(text.removesuffix(CUT_MARK))
     assert len(text.encode("utf-16-le")) // 2 in (32_766, 32_767)
     assert sheet["A3"].value == "a" * 32_767
 

@@ -33,19 +33,15 @@ def _without_aws_metadata():
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
-@pytest.fixture(autouse=True)
-def _ocr_only_where_marked(request, monkeypatch):
-    """Other tests see no OCR in their own process, whether it is installed or not."""
-    if not request.node.get_closest_marker("ocr"):
-        monkeypatch.setitem(sys.modules, "rapidocr", None)
-    elif not (has_ocr() or os.environ.get("CI")):
-        pytest.skip("needs the extra: scripts/setup.sh ocr")
-
-
-@pytest.fixture(autouse=True, scope="session")
-def _without_browser():
-    """No crawl finds a browser, unless its test asks for `chromium`."""
-    os.environ[VARIABLE] = "no-browser"
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Other tests and their fixtures see no OCR in their own process, even if it is installed."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("ocr"):
+            patch.setitem(sys.modules, "rapidocr", None)
+        elif not (has_ocr() or os.environ.get("CI")):
+            item.add_marker(pytest.mark.skip("needs the extra: scripts/setup.sh ocr"))
+        return (yield)
 
 
 @pytest.fixture

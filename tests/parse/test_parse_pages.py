@@ -387,3 +387,10 @@ def test_publication_date(markup, day):
 )
 def test_language(text, declared, language):
     assert language_of(text, declared) == language
+
+
+def test_a_byline_outside_the_main_text_dates_the_page():
+    body = ARTICLE * 5
+    assert read(f"{body}<footer>Posted on 5 March 2026</footer>").published == "2026-03-05"
+    teasers = "<p>Posted on 5 March 2026<p>Posted on 6 March 2026"
+    assert read(f"{body}<footer>{teasers}</footer>").published is None

@@ -6,7 +6,7 @@ must fit the model again.
 
 from collections.abc import Collection
 from itertools import chain
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,7 +83,7 @@ def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
     running = np.zeros((len(amounts), count + 1))
     amounts.cumsum(1, out=running[:, 1:])
     whole = running[:, -1:] + 1
-    held = running.take(tree.ends, 1) - running.take(tree.firsts, 1)
+    held: Floats = running.take(tree.ends, 1) - running.take(tree.firsts, 1)
     spans = tree.ends - tree.firsts
     # Siblings with the same names are the paragraphs of a text, or the entries of a list.
     keys = tree.signatures + np.concatenate([tree.line_parents, tree.box_parents]) * 2**32
@@ -106,7 +106,7 @@ def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
     shares += [in_title, of_title, *text.overlap(1)]
     shares += [np.bincount(tree.kin, prose)[tree.kin] / whole[0]]
     shares += [np.full(count, meta.get("og:type") == kind) for kind in ("article", "product")]
-    lines = [
+    lines: list[Any] = [
         np.log1p(measures),
         np.log1p(text.signs),
         shares,
@@ -125,7 +125,7 @@ def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
     shares = [held[2] / (held[1] + 1), direct / (direct.max() + 1), twin_prose[count:]]
     shares += [tree.firsts / count, tree.ends / count, tree.firsts > headline, tree.depths == 0]
     of_parent = held[:2] / (held[:2].take(tree.box_parents, 1) + 1)
-    boxes = [np.log1p(measures), np.log1p(held), held / whole, of_parent, shares]
+    boxes: list[Any] = [np.log1p(measures), np.log1p(held), held / whole, of_parent, shares]
 
     return Page(
         lines=np.concatenate(lines, dtype=np.float32).T,

@@ -95,6 +95,7 @@ class PageDate:
             or _only(self._lone_times(main_text, language), language)
             or _labelled(near, Label.UPDATED)
             or revised_date(main_text, language)
+            or _outside(text, main_text, language)
         )
 
     def _lone_times(self, main_text: str, language: str | None) -> Iterator[str]:
@@ -124,6 +125,16 @@ def _value(node: Element) -> str | None:
 def _is_by_the_headline(node: Element, text: str) -> bool:
     """One without text is filled in by a script, so no line of the page's text stands for it."""
     return node.closest("article > header" if text else "article > header, h1 + *") is not None
+
+
+def _outside(text: str, main_text: str, language: str | None) -> str | None:
+    """The main text may leave out a byline. It counts if no other line there is labelled alike."""
+    own = set(main_text.split("\n"))
+    found = list(mentions([line for line in text.split("\n") if line not in own], language))
+    for label in (Label.PUBLISHED, Label.UPDATED):
+        if days := {m.day for m in found if m.label is label}:
+            return days.pop() if len(days) == 1 else None
+    return None
 
 
 def _around(text: str, at: int) -> tuple[list[str], int]:

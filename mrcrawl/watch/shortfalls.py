@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, moment, strings
 from mrcrawl.records import FAILURES, Attachment, Cause, Gap, State, URLInfo
+from mrcrawl.rules.sites import SiteRules
 from mrcrawl.store.tables import LINKS, PAGES
 from mrcrawl.urls.links import MOST_PAGES
 from mrcrawl.urls.normalize import host_of, target_of
@@ -67,7 +68,11 @@ class Shortfalls:
             elif self._findings.is_current(info) and _is_entry(info):
                 totals[self._batch_of(info)] += 1
         active = {url for url, _ in totals}
+        rules = SiteRules(self._findings.settings).with_learnt(self._findings.reader)
         for link, verdict in self._pagers:
+            script = rules[link.host].script(str(link.parent))
+            if script and script.recipe and script.recipe.is_list:
+                continue  # The list's recipe reads its later pages.
             is_due = self._findings.is_current(link) or link.parent in active
             if is_due and not self._is_past_the_end(link, verdict, lists, pages):
                 self._add(link, _of_pager(verdict))

@@ -120,7 +120,8 @@ class ScriptedPage:
         look = self._look(Gap.MISFIT, first) if script.learnt else _Look()
         if look.has_looked and not look.said:
             return self._after(look, first, Gap.MISFIT)
-        return self._unread(script, " ".join(filter(None, [misfit, look.said])))
+        is_more = look.said and look.said.rstrip(".") not in misfit
+        return self._unread(script, f"{misfit} {look.said}" if is_more else misfit)
 
     def _after(self, look: _Look, first: Reply, gap: str | None) -> Read:
         """Read the page by what is known now."""

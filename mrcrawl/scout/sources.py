@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, Final, NamedTuple
 
 from turbohtml import Element
@@ -21,6 +21,7 @@ from mrcrawl.settings.recipes import Rows
 _NAME: Final = re.compile(r"[\w-]+")
 _CLASS: Final = re.compile(r"[a-zA-Z][\w-]*", re.ASCII)
 _BEFORE_LITERAL: Final = re.compile(r"""[\w$"']{1,40}\s*[=:(>,]\s*(?=[\[{])""")
+_MANY_ROWS: Final = 8
 _TRIED_ROWS: Final = 300
 _TRIED_LITERALS: Final = 30
 _TOTAL: Final = re.compile(r"(?i)(?!.*page).*(?:total|count|hits|records).*")
@@ -39,9 +40,14 @@ def sources_of(entries: Sequence[Shown], log: Sequence[Exchange]) -> list[Source
     """The answers that between them have the most of the entries, in the order of the list."""
     left, found = list(entries), []
     # A script or a page may hold a copy of a few entries, so data is looked into first.
-    for exchange in sorted(log, key=lambda exchange: exchange.answer.data is None):
-        source = _best(exchange, left) if exchange.answer.status < 300 and left else None
-        if source and len(source.shown) >= min(len(source.rows), len(left), 3) * 0.6:
+    answered = sorted(
+        (e for e in log if e.answer.status < 300), key=lambda e: e.answer.data is None
+    )
+    # Another list's answer may have a few like titles, so one that has many goes before it.
+    for enough, exchange in product((_MANY_ROWS, 3), answered):
+        is_free = left and not any(source.exchange is exchange for source in found)
+        source = _best(exchange, left) if is_free else None
+        if source and len(source.shown) >= min(len(source.rows), len(left), enough) * 0.6:
             found.append(source)
             taken = {id(entry) for entry, _ in source.shown}
             left = [entry for entry in left if id(entry) not in taken]

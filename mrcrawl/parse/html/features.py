@@ -83,7 +83,7 @@ def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
     running = np.zeros((len(amounts), count + 1))
     amounts.cumsum(1, out=running[:, 1:])
     whole = running[:, -1:] + 1
-    held: Floats = running.take(tree.ends, 1) - running.take(tree.firsts, 1)
+    held = running[:, tree.ends] - running[:, tree.firsts]
     spans = tree.ends - tree.firsts
     # Siblings with the same names are the paragraphs of a text, or the entries of a list.
     keys = tree.signatures + np.concatenate([tree.line_parents, tree.box_parents]) * 2**32

@@ -19,7 +19,7 @@ def crawled(tmp_path_factory):
     with LoopbackSite() as site:
         site.serve("/robots.txt", "User-agent: *\nDisallow: /shut")
         site.serve(
-            "/", page("=1+1 中文", "/old", "/shut", "/missing", "/b.jpg", "http://far.test/")
+            "/", page("=1+1 中文", "/old", "/shut", "/missing", "/b.mp4", "http://far.test/")
         )
         site.serve("/old", redirect("/new"))
         site.serve("/new", page("\x1b[2J", "/deep"))
@@ -47,7 +47,7 @@ def test_every_command_has_help(command, capsys):
         ("/new", ["State     done", "-> {url}old", "-> {url}new", "pass 1: ok, HTTP 200"]),
         ("/shut", ["blocked", "disallowed by robots.txt"]),
         ("/missing", ["gone", "HTTP 404"]),
-        ("/b.jpg", ["skipped", "see assets"]),
+        ("/b.mp4", ["skipped", "see assets"]),
         ("/deep", ["waiting", "at depth 2", "raise --depth"]),
         ("/never", ["not in the crawl", "no stored page links to it"]),
         ("far.test", ["not in the crawl", "not on a seed's host", "Path      {url}"]),

@@ -15,6 +15,7 @@ from mrcrawl.reports.reader import Store
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "mrcrawl crawl [SEED ...] -o STORE [--config FILE] [settings]"
+    parser.epilog = "A TIME is typed as 90s, 15m, 2h or 1d, and a SIZE as 500kB or 2GiB."
     add_seeds_and_store(parser)
     add_settings(parser)
 

@@ -4,8 +4,11 @@ import argparse
 from collections.abc import Collection
 from typing import Any, Final, Literal, get_args, get_origin
 
+from pydantic.fields import FieldInfo
+
 from mrcrawl.settings import Settings
 from mrcrawl.settings.cluster import ClusterSettings
+from mrcrawl.settings.groups import default_of, groups, kind_of
 
 RUNNER_FLAGS: Final = frozenset({"runner", "tasks", *ClusterSettings.model_fields})
 
@@ -16,30 +19,33 @@ def add_store(parser: argparse.ArgumentParser) -> None:
 
 def add_settings(parser: argparse.ArgumentParser, only: Collection[str] | None = None) -> None:
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings")
-    usual, cluster = (parser.add_argument_group(title) for title in ("settings", "on a cluster"))
-    for name, field in Settings.model_fields.items():
-        kind = field.annotation
-        tables = get_origin(kind) is dict or any(
-            hasattr(a, "model_fields") for a in (kind, *get_args(kind)[:1])
-        )
-        if tables or (only is not None and name not in only):
-            continue
-        about = " ".join((field.description or "").split()).replace("%", "%%")
-        options: dict[str, Any] = {"metavar": name.rpartition("_")[2].upper()}
-        if kind is bool:
-            options = {"action": argparse.BooleanOptionalAction}
-        elif get_origin(kind) is tuple or name == "topic":
-            options["action"] = "append"
-            about += " May be repeated."
-        elif get_origin(kind) is Literal:
-            options["metavar"] = "|".join(get_args(kind))
-        if field.default and kind is not bool:
-            default = field.default
-            shown = default.human_readable() if hasattr(default, "human_readable") else default
-            about += f" Default: {shown}."
-        group = cluster if name in ClusterSettings.model_fields else usual
-        flag = f"--{name.replace('_', '-')}"
-        group.add_argument(flag, default=argparse.SUPPRESS, help=about, **options)
+    for title, fields in groups().items():
+        group = parser.add_argument_group(title.lower())
+        for name, field in fields.items():
+            if not _is_table(field.annotation) and (only is None or name in only):
+                flag = f"--{name.replace('_', '-')}"
+                group.add_argument(flag, default=argparse.SUPPRESS, **_options(name, field))
+
+
+def _is_table(kind: Any) -> bool:
+    parts = (kind, *get_args(kind)[:1])
+    return get_origin(kind) is dict or any(hasattr(part, "model_fields") for part in parts)
+
+
+def _options(name: str, field: FieldInfo) -> dict[str, Any]:
+    kind, about = field.annotation, " ".join((field.description or "").split())
+    options: dict[str, Any] = {"metavar": kind_of(field) or name.rpartition("_")[2].upper()}
+    if kind is bool:
+        options = {"action": argparse.BooleanOptionalAction}
+        about += " On by default." * field.default
+    elif get_origin(kind) is tuple or name == "topic":
+        options["action"] = "append"
+        about += " May be repeated."
+    elif get_origin(kind) is Literal:
+        options["metavar"] = "|".join(get_args(kind))
+    if field.default and kind is not bool:
+        about += f" Default: {default_of(field)}."
+    return options | {"help": about.replace("%", "%%")}
 
 
 def given_settings(arguments: argparse.Namespace) -> Settings:

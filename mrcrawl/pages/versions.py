@@ -22,7 +22,7 @@ from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import LINKS, PAGES
 from mrcrawl.urls.normalize import target_of
 from mrcrawl.warc.reading import read_responses
-from mrcrawl.watch.compare import Comparison, is_opaque
+from mrcrawl.watch.compare import LIVE_FORMATS, Comparison, is_opaque
 from mrcrawl.watch.delisting import shift_of
 from mrcrawl.watch.noise import NOISE, dump_marks, marks_of, real_edits
 from mrcrawl.watch.soft_errors import FAULTS, REASONS, soft_error
@@ -136,7 +136,8 @@ class Versions:
         is_same_text = "after_parse" in self.hooks and old.main_text == page.main_text
         if old.digest == page.digest or is_same_text:
             return Verdict(version.parsed)
-        if old.raw_title is None and not is_laid_out(old):
+        is_doubtful = old.raw_title is None or old.format not in LIVE_FORMATS
+        if is_doubtful and old.text != page.text and not is_laid_out(old):
             view = View(old := self._read_again(old))
         site, listing = self.rules[answer.host], version.parsed.listing or answer.listing
         compared = Comparison(view, View(page, version.body), listing, site.parameters)
@@ -152,7 +153,7 @@ class Versions:
         )
 
     def _read_again(self, old: HTMLPage) -> HTMLPage:
-        """A document that 0.1.0 has stored, as today's parser reads it."""
+        """A document that another release or machine may have read, as today's parser does."""
         try:
             (stored,) = read_responses(self.reader.storage, [old], self.settings.max_bytes)
         except CrawlError:  # Its body is lost, which must not keep the new one out.

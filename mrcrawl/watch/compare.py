@@ -207,7 +207,8 @@ class Comparison:
             for url, view in ((was, self.old), (now, self.new))
         )
         values = {*was.partition("?")[2].split("&")} ^ {*now.partition("?")[2].split("&")}
-        if (path == new_path and not values) or self._parameters.are_one(was, now):
+        is_token = all("token=" in value.lower() for value in values)
+        if (path == new_path and is_token) or self._parameters.are_one(was, now):
             return
         if path == new_path:
             names = "&".join(sorted({re.sub(r"[^=]*$", "*", value, count=1) for value in values}))

@@ -13,7 +13,7 @@ from mrcrawl.parse.dates import plain
 from mrcrawl.parse.lists.labels import meaning
 from mrcrawl.urls.links import looks_like_file
 from mrcrawl.watch.figures import shape_of
-from mrcrawl.watch.view import PICTURE, Line, View, in_frame
+from mrcrawl.watch.view import PICTURE, Line, View, in_frame, is_beside
 from mrcrawl.watch.wording import words
 
 TITLE_BYTES: Final = 16
@@ -74,7 +74,7 @@ def _entry(
     view: View, at: int, span: range, box: int, is_alone: bool, listing: bool
 ) -> tuple[Entry, range] | None:
     lines, line = view.lines, view.lines[at]
-    is_own = view.is_in_content(line) if listing else view.is_own(line)
+    is_own = view.is_in_content(line) and not is_beside(line) if listing else view.is_own(line)
     href, anchor = max(line.links, key=lambda link: len(link[1]))
     is_file = looks_like_file(href, anchor)
     is_named = line.label or re.search(r"[:：\t]", line.text.removesuffix(anchor)[-3:])

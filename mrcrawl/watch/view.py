@@ -115,7 +115,7 @@ class View:
         if line.text != PICTURE and self.is_own(line):
             return True
         within = line.trail[: len(self._box)] == self._box or _ARTICLE.search(line.path)
-        return bool(within and not _BESIDE.search(line.path))
+        return bool(within and not is_beside(line))
 
     @cached_property
     def _box(self) -> tuple[int, ...]:
@@ -146,6 +146,10 @@ def views(storage: Storage, pages: Sequence[HTMLPage]) -> Iterator[View]:
             except DamagedError:  # The page's text will do.
                 stored = None
             yield View(page, stored.body if stored and not stored.error else None)
+
+
+def is_beside(line: Line) -> bool:
+    return bool(_BESIDE.search(line.path))
 
 
 def in_frame(line: Line) -> bool:

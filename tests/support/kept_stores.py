@@ -36,7 +36,7 @@ class Web:
 
 
 def serve_first_day(ferns, bogs):
-    links = ["/a", "/b", "/copy", "/moved", "/dead", "/short", "/file?id=1", bogs.url("/x")]
+    links = ["/a", "/b", "/copy", "/moved", "/dead", "/short", "/file?id=1", bogs.url()]
     ferns.serve("/", page("Ferns of the north", *links))
     ferns.serve("/a", page(f"The first version speaks of bracken.{MORE}", "/deep"))
     ferns.serve("/b", page("Hart's tongue grows on walls."), headers={"ETag": '"b"'})

@@ -18,7 +18,8 @@ from mrcrawl.base.arrow import (
     to_table,
     with_columns,
 )
-from mrcrawl.records import Change, Time, URLInfo
+from mrcrawl.base.lookup import Lookup
+from mrcrawl.records import Change, State, Time, URLInfo
 from mrcrawl.reports.amendments import Entries, edits_between
 from mrcrawl.reports.departures import departures
 from mrcrawl.reports.fields import with_fields
@@ -48,6 +49,7 @@ _KNOWN: Final = (
     "duplicate_of text_digest digest visits"
 ).split()
 _LOGGED: Final = [name for name in Change._fields if name != "entries"]
+_OF_URL: Final = ("parent", "anchor", "duplicate_of", "paged")
 _OF_PAGE: Final = ["record_id", "title", "published", "format", "filename", "fields", "evidence"]
 
 
@@ -138,17 +140,16 @@ class _Bucket:
     ) -> None:
         self._store, self._number, self._recent = store, number, recent
         self._lists, self._touched = lists, touched
-        self._known = _with_identity(store.read(URLS, number, _KNOWN))
+        self._known = _with_identity(pa.concat_tables(_tried(store, number, Lookup(touched))))
         self._rules = rules
 
     def rows(self) -> Iterator[pa.Table]:
         known = self._known
         pages = known["page"].filter(among(known["url"], self._touched))
-        members = known.filter(among(known["page"], pages))
+        members = known.select(["url", "page"]).filter(among(known["page"], pages))
         pieces = self._store.scan(CHANGES, self._number, _LOGGED)
-        log = pa.concat_tables(
-            self._steps(p.filter(among(p["url"], members["url"]))) for p in pieces
-        )
+        urls = Lookup(members["url"])
+        log = pa.concat_tables(self._steps(p.filter(urls.has(p["url"]))) for p in pieces)
         log = with_columns(log, page=matching(members, "url", log["url"])["page"])
         counts = log.group_by("page").aggregate([([], "count_all")])
         once = among(log["page"], counts.filter(pc.field("count_all") == 1)["page"])
@@ -179,14 +180,16 @@ class _Bucket:
 
     def _first_seen(self, log: pa.Table) -> Iterator[pa.Table]:
         """Most rows are such, so they need no Python and no text."""
-        known = matching(self._known, "url", log["url"])
-        taken = {name: known[name] for name in ("parent", "anchor", "duplicate_of", "paged")}
-        log = with_columns(log, **taken)
+        places = pc.index_in(log["url"], self._known["url"])
+        log = with_columns(log, **{name: self._known[name].take(places) for name in _OF_URL})
         log = log.filter(pc.invert(among(log["url"], _restamped(log["url"], self._known))))
         if not self._lists:
             log = log.filter(~pc.field("paged") | (pc.field("pass_number") == 1))
-        for piece in self._store.scan(PAGES, self._number, _OF_PAGE, log["record_id"]):
-            rows = matching(log, "record_id", piece["record_id"])
+        log = log.select([name for name in log.column_names if name in ChangeRow._fields])
+        log = log.combine_chunks()
+        ids = Lookup(log["record_id"])
+        for piece in self._store.scan(PAGES, self._number, _OF_PAGE, ids):
+            rows = log.take(ids.places(piece["record_id"]))
             rows = with_columns(rows, **{name: piece[name] for name in _OF_PAGE})
             untitled = pc.equal(rows["title"], "")
             name = pc.coalesce(rows["filename"], rows["anchor"], "")
@@ -278,6 +281,21 @@ class _Bucket:
             evidence=page.evidence,
             record_id=page.record_id,
         )
+
+
+def _tried(store: Store, bucket: int, touched: Lookup) -> Iterator[pa.Table]:
+    """A bucket's URLs, less the many that have only been found."""
+    yield to_table(URLInfo, []).select(_KNOWN)
+    for piece in store.scan(URLS, bucket, [*_KNOWN, "fetched_at"]):
+        untried = among(piece["state"], [State.WAITING, State.SKIPPED])
+        untried = pc.and_(untried, pc.is_null(piece["fetched_at"]))
+        piece = piece.filter(pc.or_(pc.invert(untried), touched.has(piece["url"])))
+        # Only an address that may hold a token is known by its digests.
+        varies = may_vary(piece["url"])
+        digests = {
+            name: pc.if_else(varies, piece[name], None) for name in ("digest", "text_digest")
+        }
+        yield with_columns(piece, **digests).select(_KNOWN)
 
 
 def _follows_noise(change: Change, earlier: Change) -> bool:

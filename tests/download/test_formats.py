@@ -19,7 +19,7 @@ from mrcrawl.download.formats import other_format
         (b"\n\nPK\x03\x04", ["xlsx"], None),
         (b"PK\x03\x04", ["pdf"], "zip or docx or xlsx or pptx"),
         (b"<html><a href=a.pdf>", ["pdf"], None),
-        (gzip.compress(b"<urlset>"), ["pdf"], None),
+        (gzip.compress(b"<urlset>", mtime=0), ["pdf"], None),
         (bytes(range(256)), ["html"], "binary"),
     ],
 )

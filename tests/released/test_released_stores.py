@@ -86,7 +86,8 @@ def test_a_command_answers_as_the_release_did_and_writes_nothing(question, run):
         now = sorted((narrowed(row, then[0]) for row in now), key=json.dumps)
         then = sorted(then, key=json.dumps)
     assert narrowed(now, then) == then
-    assert contents(store) == before
+    # The first search builds the index afresh.
+    assert (contents(store) == before) == (command != "search")
 
 
 def test_the_other_readers_find_everything_and_write_nothing(run):

@@ -69,6 +69,13 @@ class Crawler:
         """Make an empty store, unless there is one."""
         create_store(self._storage, self._combined(None).settings().buckets)
 
+    def remember(self) -> None:
+        """Keep the settings in an existing store, for its next crawl. No job is run."""
+        require_commit(self._storage)
+        with open_writer(self._storage) as writer:
+            self._remember(writer.draft)
+            writer.commit()
+
     def reparse(self) -> int:
         """Rebuild pages and links from the WARC files, and return how many pages there are."""
         with self.hooked_session() as (session, _):

@@ -356,6 +356,9 @@ class Host(NamedTuple):
     """What it shares its pause with in that run: itself, its domain or its address."""
     pass_scouted: int = 0
     """How many of its pages the scout has looked at in the pass."""
+    replied_at: Time | None = None
+    reply_seconds: float = 0.0
+    """These two are like `answered_at` and `seconds`, but leave out requests that got no answer."""
 
 
 class Server(NamedTuple):

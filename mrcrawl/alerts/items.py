@@ -63,8 +63,8 @@ class Notices:
             passage = found.get(number, "")
             lines = [self._facts(number), *row["difference"].split("\n")]
             lines += [] if passage in f"{row['title']}\n{lines[0]}" else [passage]
-            shown = tuple(filter(None, lines))
-            items.append(Item(key, row["fetched_at"], change, row["title"], row["url"], shown))
+            kept = tuple(filter(None, lines))
+            items.append(Item(key, row["fetched_at"], change, row["title"], row["url"], kept))
         items.sort(key=lambda item: (_ORDER.index(item.change), item.url))
         chosen = [self._numbers[item.key] for item in items]
         rows = with_columns(
@@ -83,11 +83,11 @@ class Notices:
             if row[name] is None or name in currencies or (rule and rule.type == "passage"):
                 continue
             currency = row[rule.currency] if rule and rule.currency else None
-            facts.append(f"{name}: {_shown(row[name])} {currency or ''}".strip())
+            facts.append(f"{name}: {shown(row[name])} {currency or ''}".strip())
         return " · ".join(facts)
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.2f}".removesuffix(".00")
     if isinstance(value, datetime):

@@ -18,6 +18,7 @@ from mrcrawl.runners import pool
 COMMANDS: Final = {
     "crawl": "crawl from seeds into a store, or go on with one",
     "inject": "add seeds to a store",
+    "set": "change a store's settings without crawling",
     "pause": "ask a running crawl to keep what it has downloaded, and end",
     "status": "show what a store holds, and what has failed",
     "explain": "say why a URL is, or is not, in a crawl",
@@ -31,7 +32,7 @@ COMMANDS: Final = {
     "rank": "compute in-links, PageRank, HITS and SiteRank",
     "index": "bring the search index up to date",
     "search": "search the stored pages",
-    "serve": "search and watch the crawl in a browser",
+    "serve": "set up, run and read a crawl in a browser",
     "parse": "read local files as the crawler would",
     "reparse": "read the stored bodies again, without the network",
     "mirror": "write the original files as a folder tree",

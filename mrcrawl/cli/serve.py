@@ -50,13 +50,16 @@ def run(arguments: argparse.Namespace) -> int:
         address = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
         print(f"{address}?token={quote(token)}", flush=True)
         print("Open this address in a browser. Ctrl-C ends the console.", file=sys.stderr)
+        if console.is_empty:
+            print(f"There is no store at {arguments.store} yet. Start one there.", file=sys.stderr)
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.default_int_handler)
         try:
+            console.daily.start()
             server.run()
         finally:
-            console.commands.close()
+            console.close()
     return 0
 
 

@@ -6,25 +6,43 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Final, NamedTuple
+from dataclasses import dataclass, field
+from typing import Final
 
-_ARGUMENTS: Final = {
-    "crawl": ["--output"],
-    # Seeds go to standard input, where nothing is taken for a flag or the name of a file.
-    "inject": ["-", "--output"],
-    "pause": [],
-    "index": [],
-}
-_NEWS_SECONDS: Final = 30
-_TAIL_BYTES: Final = 2000
+_TAKE_SEEDS: Final = ("crawl", "inject")
+_TAIL_BYTES: Final = 8000
+_ERROR_MARK: Final = "\nmrcrawl: "
 
 
-class Outcome(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Job:
     name: str
-    failed: bool
-    output: str
-    ended_at: float
+    process: subprocess.Popen[bytes]
+    started_at: float
+    output: str = ""
+    """The end of its standard error, once it has ended."""
+    ended: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.process.returncode)
+
+    @property
+    def cause(self) -> str:
+        """Why it failed, without the progress that it printed before."""
+        if (status := self.process.returncode) < 0:
+            return (
+                f"It was killed (signal {-status}), by someone or for lack of memory. "
+                "What it had saved is kept."
+            )
+        lines = self.output.splitlines() or [f"It ended with status {status}."]
+        if self.name == "notify":
+            faults = (line for line in lines if line.startswith(("Not sent", "mrcrawl: ")))
+            return "\n".join(line.removeprefix("mrcrawl: ") for line in faults) or lines[-1]
+        _, found, message = f"\n{self.output}".rpartition(_ERROR_MARK)
+        return message.partition("\n")[0] if found else lines[-1]
 
 
 class Commands:
@@ -32,63 +50,63 @@ class Commands:
         """`store` is an absolute path or a URI."""
         self._store = store
         self._lock = threading.Lock()
-        self._running: dict[subprocess.Popen[bytes], str] = {}
-        self._last: Outcome | None = None
+        self._running: list[Job] = []
+        self._last: dict[str, Job] = {}
+        self.closed = False
 
-    def start(self, name: str, typed: str = "", patience: float = 0.0) -> None:
-        """Start a command, and wait for so many seconds at most."""
-        words = [sys.executable, "-P", "-m", "mrcrawl", name, *_ARGUMENTS[name], self._store]
-        with self._lock, tempfile.TemporaryFile() as given:
-            if not typed and name in self._running.values():
-                return
-            given.write(typed.encode("utf-8-sig", errors="replace"))
-            given.seek(0)
+    def start(
+        self, name: str, words: Sequence[str] = (), then: Callable[[], object] = lambda: None
+    ) -> Job:
+        """Start a command on the store. `then` is called when it has ended."""
+        place = ["--output", self._store] if name in _TAKE_SEEDS else [self._store]
+        said = tempfile.TemporaryFile()  # noqa: SIM115 (the follower closes it)
+        with self._lock:
+            started_at = time.time()
             # In a session of its own, so that Ctrl-C reaches it once, through `close`.
             process = subprocess.Popen(
-                words,
-                stdin=given,
+                [sys.executable, "-P", "-m", "mrcrawl", name, *place, *words],
+                stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
+                stderr=said,
                 env={**os.environ, "PYTHONIOENCODING": "utf-8"},
                 start_new_session=True,
             )
-            self._running[process], self._last = name, None
-        follower = threading.Thread(target=self._follow, args=(process, name), daemon=True)
-        follower.start()
-        follower.join(patience)
+            self._running.append(job := Job(name, process, started_at))
+            self._last.pop(name, None)
 
-    def _follow(self, process: subprocess.Popen[bytes], name: str) -> None:
-        tail: list[bytes] = []
-        with process:
-            for line in process.stderr or ():
-                tail = [*tail[-7:], line[:_TAIL_BYTES]]
-        output = b"".join(tail).decode(errors="replace").strip()
-        output = output.replace("standard input, line", "Line").replace(" found in -.", " found.")
+        def follow() -> None:
+            with said:
+                process.wait()
+                said.seek(max(0, said.seek(0, os.SEEK_END) - _TAIL_BYTES))
+                job.output = said.read().decode(errors="replace").strip()
+            try:
+                then()
+            finally:
+                with self._lock:
+                    self._running.remove(job)
+                    self._last[name] = job
+                job.ended.set()
+
+        threading.Thread(target=follow, daemon=True).start()
+        return job
+
+    def running(self) -> dict[str, Job]:
         with self._lock:
-            del self._running[process]
-            if process.returncode or name == "inject":
-                self._last = Outcome(name, process.returncode != 0, output, time.time())
+            return {job.name: job for job in self._running}
 
-    def running(self) -> set[str]:
-        with self._lock:
-            return set(self._running.values())
-
-    def news(self) -> Outcome | None:
-        """A job's failure stays until the next command, since nobody may be watching."""
-        last = self._last
-        if last and last.name == "inject" and time.time() > last.ended_at + _NEWS_SECONDS:
-            return None
-        return last
+    def last(self, name: str) -> Job | None:
+        """How a command last ended, unless it has been started again."""
+        return self._last.get(name)
 
     def close(self) -> None:
-        """Have a crawl commit its round and end, and let seeds reach the store."""
+        """Have a crawl commit its round and end, and let seeds and messages reach their places."""
         with self._lock:
-            running = dict(self._running)
-        for process, name in running.items():
-            if name in ("crawl", "index"):
-                process.terminate()
+            running, self.closed = list(self._running), True
+        for job in running:
+            if job.name in ("crawl", "index"):
+                job.process.terminate()
         with suppress(KeyboardInterrupt):
-            for process in running:
-                process.wait()
-        for process in running:
-            process.kill()
+            for job in running:
+                job.ended.wait()
+        for job in running:
+            job.process.kill()

@@ -1,5 +1,6 @@
 """Figures, times and charts as the templates show them."""
 
+import json
 import math
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -8,6 +9,8 @@ from urllib.parse import unquote
 
 from markupsafe import Markup
 from pydantic import ByteSize
+
+from mrcrawl.alerts.items import shown
 
 
 class Chart(NamedTuple):
@@ -48,11 +51,20 @@ def readable(url: str) -> str:
     return (plain if plain.isprintable() and "\ufffd" not in plain else url).partition("://")[2]
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 FILTERS: Final[dict[str, Callable[..., Any]]] = {
     "chart": chart,
     "when": when,
     "readable": readable,
     "number": lambda count: f"{count:,}",
-    "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+    "counted": counted,
+    "shown": lambda value: "–" if value is None else shown(value),
+    "label": lambda name: name[:1].upper() + name[1:].replace("_", " "),
+    "sentence": lambda text: text[:1].upper() + text[1:].rstrip(".") + ".",
+    "quoted": lambda text: json.dumps(text, ensure_ascii=False),
+    "milliseconds": lambda seconds: "–" if seconds is None else f"{max(1000 * seconds, 1):,.0f} ms",
     "bytes": lambda size: ByteSize(size).human_readable(separator=" "),
 }

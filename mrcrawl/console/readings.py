@@ -1,41 +1,29 @@
-"""What the console's pages show of a store. Each reading is of bounded size."""
+"""What the console's pages show of a store, beside its lists. Each reading is of bounded size."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import TIME, matching, with_columns
-from mrcrawl.records import HTMLPage, State
+from mrcrawl.base.arrow import TIME, among
+from mrcrawl.base.errors import UsageError
+from mrcrawl.console.comparison import Block, compared
+from mrcrawl.console.urls import row_of
+from mrcrawl.records import HTMLPage, Outcome
 from mrcrawl.reports.explain import Explanation, explain
-from mrcrawl.reports.health import Sites
+from mrcrawl.reports.health import SiteHealth, Sites
+from mrcrawl.reports.learnt import as_toml, learnt_rules
 from mrcrawl.reports.reader import Store
-from mrcrawl.reports.urls import held_hosts
-from mrcrawl.store.tables import PAGES, URLS
-from mrcrawl.watch.revisit import FAILED_AGAIN
+from mrcrawl.rules.learnt import LearntRule
+from mrcrawl.store.tables import CHANGES, FETCHES, LINKS, PAGES, URLS
+from mrcrawl.watch.health import Health
 
-MOST_ROWS: Final = 1000
 MOST_CHARACTERS: Final = 100_000
 _STEPS: Final = 120
 _LATEST: Final = 6
 _EXAMPLES: Final = 3
-_LISTED: Final = "url host state reason cause parse_error format fetched_at due_at".split()
-_UNREADABLE: Final = pc.field("parse_error").is_valid()
-KINDS: Final = {
-    **{state.value: pc.field("state") == state.value for state in State},
-    "failed": (pc.field("state") == State.FAILED.value) | FAILED_AGAIN,
-    "unreadable": _UNREADABLE,
-    "trouble": pc.field("state").isin(["failed", "gone", "blocked"]) | _UNREADABLE | FAILED_AGAIN,
-}
-"""The kinds of URL that can be listed."""
-
-
-class Listing(NamedTuple):
-    rows: list[dict[str, Any]]
-    """The first MOST_ROWS."""
-    total: int
+_PASSES: Final = 30
 
 
 class Growth(NamedTuple):
@@ -45,25 +33,56 @@ class Growth(NamedTuple):
     hosts: int
 
 
-class Detail(NamedTuple):
-    explanation: Explanation
-    versions: list[HTMLPage]
-    """Oldest first, and without their texts."""
-    page: HTMLPage | None
-    characters: int
-
-
 class Doubts(NamedTuple):
     """Why the changes of the latest pass may not be all."""
 
     sites: int
-    examples: list[str]
+    examples: list[SiteHealth]
     unchecked: int
+
+
+class Detail(NamedTuple):
+    explanation: Explanation
+    row: dict[str, Any] | None
+    """As the lists of URLs have it."""
+    versions: list[HTMLPage]
+    """Oldest first, and without their texts."""
+    page: HTMLPage | None
+    characters: int
+    dropped: bool
+    """The page on which it was found links to it no more."""
+
+
+class Versions(NamedTuple):
+    every: list[HTMLPage]
+    old: HTMLPage
+    new: HTMLPage
+    blocks: list[Block]
+
+
+class Visit(NamedTuple):
+    """A site in one pass."""
+
+    number: int
+    started_at: float
+    health: SiteHealth | None
+    """None if the store has no record of it."""
+    requests: int
+    failures: int
+    new: int
+
+
+class Site(NamedTuple):
+    health: SiteHealth
+    visits: list[Visit]
+    """The latest first."""
+    learnt: list[tuple[LearntRule, str]]
+    """Each with its text for a settings file."""
 
 
 def doubts(store: Store) -> Doubts:
     sites = Sites(store)
-    unwell = [site.host for site in sites.unwell()]
+    unwell = sites.unwell()
     return Doubts(len(unwell), unwell[:_EXAMPLES], sites.unchecked)
 
 
@@ -75,7 +94,9 @@ def growth(store: Store) -> Growth:
         hosts += pc.count_distinct(rows["host"]).as_py()
         rows = rows.filter(pc.is_valid(rows["format"]))
         times += pc.coalesce(rows["first_fetched_at"], rows["record_at"]).chunks
-        newest += _first([rows], [("record_at", "descending")], _LATEST).rows
+        newest += rows.take(
+            pc.array_sort_indices(rows["record_at"], "descending")[:_LATEST]
+        ).to_pylist()
     newest = sorted(newest, key=lambda row: row["record_at"], reverse=True)[:_LATEST]
     latest = [
         page
@@ -105,70 +126,68 @@ def _running_total(times: pa.ChunkedArray) -> list[tuple[float, int]]:
     return points
 
 
-def hosts(store: Store) -> pa.Table:
-    """The unwell first, and then the largest."""
-    table = store.table("hosts")
-    table = with_columns(table, well=pc.equal(table["health"], "ok"))
-    return table.sort_by([("well", "ascending"), ("urls", "descending"), ("host", "ascending")])
-
-
-def urls(store: Store, kind: str, host: str, format: str) -> Listing:
-    """The most recently tried first. An empty argument admits all."""
-    test = KINDS.get(kind, pc.scalar(True))
-    for name, value in {"host": host, "format": format}.items():
-        if value:
-            test &= pc.field(name) == value
-
-    def pieces() -> Iterator[pa.Table]:
-        for bucket in [store.bucket_of(host)] if host else store.commit.filled(URLS):
-            held = held_hosts(store, bucket) if store.commit.queued[bucket] else {}
-            reasons = pa.table([pa.array(x, pa.string()) for x in (held, held.values())], "hw")
-            for piece in store.scan(URLS, bucket, _LISTED):
-                rows = piece.filter(test)
-                why = matching(reasons, "h", rows["host"])["w"]
-                why = pc.if_else(pc.is_valid(rows["due_at"]), why, None)
-                yield with_columns(rows, reason=pc.coalesce(why, rows["reason"]))
-
-    return _first(pieces(), [("fetched_at", "descending"), ("url", "ascending")])
-
-
-def changes(store: Store, since: str, match: str) -> dict[str, Listing]:
-    """By kind of change, the latest first."""
-    order = [("fetched_at", "descending"), ("url", "ascending")]
-    columns = ["url", "change", "title", "difference", "published", "format", "fetched_at"]
-    kept: dict[str, list[pa.Table]] = {"changed": [], "gone": [], "new": []}
-    totals: Counter[str] = Counter()
-    for batch in store.changes(since or None, match or None):
-        for kind, tables in kept.items():
-            rows = pa.table(batch).select(columns).filter(pc.field("change") == kind)
-            totals[kind] += len(rows)
-            kept[kind] = [_top([*tables, rows], order, MOST_ROWS)]
-    return {kind: Listing(_first(kept[kind], order).rows, totals[kind]) for kind in kept}
-
-
-def _first(
-    pieces: Iterable[pa.Table], order: list[tuple[str, str]], most: int = MOST_ROWS
-) -> Listing:
-    best: list[pa.Table] = []
-    total = 0
-    for piece in pieces:
-        best, total = [_top([*best, piece], order, most)], total + len(piece)
-    return Listing(best[0].to_pylist() if best else [], total)
-
-
-def _top(tables: list[pa.Table], order: list[tuple[str, str]], most: int) -> pa.Table:
-    rows = pa.concat_tables(tables)
-    return rows.take(pc.sort_indices(rows, order)[:most])
-
-
 def detail(store: Store, url: str, version: str) -> Detail:
     """`version` is a record id; without one, the current version or else the last."""
     explanation = explain(store, url)
-    versions = store.versions(explanation.url)
-    wanted = version or (explanation.info.record_id if explanation.info else None)
+    info, versions = explanation.info, store.versions(explanation.url)
+    wanted = version or (info.record_id if info else None)
     page = next((v for v in versions if v.record_id == wanted), versions[-1] if versions else None)
-    brief = [v._replace(text="", main_text="") for v in versions]
-    if page is None:
-        return Detail(explanation, brief, None, 0)
-    shown = page._replace(text=page.text[:MOST_CHARACTERS], main_text="")
-    return Detail(explanation, brief, shown, len(page.text))
+    dropped = False
+    if info and info.parent and not info.seeded and (parent := store.info(info.parent)):
+        links = store.read(LINKS, store.bucket_of(parent.host), ["target"], [parent.url])
+        names = filter(None, [info.url, info.spelling, info.redirected_from])
+        dropped = not pc.any(among(links["target"], names)).as_py()
+    return Detail(
+        explanation=explanation,
+        row=row_of(store, info) if info else None,
+        versions=list(map(_brief, versions)),
+        page=page and page._replace(text=page.text[:MOST_CHARACTERS], main_text=""),
+        characters=len(page.text) if page else 0,
+        dropped=dropped,
+    )
+
+
+def _brief(page: HTMLPage) -> HTMLPage:
+    return page._replace(text="", main_text="")
+
+
+def versions(store: Store, url: str, old: str, new: str) -> Versions:
+    """Compare two record ids. By default, they are those of the page's last change."""
+    every = {page.record_id: page for page in store.versions(url)}
+    if not (info := store.info(url)) or len(every) < 2:
+        raise UsageError("The store has fewer than two versions of this page.")
+    if old not in every or new not in every:
+        old, new = list(every)[-2:]
+        log = store.read(CHANGES, store.bucket_of(info.host))
+        log = log.filter((pc.field("url") == info.url) & (pc.field("change") == "changed"))
+        for change in log.sort_by("pass_number")[-1:].to_pylist():
+            if {change["previous_id"], change["record_id"]} <= every.keys():
+                old, new = change["previous_id"], change["record_id"]
+    texts = (f"{every[name].title}\n{every[name].text}".strip() for name in (old, new))
+    brief = {name: _brief(page) for name, page in every.items()}
+    return Versions(list(brief.values()), brief[old], brief[new], compared(*texts))
+
+
+def site(store: Store, host: str) -> Site:
+    bucket, passes, now = store.bucket_of(host), store.commit.passes, Sites(store).of_host(host)
+    tries, news = Counter[tuple[int, str]](), Counter[tuple[int, str]]()
+    for counts, table, column in ((tries, FETCHES, "outcome"), (news, CHANGES, "change")):
+        for piece in store.scan(table, bucket, ["host", "pass_number", column]):
+            groups = piece.filter(pc.field("host") == host).group_by(["pass_number", column])
+            for row in groups.aggregate([([], "count_all")]).to_pylist():
+                counts[row["pass_number"], row[column]] += row["count_all"]
+    visits = []
+    for one in reversed(passes[-_PASSES:]):
+        health: SiteHealth | None = now
+        if one is not passes[-1]:
+            health = Sites(store, one.number).of_host(host) if one.surveyed else None
+        requests = sum(count for (number, _), count in tries.items() if number == one.number)
+        # A site that was not asked, as before it was added, was neither well nor unwell.
+        if requests or (health and health.health != Health.OK):
+            failures = tries[one.number, Outcome.TRANSIENT] + tries[one.number, Outcome.PERMANENT]
+            new = news[one.number, "new"]
+            visits.append(Visit(one.number, one.started_at, health, requests, failures, new))
+    rules = [rule for rule in learnt_rules(store, host) if rule.name.startswith(f"{host} ")]
+    texts = (as_toml(store, [rule]).splitlines() for rule in rules)
+    plain = ("\n".join(line for line in text if not line.startswith("#")) for text in texts)
+    return Site(now, visits, list(zip(rules, plain, strict=True)))

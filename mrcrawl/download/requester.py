@@ -70,7 +70,7 @@ class Requester:
                 self.asking = None
                 raise NetworkInDoubtError from None
             download.responses += error.answered
-            self._ended(host, started)
+            self._ended(host, started, error.answered)
             raise
         except OwnError:
             # The request may have gone out, so the pause holds; nothing else counts.
@@ -89,7 +89,7 @@ class Requester:
                 host = host._replace(down=False, served_pass=download.pass_number)
         if "retry-after" in response.headers:
             host = pauses.after_retry_after(host, response, time.time())
-        self._ended(host, started)
+        self._ended(host, started, True)
         download.received += response.size
         download.responses += 1
         return response
@@ -131,8 +131,8 @@ class Requester:
             self._clients[name] = Client(name, self._access, jar, self._download.abort)
         return self._clients[name]
 
-    def _ended(self, host: Host, started: float) -> None:
-        self.update(pauses.after_request(host, started, time.time()))
+    def _ended(self, host: Host, started: float, replied: bool) -> None:
+        self.update(pauses.after_request(host, started, time.time(), replied))
         self.asking = None
         self.requests += 1
         name, client = host.host, self._clients[host.host]

@@ -30,6 +30,7 @@ def begin_pass(store: Snapshot, refresh: bool, now: float) -> None:
                 # A site that stays down must not keep later runs from the other sites' lists.
                 latest.reread_at, latest.refresh = now, False
         latest.finished_at, latest.dropped, latest.dropped_examples = None, 0, []
+        latest.ending = latest.ended_at = None
     else:
         new = Pass(number=len(draft.passes) + 1, started_at=now, refresh=refresh)
         log.info("Starting pass %d.", new.number)

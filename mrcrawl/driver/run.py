@@ -43,6 +43,8 @@ class Run:
                 pass
             if ending == Ending.FINISHED:
                 ending = self._finish()
+            latest = self._draft.passes[-1]
+            latest.ending, latest.ended_at = ending.name, time.time()
             self._session.writer.commit()
             if ending not in _AT_ONCE:
                 survey(self._session)

@@ -96,10 +96,16 @@ def _asks_long_wait(host: Host, now: float) -> bool:
     return (host.hold_until or 0.0) > max(now, (host.answered_at or now) + LONGEST_WAIT)
 
 
-def after_request(host: Host, started: float, ended: float) -> Host:
+def after_request(host: Host, started: float, ended: float, replied: bool) -> Host:
     seconds = ended - started
-    average = (host.seconds + seconds) / 2 if host.answered_at else seconds
-    return host._replace(answered_at=ended, last_seconds=seconds, seconds=average)
+    usual = (host.reply_seconds + seconds) / 2 if host.replied_at else seconds
+    return host._replace(
+        answered_at=ended,
+        last_seconds=seconds,
+        seconds=(host.seconds + seconds) / 2 if host.answered_at else seconds,
+        replied_at=ended if replied else host.replied_at,
+        reply_seconds=usual if replied else host.reply_seconds,
+    )
 
 
 def after_retry_after(host: Host, response: "Response", now: float) -> Host:

@@ -36,7 +36,7 @@ class HostRow(NamedTuple):
     blocked: int
     skipped: int
     answered_at: Time | None
-    response_seconds: float
+    response_seconds: float | None
     crawl_delay: float
     reason: str | None
     cause: str | None
@@ -66,6 +66,9 @@ def hosts(store: Store) -> Iterator[pa.Table]:
         rows = []
         for name, count in sorted(counts.items()):
             host, site = known.get(name, Host(name)), sites.of_host(name)
+            if host.replied_at is None and count[State.DONE] and not host.last_error:
+                # It was last asked by 0.1.0, which noted only when a request had ended.
+                host = host._replace(replied_at=host.answered_at, reply_seconds=host.seconds)
             also = [f"also {other.reason}" for other in site.others]
             reason = site.reason and "; ".join([site.reason, *also])
             rows.append(
@@ -73,8 +76,8 @@ def hosts(store: Store) -> Iterator[pa.Table]:
                     host=name,
                     health=site.health,
                     **{column: count[column] for column in ("urls", "pages", *State)},
-                    answered_at=host.answered_at,
-                    response_seconds=host.seconds,
+                    answered_at=host.replied_at,
+                    response_seconds=host.replied_at and host.reply_seconds,
                     crawl_delay=host.crawl_delay,
                     reason=reason or held.get(name, host.last_error),
                     cause=site.cause,

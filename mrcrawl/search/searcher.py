@@ -4,6 +4,7 @@ import json
 import shlex
 from typing import Any, Final, NamedTuple
 
+import tantivy
 from tantivy import DocAddress, Occur
 
 from mrcrawl.base.errors import CrawlError
@@ -49,13 +50,15 @@ class _Found(NamedTuple):
 
 
 class Searcher:
-    """The index of one commit. Threads may share it.
+    """The index of one commit, or a `draft` in its place. Threads may share it.
 
     CrawlError says that there is no index, or, without `allow_stale`, that it is behind the crawl.
     """
 
-    def __init__(self, store: Snapshot, *, allow_stale: bool = False) -> None:
-        state = index_state(store)
+    def __init__(
+        self, store: Snapshot, *, allow_stale: bool = False, draft: tantivy.Searcher | None = None
+    ) -> None:
+        state = "current" if draft else index_state(store)
         remedy = f"`mrcrawl index {shlex.quote(store.storage.uri)}`"
         if state == "missing" and store.commit.pages:
             raise CrawlError(f"There is no search index yet. {remedy} builds it.")
@@ -64,9 +67,9 @@ class Searcher:
                 f"The search index is behind the crawl. {remedy} updates it, and "
                 "Searcher(store, allow_stale=True) searches it as it is."
             )
-        self._searcher = open_searcher(store)
+        self._searcher = draft or open_searcher(store)
         self.vocabulary = Vocabulary()
-        if store.commit.derived.get("index", {}).get("version", VERSION) == VERSION:
+        if draft or store.commit.derived.get("index", {}).get("version", VERSION) == VERSION:
             self.vocabulary = vocabulary_of(
                 store.commit.settings.settings(), fields_of(store.commit)
             )

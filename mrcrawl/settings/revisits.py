@@ -1,10 +1,17 @@
 """The settings for revisits."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from mrcrawl.settings.values import Duration, Folded, Section
+
+
+def _time_of_day(typed: str) -> str:
+    if not (parts := re.fullmatch(r"\s*([01]?[0-9]|2[0-3])[:：.]([0-5][0-9])\s*", typed)):
+        raise ValueError("write a time of day such as 07:00 or 18:30")
+    return f"{parts[1]:0>2}:{parts[2]}"
 
 
 class RevisitSettings(Section):
@@ -20,6 +27,8 @@ class RevisitSettings(Section):
     """No policy chooses a longer time."""
     revisit_budget: float | None = Field(default=None, gt=0, le=1e12)
     """Visits a day that proportional and optimal share out. By default, as many as uniform."""
+    daily_at: Annotated[str, AfterValidator(_time_of_day)] | None = None
+    """While `mrcrawl serve` runs, it crawls and notifies at this local time, such as 07:00."""
 
     @model_validator(mode="after")
     def _bounds_are_in_order(self) -> Self:

@@ -40,6 +40,9 @@ class Pass(BaseModel):
     dropped: int = 0
     """Sites that stopped answering before their URLs were checked."""
     dropped_examples: list[str] = []
+    ending: str | None = None
+    ended_at: float | None = None
+    """How and when its last run ended. A run that goes on, or was killed, has neither."""
     surveyed: str | None = None
     """A digest of the files by which its rows in the table of troubles were worked out."""
 

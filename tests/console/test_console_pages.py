@@ -1,246 +1,233 @@
-"""The console's pages, guard and actions, through Flask's test client."""
+"""The console's pages and downloads, through Flask's test client."""
 
-import os
 import random
-import subprocess
+import shutil
 import threading
 from urllib.parse import quote
 
 import pytest
-import requests
-import turbohtml
-from sites import MRCRAWL, LoopbackSite, Reply, crawl, page, redirect, rows
+from consoles import MARKUP, Client, texts
+from sites import crawl, page
 
-from mrcrawl import Crawler, Settings, Store
-from mrcrawl.cli.main import main
-from mrcrawl.console.app import Console
+from mrcrawl import Store
+from mrcrawl.console.background import Background
+from mrcrawl.console.comparison import compared
 from mrcrawl.console.display import chart
-from mrcrawl.console.reports import Reports
+from mrcrawl.console.views import PAGES
 
-MARKUP = '"><script>alert(1)</script><img src=x onerror=alert(1)>'
-ESCAPED = MARKUP.replace("<", "&lt;")
-VIEWS = ["/", "/search", "/search?q=road", "/hosts", "/urls", "/failures", "/changes", "/status"]
-TOKEN = "a-token-of-some-length"
+VIEWS = ["/", *(f"/{name}" for name in PAGES if name != "overview")]
 
 
-@pytest.fixture(scope="module")
-def watched(tmp_path_factory):
-    """A store of two passes, and its site."""
-    store = tmp_path_factory.mktemp("console") / "store"
-    with LoopbackSite() as site, LoopbackSite("127.0.0.2") as closed:
-        many = [f"/list/{number}" for number in range(60)]
-        site.serve("/", page("", "/road", "/old", "/lost", "/moved", "/odd", "/file", *many))
-        site.serve("*", lambda request: page(f"Entry {request.path}"))
-        site.serve("/road", page("The budget is 120 pounds.", title="Road tender"))
-        site.serve("/lost", "", 404)
-        site.serve("/moved", redirect("/road"))
-        site.serve("/odd", page(f"Odd road {ESCAPED}", title=ESCAPED))
-        name = {"Content-Disposition": "attachment; filename*=UTF-8''%E6%8B%9B%0D%0A%22.txt"}
-        site.serve("/file", Reply(b"Plain words", headers=name | {"Content-Type": "text/plain"}))
-        closed.serve("/", "Keep out", 403)
-        crawl(store, site.url(), closed.url(), sitemaps=False)
-        site.serve("/road", page("The budget is 150 pounds.", title="Road tender"))
-        site.serve("/odd", page(f"Odd road, 7 times {ESCAPED}", title=ESCAPED))
-        site.serve("/old", "", 410)
-        crawl(store, refresh=True)
-    assert main(["index", str(store)]) == 0
-    return store, site
+def href(tree, selector):
+    return tree.select_one(selector).attrs["href"]
 
 
-def entered(console):
-    client = console.app.test_client()
-    assert client.get(f"/?token={TOKEN}").location == "/"
-    return client
+def about(site, path, view="url"):
+    return f"/{view}?u={quote(site.url(path))}"
 
 
-def opened(store):
-    return entered(Console(str(store), TOKEN, patience=60))
-
-
-@pytest.fixture
-def client(watched):
-    return opened(watched[0])
-
-
-def read(client, address, status=200):
-    response = client.get(address)
-    assert response.status_code == status
-    return turbohtml.parse(response.text)
-
-
-def texts(tree, selector):
-    return [" ".join(node.text.split()) for node in tree.select(selector)]
-
-
-def post(client, action, **fields):
-    key = read(client, "/").select_one("[name=key]").attrs["value"]
-    return client.post(action, data={"key": key, **fields}, follow_redirects=True)
-
-
-def test_the_overview_counts_and_charts_the_pages(client):
-    tree = read(client, "/")
-    assert texts(tree, "#pages") == ["64"]
-    assert texts(tree, "#formats a") == ["html 63", "text 1"]
-    assert texts(tree, ".chart rect title")[-1] == "64 pages"
+def test_each_figure_of_the_overview_opens_a_list_of_that_many(client):
+    tree = client.read("/")
+    for link in tree.select("#figures a, .bars a"):
+        assert client.texts(link.attrs["href"], ".chip[aria-current] b")[:1] in (
+            texts(link, "b"),
+            [] if texts(link, "b") == ["0"] else None,
+        ), link.html
+    assert texts(tree, "#pages") != texts(tree, "#states b")[:1], "a sitemap is done, and no page"
+    assert texts(tree, ".chart rect title")[-1] == f"{texts(tree, '#pages')[0]} pages"
     assert len(tree.select("#latest li")) == 6
 
 
-def test_hosts_that_are_unwell_come_first(client):
-    assert texts(read(client, "/hosts"), "tbody .tag") == ["blocked", "ok"]
-    assert texts(read(client, "/hosts?name=.0.1"), "td.name a") == ["127.0.0.1"]
+def test_sites_that_are_unwell_come_first(client):
+    assert client.texts("/hosts", "tbody .tag")[:3] == ["blocked", "failing", "failing"]
+    assert client.texts("/hosts?name=.0.1", "td.name > a") == ["127.0.0.1"]
 
 
-def test_an_unwell_site_comes_with_its_remedy_and_casts_doubt_on_the_changes(client):
-    assert any(line.startswith("Remedy: raise") for line in texts(read(client, "/hosts"), "td p"))
-    tree = read(client, "/changes?match=nothing")
-    assert texts(tree, "#doubts") == [
-        "This may not be all. 1 page went unchecked in this pass. "
-        "1 site to look at, such as 127.0.0.2."
-    ]
-    assert "No changes" not in texts(tree, "#changes")[0]
+def test_only_an_answer_gives_a_site_a_last_answer(client, watch):
+    cells = "[data-label=Response], [data-label='Last answer']"
+    assert client.texts(f"/hosts?name={watch.dead.host}", cells) == ["–", "never"]
+    (dying,) = client.sheet(f"/hosts.csv?name={watch.dying.host}")
+    (before,) = Client(watch.first).sheet(f"/hosts.csv?name={watch.dying.host}")
+    assert dying["answered_at"] == before["answered_at"] != ""
 
 
-def test_failures_have_their_causes(client):
-    causes = texts(read(client, "/failures"), "#failures > ul p")
-    assert sorted(causes) == ["HTTP 403", "HTTP 404", "HTTP 410"]
-    assert texts(read(client, "/failures?kind=failed"), "#failures > ul p") == ["HTTP 403"]
+def test_a_site_has_its_history_and_remedy(client, watch):
+    tree = client.read(f"/site?host={watch.dying.host}")
+    assert texts(tree, "#history .tag") == ["failing", "ok"]
+    assert texts(tree, "#health .difference")[0].startswith("Remedy see whether it opens")
+    assert client.texts("/site?host=nowhere", ".empty h2") == ["This site is not in the crawl"]
 
 
-def test_a_long_list_comes_in_pages(client):
-    first = read(client, "/urls?host=127.0.0.1&kind=done")
-    second = read(client, "/urls" + first.select_one("[rel=next]").attrs["href"])
-    assert len({*texts(first, ".rows a"), *texts(second, ".rows a")}) == 64
+def test_failures_have_what_is_wrong_now(client, watch):
+    found = {row["url"]: row["trouble"] for row in client.sheet("/failures.csv")}
+    assert found[watch.town.url("/list/7")] == "failed"
+    assert found[watch.town.url("/soft")] == "soft 404"
+    assert found[watch.town.url("/old")] == "gone"
+    assert found[watch.dying.url("/tides")] in ("failed", "unchecked")
+    assert "done" not in client.texts("/failures", ".tag")
+    assert client.texts(about(watch.town, "/list/7"), ".notice .tag")[0] == "failed"
+
+
+def test_a_long_list_comes_in_pages_and_downloads_whole(client):
+    query = "?host=127.0.0.1&kind=done"
+    first = client.read(f"/urls{query}")
+    second = client.read("/urls" + href(first, "[rel=next]"))
     assert not second.select("[rel=next]")
+    saved = [row["url"].removeprefix("http://") for row in client.sheet(f"/urls.xlsx{query}")]
+    assert texts(first, ".rows a") + texts(second, ".rows a") == saved
 
 
-def test_changes_show_the_difference(client):
-    tree = read(client, "/changes")
-    assert texts(tree, ".chip") == ["All 3", "New 0", "Changed 2", "Gone 1"]
+@pytest.mark.parametrize(
+    "address",
+    [
+        "/changes?kind=changed&match=text:pounds",
+        "/notices?from.budget=50万&sort=-budget",
+        "/hosts?kind=failing",
+        "/seeds?kind=ok",
+        "/failures?kind=gone",
+        "/dead?name=dead",
+        "/search?q=text:pounds",
+    ],
+)
+def test_a_download_has_the_rows_on_the_screen(client, address):
+    tree = client.read(address)
+    shown = tree.select("main .card:last-child .rows > li, tbody tr, .hits li")
+    sheets = [client.sheet(link.attrs["href"]) for link in tree.select(".downloads a")]
+    assert [len(rows) for rows in sheets] == [len(shown)] * 2 and len(shown) > 1
+    for row, node in zip(sheets[0], shown, strict=True):
+        assert (row.get("title") or row.get("host") or row["url"][7:]) in node.text
+
+
+def test_changes_say_what_they_may_lack(client, watch):
+    tree = client.read("/changes?kind=changed")
     assert any("120" in text and "150" in text for text in texts(tree, ".difference"))
-    assert texts(read(client, "/changes?since=1&kind=new&match=budget"), ".rows a") == [
-        "Road tender"
-    ]
-    assert "no pass, date" in texts(read(client, "/changes?since=then"), ".notice")[0]
+    assert tree.select_one(".heading [name=kind]").attrs["value"] == "changed"
+    assert "pages went unchecked" in texts(tree, "#doubts")[0]
+    assert watch.dying.host in texts(tree, "#doubts a")
+    assert client.texts("/changes?match=zebra", ".empty h2") == ["No change matches these words"]
+    assert "no pass, date" in client.texts("/changes?since=then", ".notice.bad")[0]
 
 
-def test_a_url_has_its_versions_and_originals(client, watched):
-    tree = read(client, f"/url?u={quote(watched[1].url('/road'))}")
+def test_notices_are_sorted_and_filtered_by_their_fields(client):
+    def goods(query):
+        return [
+            title.partition("采购")[0] for title in client.texts(f"/notices?{query}", "td.name > a")
+        ]
+
+    assert goods("sort=-budget") == ["路灯", "电梯", "救护车", "空调", "图书"]
+    assert goods("sort=budget&from.budget=45万&to.budget=2,500,000") == ["空调", "救护车", "电梯"]
+    assert goods("from.deadline=2099-03-02&to.deadline=2099-03-03") == ["路灯", "空调"]
+    assert goods("from.published=2024-02-05") == goods("has.buyer=第5&is.kind=tender") == ["救护车"]
+    assert (goods("kind=closed"), goods("match=电梯"), goods("is.kind=award")) == (
+        ["图书"],
+        ["电梯"],
+        [],
+    )
+    assert "预算金额：250万元" in client.texts("/notices?match=电梯", ".sources q")
+    assert "is no amount" in client.texts("/notices?from.budget=much", ".notice.bad")[0]
+
+
+def test_an_alert_is_previewed(client):
+    tree = client.read("/alerts?q=救护车")
+    assert texts(tree, ".message b") == ["Preview: 1 new", "lifts: 1 amended"]
+    assert "250" in texts(tree, ".alert pre")[0]
+
+
+def test_a_url_has_its_fields_versions_and_originals(client, watch):
+    assert "预算金额：250万元" in client.texts(about(watch.tenders, "/n/1"), "#fields q")
+    tree = client.read(about(watch.town, "/road"))
     assert "150 pounds" in texts(tree, "pre.text")[0]
-    assert "depth 1" in texts(tree, "#reason")[0]
     *_, older, download = (link.attrs["href"] for link in tree.select("#versions a"))
-    assert "120 pounds" in texts(read(client, f"/url{older}"), "pre.text")[0]
-    response = client.get(download)
+    assert "120 pounds" in client.texts(f"/url{older}", "pre.text")[0]
+    response = client.http.get(download)
     assert response.text == page("The budget is 120 pounds.", title="Road tender")
     assert response.content_type == "application/octet-stream"
     assert response.headers["Content-Disposition"] == "attachment; filename=road.html"
 
 
-def test_a_file_name_stays_in_its_header(client, watched):
-    tree = read(client, f"/url?u={quote(watched[1].url('/file'))}")
-    response = client.get(tree.select_one("a.primary").attrs["href"])
+def test_versions_are_compared_in_full(client, watch):
+    tree = client.read(about(watch.town, "/fees", "compare"))
+    assert texts(tree, "del mark") == [str(n + 10) for n in range(39)]
+    assert texts(tree, "ins mark") == [str(n + 75) for n in range(39)]
+    old, new = (option.attrs["value"] for option in tree.select("[name=old] option"))
+    back = f"{about(watch.town, '/fees', 'compare')}&old={quote(new)}&new={quote(old)}"
+    assert client.texts(back, "ins") == texts(tree, "del")
+
+
+def test_a_comparison_loses_no_line_of_either_text():
+    chance = random.Random(3)
+    for _ in range(300):
+        lines = ["a b 1", "a c 1", "招标 12", "招商 13", "x", "y y"]
+        old, new = ("\n".join(chance.choices(lines, k=chance.randrange(25))) for _ in range(2))
+        for text, other in ((old, "added"), (new, "removed")):
+            kept = [
+                line for block in compared(old, new) if block.kind != other for line in block.lines
+            ]
+            assert "\n".join("".join(part for part, _ in line.parts()) for line in kept) == text
+
+
+def test_a_dead_link_names_the_pages_that_hold_it_now(client, watch):
+    tree = client.read(about(watch.town, "/dead"))
+    assert [link[-2:] for link in texts(tree, "#links li")] == ["/b", "/c"]
+    assert texts(tree, "#path li")[1].endswith("/a no longer links to it")
+    assert texts(tree, "#text .empty p") == ["The site says that there is no such page."]
+
+
+def test_search_follows_a_store_that_has_no_index(site, store):
+    site.serve("/", page("Ferns grow in shade", "/later", title="Home"))
+    site.serve("/later", page("Ferns and moss", title="Later"))
+    crawl(store, site.url(), rounds=1, buckets=1)
+    client = Client(store)
+    assert client.texts("/search?q=fern", ".hits h2") == ["Home"]
+    site.serve("/", page("Cacti like sun", "/later", title="Home"))
+    crawl(store, refresh=True)
+    assert client.texts("/search?q=fern", ".hits h2") == ["Later"]
+    assert "index" not in Store(store).commit.derived
+
+
+def test_a_file_name_stays_in_its_header(client, watch):
+    response = client.http.get(href(client.read(about(watch.town, "/file")), "a.primary"))
     assert response.data == b"Plain words"
     assert "filename*=UTF-8''%E6%8B%9B" in response.headers["Content-Disposition"]
 
 
-def test_crawled_and_typed_markup_stays_text(client, watched):
-    typed = quote(MARKUP)
-    addresses = ["/search?q=odd", "/changes", f"/url?u={quote(watched[1].url('/odd'))}"]
-    addresses += [f"/search?q={typed}", f"/urls?host={typed}", f"/changes?since={typed}"]
-    for address in addresses:
-        tree = read(client, address)
+def test_crawled_and_typed_markup_stays_text(client, watch):
+    addresses = [
+        "/search?q=text:odd",
+        "/changes",
+        *(about(watch.town, "/odd", v) for v in ("url", "compare")),
+    ]
+    queries = "search?q urls?host changes?since site?host alerts?q notices?from.budget".split()
+    for address in [*addresses, *(f"/{query}={quote(MARKUP)}" for query in queries)]:
+        tree = client.read(address)
         assert (len(tree.select("script")), len(tree.select("img, [onerror]"))) == (1, 1)
-        assert MARKUP in tree.text
+        assert MARKUP in tree.text, address
 
 
-def test_no_address_is_a_crash(client):
-    chance = random.Random(5)
-    names = "q u v page kind host format since match name health token".split()
-    values = ["", "0", "-1", "9" * 30, "%00", "%ff", "招", MARKUP, "http://[", "a" * 3000, "done"]
-    for _ in range(150):
-        view = chance.choice([*VIEWS, "/url", "/original"]).partition("?")[0]
-        query = "&".join(f"{name}={chance.choice(values)}" for name in chance.sample(names, 5))
-        assert client.get(f"{view}?{query}").status_code < 500, (view, query)
-
-
-def test_looking_writes_nothing(client, watched):
+def test_no_address_is_a_crash_or_writes_anything(client, watch):
     def files():
-        return {path: path.stat().st_mtime_ns for path in watched[0].rglob("*")}
+        return {path: path.stat().st_mtime_ns for path in watch.store.rglob("*")}
 
-    before = files()
-    for view in VIEWS:
-        read(client, view)
+    chance, before = random.Random(5), files()
+    names = "q u v page kind host format since match name only sort from.budget to.deadline".split()
+    values = ["", "0", "-1", "9" * 30, "%00", "%ff", "招", MARKUP, "http://[", "a" * 3000, "files"]
+    for view in [*VIEWS, "/original", "/status", "/urls.csv", "/notices.csv", "/search.csv"] * 4:
+        query = "&".join(f"{name}={chance.choice(values)}" for name in chance.sample(names, 4))
+        assert client.http.get(f"{view}?{query}").status_code < 500, (view, query)
     assert files() == before
 
 
-def test_an_empty_store_says_what_to_do(store, site):
-    Crawler(store, Settings(runner="inline")).inject([site.url()])
-    client = opened(store)
-    assert texts(read(client, "/"), "#control button, .empty h2") == ["Start", "No pages yet"]
-    headings = [texts(read(client, view), ".empty h2") for view in ("/search?q=a", "/changes")]
-    assert headings == [["Nothing to search yet"], ["Nothing to compare yet"]]
-
-
-def test_an_action_needs_the_key_and_our_origin(watched):
-    console = Console(str(watched[0]), TOKEN)
-    client = entered(console)
-    key = read(client, "/").select_one("[name=key]").attrs["value"]
-    assert client.get("/crawl").status_code == 405
-    assert client.post("/crawl").status_code == 403
-    for origin in ("http://other.example", "http://localhost:81", "null"):
-        assert (
-            client.post("/crawl", data={"key": key}, headers={"Origin": origin}).status_code == 403
-        )
-    assert not console.commands.running()
-
-
-def test_no_page_or_action_is_had_without_the_token(watched):
-    console = Console(str(watched[0]), TOKEN)
-    key = read(entered(console), "/").select_one("[name=key]").attrs["value"]
-    stranger = console.app.test_client()
-    for address in (*VIEWS, "/url", "/original", "/?token=wrong", "/?token="):
-        assert "Road" not in read(stranger, address, 403).html
-    for action in ("/crawl", "/pause", "/inject", "/index"):
-        assert stranger.post(action, data={"key": key}).status_code == 403
-    assert not console.commands.running()
-
-
-@pytest.mark.parametrize("chosen", ["", "a token & of my choice"])
-def test_serve_on_loopback_prints_the_only_address_that_opens_it(chosen, watched):
-    words = [*MRCRAWL, "serve", watched[0], "--port", "0"]
-    env = os.environ | {"MRCRAWL_CONSOLE_TOKEN": chosen}
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=env) as server:
-        try:
-            printed = server.stdout.readline().strip()
-            assert requests.get(printed.partition("?")[0]).status_code == 403
-            assert 'id="pages"' in requests.get(printed).text
-            assert f"/?token={quote(chosen)}" in printed
-        finally:
-            server.terminate()
-
-
-def test_typed_seeds_are_never_flags_or_files(store, site, tmp_path):
-    Crawler(store, Settings(runner="inline")).inject([site.url()])
-    (tmp_path / "secret.txt").write_text(site.url("/secret"))
-    seeds = f"--runner=emr\r\n{tmp_path}/secret.txt\r\n 招标网 {site.url('/new')} \r\n"
-    response = post(opened(store), "/inject", seeds=seeds, back="//other.example/")
-    assert response.request.path == "/"
-    assert set(rows(Store(store), "urls")) == {site.url(), site.url("/new")}
-    assert Store(store).settings.runner == "inline"
-
-
-def test_no_cluster_job_is_started(store, site):
-    Crawler(store, Settings(runner="inline")).inject([site.url()])
-    with Crawler(store).session() as session:
-        session.draft.settings.flags["runner"] = "hadoop"
-        session.writer.commit()
-    assert post(opened(store), "/crawl").status_code == 409
+def test_a_store_that_has_lost_a_file_says_so(watch, store):
+    shutil.copytree(watch.first, store)
+    shutil.rmtree(store / "urls")
+    assert "is missing" in texts(Client(store).read("/urls", 503), "#error")[0]
 
 
 def test_a_slow_reading_holds_up_no_page():
-    reports, go = Reports(patience=0.01), threading.Event()
+    background, go = Background(), threading.Event()
 
     def ask(version):
-        return reports.get("key", version, lambda: go.wait() and version)
+        return background.get("key", version, lambda: go.wait() and version, patience=0.01)
 
     def finish(version):
         go.set()

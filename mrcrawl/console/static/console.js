@@ -13,6 +13,7 @@ const TIME_STYLES = {
 
 const liveParts = (page) => [...page.querySelectorAll("[data-live]")];
 const versionOf = (page) => page.getElementById("status").dataset.version;
+const viewOf = (page) => page.querySelector("main").dataset.view;
 const isPending = (page) => page.querySelector("[data-pending]") !== null;
 
 // Each part as the server sent it. One that has not changed keeps its focus and selection.
@@ -27,6 +28,10 @@ function localize(root) {
     time.title = time.textContent;
     time.textContent = moment.toLocaleString(undefined, style);
   }
+  for (const option of root.querySelectorAll("option[data-time]")) {
+    const moment = new Date(1000 * option.dataset.time);
+    option.textContent += `, ${moment.toLocaleString(undefined, TIME_STYLES.minute)}`;
+  }
 }
 
 async function load(address) {
@@ -38,6 +43,8 @@ async function load(address) {
 
 async function refresh() {
   const page = await load(location.href);
+  // The form that starts a crawl gives way to the view that was asked for.
+  if (viewOf(page) !== viewOf(document)) return location.reload();
   for (const part of liveParts(page)) {
     if (sent.get(part.id) === part.outerHTML) continue;
     sent.set(part.id, part.outerHTML);
@@ -68,7 +75,7 @@ async function poll() {
   } catch (error) {
     showTrouble(error);
   }
-  setTimeout(poll, POLL_MILLISECONDS);
+  setTimeout(poll, stale ? POLL_MILLISECONDS / 2 : POLL_MILLISECONDS);
 }
 
 // A search brings the index up to date, as it does on the command line.
@@ -78,9 +85,17 @@ if (unasked) {
   fetch(unasked.action, { method: "POST", body }).then(refresh).catch(showTrouble);
 }
 
+// A command may take a moment to answer, and must not be sent twice.
+document.addEventListener("submit", (event) => {
+  if (event.target.method === "post") event.target.querySelector("button").disabled = true;
+});
+window.addEventListener("pageshow", () => {
+  for (const button of document.querySelectorAll("button")) button.disabled = false;
+});
+
 document.addEventListener("keydown", (event) => {
   const box = document.querySelector("input[type=search]");
-  if (event.key === "/" && box && !event.target.matches("input, textarea")) {
+  if (event.key === "/" && box && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
     box.select();
   }

@@ -7,14 +7,14 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
-_KEPT: Final = 32
-_AT_ONCE: Final = 3
+_KEPT: Final = 48
+_AT_ONCE: Final = 4
 _REST: Final = 4
-"""A reading is not made again for so many times as long as it took: a crawl needs the cores."""
-_QUICK_SECONDS: Final = 0.5
+"""While a crawl needs the cores, a reading rests for so many times as long as it took."""
+_QUICK_SECONDS: Final = 1.0
 
 
-class Report(NamedTuple):
+class Reading(NamedTuple):
     value: Any
     """None until the first reading has ended."""
     pending: bool
@@ -30,33 +30,39 @@ class _Entry:
     rest_until: float = 0.0
 
 
-class Reports:
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
+class Background:
+    def __init__(self) -> None:
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._lock, self._slots = threading.Lock(), threading.Semaphore(_AT_ONCE)
 
-    def get(self, key: Hashable, version: Hashable, read: Callable[[], Any]) -> Report:
+    def get(
+        self,
+        key: Hashable,
+        version: Hashable,
+        read: Callable[[], Any],
+        patience: float,
+        sparing: bool = False,
+    ) -> Reading:
         """The reading of this version if it is ready in time, or else the one before."""
         with self._lock:
             entry = self._entries.setdefault(key, _Entry())
             self._entries.move_to_end(key)
             if len(self._entries) > _KEPT:
                 self._entries.popitem(last=False)
-            due = entry.version != version and time.monotonic() >= entry.rest_until
+            resting = sparing and time.monotonic() < entry.rest_until
             reader = entry.reader if entry.value is None else None
-            if due and entry.reader is None:
+            if entry.version != version and not (resting or entry.reader or entry.error):
                 arguments = (entry, version, read)
                 reader = threading.Thread(target=self._read, args=arguments, daemon=True)
                 entry.reader = reader
                 reader.start()
         if reader:
-            reader.join(self._patience)
+            reader.join(max(patience, 0))
         with self._lock:
             if error := entry.error:
                 entry.error = None
                 raise error
-            return Report(entry.value, entry.version != version)
+            return Reading(entry.value, entry.version != version)
 
     def _read(self, entry: _Entry, version: Hashable, read: Callable[[], Any]) -> None:
         with self._slots:
@@ -70,5 +76,5 @@ class Reports:
         taken = time.monotonic() - started
         with self._lock:
             entry.value, entry.version, entry.reader = value, version, None
-            if taken > max(_QUICK_SECONDS, self._patience):
+            if taken > _QUICK_SECONDS:
                 entry.rest_until = time.monotonic() + _REST * taken

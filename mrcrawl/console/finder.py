@@ -1,0 +1,88 @@
+"""Search that needs no index job, which could not run beside a crawl."""
+
+import threading
+from collections.abc import Iterator
+from typing import Any, Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import tantivy
+
+from mrcrawl.reports.fields import with_fields
+from mrcrawl.reports.pages import current_pages
+from mrcrawl.reports.reader import Store
+from mrcrawl.search.build import index_state
+from mrcrawl.search.conditions import facts_of
+from mrcrawl.search.schema import ANALYZER, PAGE_COLUMNS, document, number_of, schema
+from mrcrawl.search.searcher import Searcher
+from mrcrawl.search.tokens import analyzer
+from mrcrawl.store.tables import URLS
+
+MOST_PAGES: Final = 20_000
+"""In the console's own index, which is in memory."""
+_WRITER_BYTES: Final = 32 * 2**20
+
+
+class Found(NamedTuple):
+    searcher: Searcher
+    whole: bool
+    """It has every current page."""
+
+
+class Finder:
+    """Where the store's index is missing or behind, it keeps an index of its own."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._index: tantivy.Index | None = None
+        self._indexed: dict[str, dict[str, Any]] = {}
+        self._reading = ""
+
+    def searcher(self, store: Store) -> Found:
+        state, fits = index_state(store), store.commit.pages <= MOST_PAGES
+        with self._lock:
+            if state == "current" or (state == "behind" and not fits):
+                self._index = None
+                return Found(Searcher(store, allow_stale=True), state == "current")
+            return Found(Searcher(store, draft=self._updated(store)), fits)
+
+    def _updated(self, store: Store) -> tantivy.Searcher:
+        # Other settings make other text and fields of the same bodies.
+        reading = f"{store.commit.settings} {store.commit.backlog.reparse}"
+        if self._index is None or reading != self._reading:
+            self._index, self._indexed, self._reading = tantivy.Index(schema()), {}, reading
+            self._index.register_tokenizer(ANALYZER, analyzer())
+        index, self._index = self._index, None  # After an error it is made afresh.
+        writer, current = index.writer(_WRITER_BYTES, 1), dict[str, dict[str, Any]]()
+        for bucket in store.commit.filled(URLS):
+            if (room := MOST_PAGES - len(current)) <= 0:
+                break
+            rows = store.read(URLS, bucket, ["url", "record_id", "anchor", "text_digest", "format"])
+            own = {
+                row["url"]: row
+                for row in rows.filter(pc.is_valid(rows["format"]))[:room].to_pylist()
+            }
+            current |= own
+            changed = [url for url, row in own.items() if row != self._indexed.get(url)]
+            for page in _pages(store, bucket, changed):
+                row, facts = own[page["url"]], facts_of({n: page[n] for n in store.columns.names})
+                writer.delete_documents_by_term("id", number_of(page["url"]))
+                if not page["noindex"]:
+                    writer.add_document(
+                        document(page, row["anchor"] or "", row["text_digest"], 0, facts)
+                    )
+        for url in self._indexed.keys() - current.keys():
+            writer.delete_documents_by_term("id", number_of(url))
+        writer.commit()
+        writer.wait_merging_threads()
+        index.reload()
+        self._index, self._indexed = index, current
+        return index.searcher()
+
+
+def _pages(store: Store, bucket: int, urls: list[str]) -> Iterator[dict[str, Any]]:
+    keys = pa.array(urls, pa.string())
+    add_fields = with_fields(store, bucket, keys)
+    for piece in current_pages(store, bucket, [*PAGE_COLUMNS, "fields", "evidence"], keys):
+        for batch in add_fields(piece).to_batches(256):
+            yield from batch.to_pylist()

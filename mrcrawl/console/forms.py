@@ -1,0 +1,90 @@
+"""What was typed or uploaded, as a command's words. No form names a hook, a program or a path."""
+
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Final
+
+from werkzeug.datastructures import FileStorage
+
+from mrcrawl.base.errors import UsageError
+from mrcrawl.seeds import read_seeds
+from mrcrawl.settings import Settings, presets
+
+LABELS: Final = {
+    "preset": "Preset",
+    "depth": "Depth",
+    "scope": "Scope",
+    "delay": "Pause",
+    "topic": "Topic",
+    "contact": "Contact",
+    "daily_at": "Every day at",
+}
+"""The only settings that a form can change."""
+_PASTED: Final = "The pasted text"
+_LONGEST_VALUE: Final = 2000
+_MOST_PROBLEMS: Final = 5000
+
+
+def form_values(settings: Settings) -> dict[str, str]:
+    values = {name: getattr(settings, name) for name in LABELS}
+    values["delay"] = f"{settings.delay:g}"
+    return {name: "" if value is None else str(value) for name, value in values.items()}
+
+
+def changed_flags(form: Mapping[str, str], settings: Settings) -> list[str]:
+    """The flags for what a form changes. The rest stays as its default, file or preset has it."""
+    flags = []
+    for name, old in form_values(settings).items():
+        typed = " ".join(form.get(name, old).split())
+        if typed == " ".join(old.split()):
+            continue
+        if len(typed) > _LONGEST_VALUE or re.search(r"[\0-\x1f]", typed):
+            raise UsageError(f"{LABELS[name]}: this is too long, or holds a control character.")
+        if name == "preset" and typed not in ("", *presets.shipped()):
+            raise UsageError(f"Preset: choose {' or '.join(presets.shipped())}, or none.")
+        try:
+            Settings(**{name: typed or None})
+        except UsageError as error:
+            cause = str(error).removeprefix(f"{name}: ") if typed else "it needs a value"
+            raise UsageError(f"{LABELS[name]}: {cause.rstrip('.')}.") from None
+        flags.append(f"--{name.replace('_', '-')}={typed or 'none'}")
+    return flags
+
+
+class SeedFiles:
+    """Pasted and uploaded seeds, in files of our own naming. `close` removes those."""
+
+    def __init__(self, pasted: str, upload: FileStorage | None) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="mrcrawl-seeds-")
+        self.paths: list[str] = []
+        self.count = 0
+        self.problems: list[str] = []
+        """Each line or row that is no seed, and why."""
+        if pasted.strip():
+            self._add("pasted.txt", pasted.encode("utf-8-sig", errors="replace"), _PASTED)
+        if upload and upload.filename:
+            ending = re.search(r"\.[a-z]{3,4}\Z", upload.filename.lower())
+            self._add(f"upload{ending[0] if ending else ''}", upload.read(), upload.filename)
+        if (more := len(self.problems) - _MOST_PROBLEMS) > 0:
+            self.problems[_MOST_PROBLEMS:] = [f"And {more:,} more."]
+
+    def _add(self, name: str, data: bytes, label: str) -> None:
+        path = Path(self._folder.name, name)
+        path.write_bytes(data)
+
+        def report(problem: str) -> None:
+            problem = problem.replace(str(path), label)
+            self.problems.append(problem.replace(f"{_PASTED}, line", "Line", 1))
+
+        try:
+            count = sum(1 for _ in read_seeds([path], report))
+        except UsageError as error:
+            report(str(error))
+            return
+        self.count += count
+        self.paths += [str(path)] if count else []
+
+    def close(self) -> None:
+        self._folder.cleanup()

@@ -1,0 +1,106 @@
+"""The notices, filtered by their fields."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrcrawl.base.errors import UsageError
+from mrcrawl.reports.matches import Matches, match_query
+from mrcrawl.reports.reader import Store
+from mrcrawl.search.filters import amount, period
+
+_FRESH_SECONDS: Final = 600
+"""A notice closes by the clock, even in a store that does not change."""
+_RANGES: Final = {"money": "amount", "number": "amount", "datetime": "date"}
+_MOST_COLUMNS: Final = 4
+_reading: Final = threading.Lock()
+
+
+class Field(NamedTuple):
+    name: str
+    control: str
+    """`amount`, `date`, `choice` or `text`."""
+    choices: tuple[str, ...] = ()
+    currency: str | None = None
+    in_table: bool = False
+
+
+def fields_of(store: Store) -> list[Field]:
+    """The table has room for a few: the first name, and amounts and times, before others."""
+    rules = store.columns.rules
+    currencies = {rule.currency for rule in rules.values()}
+    fields = []
+    for name in (name for name in store.columns.names if name not in currencies):
+        if (rule := rules.get(name)) is None:
+            fields.append(Field(name, "text"))
+        else:
+            control = "choice" if rule.choices else _RANGES.get(rule.type or "", "text")
+            fields.append(Field(name, control, tuple(rule.choices), rule.currency))
+    party = [name for name, rule in rules.items() if rule.type == "name"][:1]
+    chosen = party + [field.name for field in fields if field.control in _RANGES.values()]
+    chosen = (chosen or [field.name for field in fields])[: _MOST_COLUMNS - 1]
+    fields = [field._replace(in_table=field.name in chosen) for field in fields]
+    return [*fields, Field("published", "date", in_table=True)]
+
+
+def filtered(store: Store, filters: Mapping[str, str]) -> Iterator[pa.Table]:
+    """A filter is `is.NAME`, `has.NAME`, `from.NAME` or `to.NAME`; `match` is a query."""
+    with _reading:
+        rows = _all(_Commit(store), time.time() // _FRESH_SECONDS)
+    for field in fields_of(store):
+        for test in _tests(field, filters):
+            rows = rows.filter(test)
+    if words := filters.get("match"):
+        query = match_query(store, words)
+        rows = rows.take(pa.array(sorted(Matches(store, rows, [query]).rows(query)), pa.int64()))
+    yield rows
+
+
+def _tests(field: Field, filters: Mapping[str, str]) -> Iterator[Any]:
+    column = pc.field(field.name)
+    if field.control in ("choice", "text"):
+        if typed := filters.get(f"is.{field.name}"):
+            yield column == typed
+        if typed := filters.get(f"has.{field.name}"):
+            yield pc.match_substring(column, typed, ignore_case=True)
+        return
+    if field.control == "date":
+        column = column.cast(pa.timestamp("s")).cast(pa.int64())
+    span = period if field.control == "date" else amount
+    try:
+        if typed := filters.get(f"from.{field.name}"):
+            yield column >= span(typed)[0]
+        if typed := filters.get(f"to.{field.name}"):
+            yield column < span(typed)[1]
+    except UsageError as error:
+        raise UsageError(f"{field.name.capitalize()}: {error}") from None
+
+
+class _Commit:
+    """A store, which is equal to any other that shows the same commit."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self._key = store, (store.storage.uri, store.commit.number, store.commit.time)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Commit) and self._key == other._key
+
+
+@lru_cache(maxsize=1)
+def _all(commit: _Commit, _period: float) -> pa.Table:
+    """Notices are slow to work out, so they are kept for the next filter, in a mapped file."""
+    rows = commit.store.notices()
+    with tempfile.NamedTemporaryFile(prefix="mrcrawl-notices-") as file:
+        with pa.ipc.new_file(file.name, rows.schema) as writer:
+            for batch in rows:
+                writer.write_batch(batch)
+        return pa.ipc.open_file(pa.memory_map(file.name)).read_all()

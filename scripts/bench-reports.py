@@ -7,6 +7,7 @@ A page has 600 characters and 8 links, and as many URLs wait behind the depth li
 pass a tenth of the pages are new, one in a thousand has changed, and as many have gone.
 From the first size to the last, a command's time may grow by a fifth more than the store does.
 No process may pass 1 GiB, and `status` and `explain` must answer within a second.
+So must each view of the console, on its first visit; `filled` is when all its placeholders are gone.
 Each result is one JSON line. The exit status is 1 if one misses its target.
 """
 
@@ -23,6 +24,8 @@ import tempfile
 import time
 import uuid
 from pathlib import Path
+
+import requests
 
 from mrcrawl import Crawler, Settings
 from mrcrawl.base.arrow import to_table
@@ -57,7 +60,19 @@ COMMANDS = {
     "sql of a page": "sql STORE \"FROM pages WHERE url = 'http://site0.test/notices/0/21.html'\"",
     "mirror": "mirror STORE OUT/mirror",
 }
-QUICK = ("status", "explain", "explain unknown")
+PAGE = "u=http://site0.test/notices/0/101.html"
+VIEWS = {
+    "console overview": "",
+    **{
+        f"console {name}": name
+        for name in "changes notices hosts failures dead urls seeds settings".split()
+    },
+    "console alerts": "alerts?q=word7",
+    "console search": "search?q=word7",
+    "console site": "site?host=site0.test",
+    **{f"console {name}": f"{name}?{PAGE}" for name in ("url", "compare", "links")},
+}
+QUICK = (*VIEWS, "status", "explain", "explain unknown")
 BODIES, FILE_PAGES, DAY = 5000, 20_000, 86400
 
 
@@ -167,6 +182,31 @@ def measured(command, store):
     return {"seconds": round(seconds, 2), "cpu_seconds": round(cpu, 2), "mib": mib}
 
 
+def visited(view, store):
+    """Open a view in a console of its own, and then ask for it again as its script does."""
+    program = [sys.executable, "-m", "mrcrawl", "serve", str(store), "--port", "0"]
+    process = subprocess.Popen(program, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    try:
+        with requests.Session() as browser:
+            browser.trust_env, printed = False, process.stdout.readline().decode().strip()
+            browser.get(printed, allow_redirects=False)
+            started, answers = time.monotonic(), []
+            while not answers or "data-pending" in answers[-1].text:
+                time.sleep(0.1 * bool(answers))
+                answers.append(browser.get(printed.partition("?")[0] + view))
+                answers[-1].raise_for_status()
+            filled = time.monotonic() - started
+    finally:
+        process.terminate()
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+    return {
+        "seconds": round(answers[0].elapsed.total_seconds(), 2),
+        "filled": round(filled, 2),
+        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 2),
+        "mib": usage.ru_maxrss // 1024,
+    }
+
+
 def results(folder, arguments):
     for hosts in arguments.hosts:
         stores = [folder / f"{pages}-on-{hosts}" for pages in arguments.pages]
@@ -175,9 +215,11 @@ def results(folder, arguments):
                 maker = multiprocessing.Process(target=make_store, args=(store, pages, hosts))
                 maker.start()
                 maker.join()
-        for name in arguments.names or COMMANDS:
-            runs = [measured(COMMANDS[name], store) for store in stores]
-            growth = runs[-1]["seconds"] / runs[0]["seconds"]
+        for name in arguments.names or [*COMMANDS, *VIEWS]:
+            measure, what = (visited, VIEWS[name]) if name in VIEWS else (measured, COMMANDS[name])
+            runs = [measure(what, store) for store in stores]
+            first, last = (run.get("filled", run["seconds"]) for run in (runs[0], runs[-1]))
+            growth = last / first
             met = growth <= 1.2 * arguments.pages[-1] / arguments.pages[0]
             met &= runs[-1]["mib"] <= 1024 and (name not in QUICK or runs[-1]["seconds"] <= 1)
             figures = {key: [run[key] for run in runs] for key in runs[0]}
@@ -186,7 +228,7 @@ def results(folder, arguments):
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("names", nargs="*", help=", ".join(COMMANDS))
+    parser.add_argument("names", nargs="*", help=", ".join([*COMMANDS, *VIEWS]))
     parser.add_argument("--pages", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--hosts", type=int, nargs="+", default=[1, 2000])
     parser.add_argument("--keep", type=Path, help="make the stores here, or use those that are")

@@ -1,37 +1,45 @@
 """`mrcrawl serve` in Chromium."""
 
 import os
-import shutil
+import signal
 import subprocess
+import threading
 from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import quote
 
 import pytest
+from consoles import MARKUP, serve_tenders, sheet_rows, workbook
 from sites import MRCRAWL, crawl, page
 
-from mrcrawl import Store
+from mrcrawl import Crawler, Settings, Store
 
 pytestmark = pytest.mark.browser
 
-SCRIPT = "<script>document.title='ran';alert(1)</script>"
-PATIENCE = 120_000
+PATIENCE = 180_000
+NOTE_STATES = """
+new MutationObserver(() => {
+  const state = document.getElementById("status")?.textContent;
+  if (state) window.noteState(state);
+}).observe(document, {childList: true, subtree: true});
+"""
 
 
 @pytest.fixture(scope="module")
-def browser():
-    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-    if not (program := shutil.which("chromium")):
-        give_up("chromium is not on PATH")
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        give_up("playwright is not installed")
+def browser(chromium_path):
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=chromium_path)
 
 
 @contextmanager
 def console(browser, store):
-    """A tab on the store's console, which must raise no error or dialog and ask no other host."""
+    """A tab on the store's console, which must raise no error or dialog and ask no other host.
+
+    Its `states` are all that the header has said, and `server` is the console's process.
+    """
     words = [*MRCRAWL, "serve", str(store), "--port", "0"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -40,7 +48,10 @@ def console(browser, store):
             assert address.startswith("http://127.0.0.1:")
             with browser.new_context(base_url=address) as context:
                 tab = context.new_page()
+                tab.states, tab.server = [], server
                 tab.set_default_timeout(PATIENCE)
+                tab.expose_function("noteState", lambda state: tab.states.append(state))
+                tab.add_init_script(NOTE_STATES)
                 tab.on("pageerror", lambda error: faults.append(error))
                 tab.on("console", lambda message: faults.append(message.text))
                 tab.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
@@ -54,86 +65,196 @@ def console(browser, store):
     assert server.returncode == 0
 
 
-def test_a_search_builds_the_index_and_leads_to_the_page(browser, site, store):
-    site.serve("/", page("Welcome", "/tender", "/ferns"))
-    site.serve("/tender", page("本项目为温室灌溉系统改造。", title="招标公告"))
-    site.serve("/ferns", page("Ferns grow in shade.", title="Ferns"))
-    crawl(store, site.url())
-    with console(browser, store) as tab:
-        tab.get_by_role("searchbox").fill("灌溉")
-        tab.keyboard.press("Enter")
-        assert tab.locator(".snippet mark").inner_text() == "灌溉"
-        tab.get_by_role("link", name="招标公告").click()
-        assert "温室灌溉系统" in tab.locator("pre.text").inner_text()
+def press(tab, name):
+    with tab.expect_navigation():
+        tab.get_by_role("button", name=name, exact=True).click()
 
 
-def test_a_title_that_is_a_script_tag_is_text_in_every_view(browser, site, store):
-    body = page(f"Trap {SCRIPT}", title=SCRIPT)
-    site.serve("/", body)
-    crawl(store, site.url())
+def follow(tab, name):
+    with tab.expect_navigation():
+        tab.get_by_role("link", name=name).first.click()
+    settle(tab)
+
+
+def settle(tab):
+    tab.locator(".progress").wait_for(state="detached")
+
+
+def read(tab, address, selector):
+    tab.goto(address)
+    settle(tab)
+    return [" ".join(text.split()) for text in tab.locator(selector).all_inner_texts()]
+
+
+def test_from_no_store_to_a_sheet_of_the_second_days_changes(browser, site, store):
+    serve_tenders(site, day=1)
     with console(browser, store) as tab:
-        for view in ("/", "/changes", "/search?q=trap"):
-            tab.goto(view)
-            link = tab.get_by_role("link", name=SCRIPT)
-            assert link.inner_text() == SCRIPT
-        link.click()
-        assert tab.locator("h1", has_text="script").inner_text() == SCRIPT
-        assert tab.title() == f"{SCRIPT} · mrcrawl"
+        sheet = workbook(["Sites to watch"], ["名称", "网址"], ["青岚县", site.url()])
+        upload = {"name": "网站.xlsx", "mimeType": "application/octet-stream", "buffer": sheet}
+        tab.get_by_label("Or a file").set_input_files(upload)
+        tab.get_by_label("Preset").select_option("tenders")
+        tab.get_by_label("Depth").fill("2")
+        tab.get_by_label("Pause").fill("0")
+        tab.get_by_label("Contact").fill("ann@example.test")
+        press(tab, "Start the crawl")
+        tab.locator("#status.finished").wait_for()
+        assert "ann@example.test" in site.requests[-1].headers["User-Agent"]
+        order = ["Not started", "Starting", "Running", "Finishing", "Finished"]
+        assert tab.states == sorted(tab.states, key=order.index)
+
+        follow(tab, "Settings")
+        tab.get_by_label("Every day at").fill("07:30")
+        press(tab, "Save")
+        follow(tab, "Overview")
+        assert "and daily" in tab.locator("#next").inner_text()
+
+        serve_tenders(site, day=2)
+        press(tab, "Check everything again")
+        tab.locator("#status.finished").wait_for()
+        follow(tab, "Changes")
+        assert tab.locator(".chip").all_inner_texts() == ["All 2", "New 1", "Changed 1", "Gone 0"]
+        follow(tab, "Changed 1")
+        tab.get_by_label("With the words").fill("电梯, 救护车")
+        press(tab, "Show")
         with tab.expect_download() as download:
-            tab.get_by_role("link", name="Download the original").click()
-        assert download.value.path().read_text() == body
+            tab.get_by_role("link", name="Excel").click()
+        (row,) = sheet_rows(download.value.path().read_bytes())
+        assert (row["url"], row["change"], row["budget"]) == (site.url("/n/1"), "changed", 2.5e6)
+        follow(tab, "Compare in full")
+        assert tab.locator(".diff mark").all_inner_texts() == ["120", "250"]
 
 
-def test_pause_resume_and_new_seeds(browser, site, store):
+def test_a_first_crawl_is_searched_paused_given_seeds_and_resumed(browser, site, store):
     endless = True
 
     def answer(request):
-        return page(request.path, *([f"/{len(site.requests)}"] if endless else []))
+        return page(f"温室灌溉 {request.path}", *([f"/{len(site.requests)}"] if endless else []))
 
     site.serve("*", answer)
     site.serve("/robots.txt", "")
-    crawl(store, site.url(), rounds=1, depth=100_000, delay=0.05)
+    Crawler(store, Settings(depth=100_000, delay=0.05, skip_waste=False)).inject([site.url()])
     with console(browser, store) as tab:
-        tab.get_by_role("button", name="Resume").click()
-        tab.locator("#pages", has_not_text="1").wait_for()
-        tab.get_by_role("button", name="Pause").click()
+        press(tab, "Crawl now")
+        tab.goto("/search?q=灌溉")
+        assert tab.locator(".snippet mark").first.inner_text() == "灌溉"
+        assert tab.locator("#status").inner_text() == "Running"
+        press(tab, "Pause")
         tab.locator("#status.paused").wait_for()
         asked = len(site.requests)
-        assert tab.locator("#pages").inner_text() == str(Store(store).commit.pages)
+        assert read(tab, "/", "#pages") == [str(Store(store).commit.pages)]
 
-        tab.get_by_label("Add seeds").fill(site.url("/seed"))
-        tab.get_by_role("button", name="Add seeds").click()
-        tab.get_by_text("New seeds: 1").wait_for()
+        follow(tab, "Seeds")
+        tab.get_by_label("Addresses").fill("   ")
+        press(tab, "Add seeds")
+        assert "No address was found" in tab.locator("#reply").inner_text()
+        typed = "\n".join([*(f"wrong {n}" for n in range(12)), site.url("/seed")])
+        tab.get_by_label("Addresses").fill(typed)
+        press(tab, "Add seeds")
+        assert "Added 1 seed." in tab.locator("#reply").inner_text()
+        assert tab.locator(".problems li").count() == 12
+        assert tab.get_by_label("Addresses").input_value() == typed
         assert len(site.requests) == asked
 
         endless = False
-        tab.get_by_role("button", name="Resume").click()
+        press(tab, "Resume")
         tab.locator("#status.finished").wait_for()
+        tab.states.clear()
+        tab.get_by_label("Addresses").fill(site.url("/one-more"))
+        press(tab, "Add seeds")
+        tab.locator("#status.ready").wait_for()
+        assert not {"Running", "Paused"} & set(tab.states)
     assert "/seed" in site.paths()
     assert len(set(site.paths())) == len(site.paths())
+
+
+def test_a_pause_before_the_first_page_is_no_failure_and_a_kill_has_a_reason(browser, site, store):
+    asked = threading.Event()
+    site.serve("/", lambda _: (asked.set(), site.closed.wait(), "")[2])
+    Crawler(store, Settings(delay=0, timeout=600)).inject([site.url()])
+    with console(browser, store) as tab:
+        press(tab, "Crawl now")
+        assert asked.wait(PATIENCE / 1000)
+        tab.locator("#status.running").wait_for()
+        press(tab, "Pause")
+        tab.locator("#status.paused").wait_for()
+        assert not tab.locator(".notice").count()
+
+        press(tab, "Resume")
+        tab.locator("#status.running").wait_for()
+        threads = Path(f"/proc/{tab.server.pid}/task").iterdir()
+        (child,) = (pid for one in threads for pid in (one / "children").read_text().split())
+        os.kill(int(child), signal.SIGKILL)
+        tab.locator("#status.stopped").wait_for()
+        assert "It was killed (signal 9)" in tab.locator(".notice.bad").inner_text()
+    with console(browser, store) as tab:
+        assert "cut off before its end" in tab.locator("#why").inner_text()
 
 
 def test_ending_the_console_ends_the_crawl_that_it_started(browser, site, store):
     site.serve("*", lambda request: page(request.path, f"/{len(site.requests)}"))
     crawl(store, site.url(), rounds=1, depth=100_000, delay=0.05)
     with console(browser, store) as tab:
-        tab.get_by_role("button", name="Resume").click()
+        press(tab, "Resume")
         tab.locator("#pages", has_not_text="1").wait_for()
     assert not Store(store).storage.is_leased()
     assert Store(store).commit.pages == len(site.paths())
 
 
-def test_no_view_is_wider_than_a_phone(browser, site, store):
-    long = "/" + "long" * 100
-    site.serve("/", page("Word " + "w" * 300, long, f"{long}/lost", title="T" * 300))
-    site.serve(long, page("Word"))
+def test_a_site_that_is_down_is_never_passed_off_as_unchanged(browser, site, store, clock):
+    site.serve("/", page("Home", *(f"/{n}" for n in range(30))))
+    site.serve("*", lambda request: page(request.path))
     crawl(store, site.url())
+    site.close()
+    crawl(store, refresh=True)
     with console(browser, store) as tab:
-        tab.set_viewport_size({"width": 360, "height": 700})
-        tab.goto("/search?q=word")
-        tab.locator(".hits").wait_for()
-        views = "/ /search?q=word /search /hosts /urls /failures /changes".split()
-        for view in [*views, f"/url?u={site.url(long)}", f"/url?u={site.url()}"]:
+        assert read(tab, "/changes", "#status, .empty h2") == [
+            "Incomplete",
+            "Nothing found in what was checked",
+        ]
+        assert "1 site stopped answering" in tab.locator("#why").inner_text()
+        assert "31 pages went unchecked" in tab.locator("#doubts").inner_text()
+        assert set(read(tab, "/failures", ".tag")) <= {"failed", "unchecked"}
+        assert tab.locator(".chip").first.inner_text() == "All 31"
+
+
+def test_sites_and_urls_say_what_is_so(browser, watch):
+    with console(browser, watch.store) as tab:
+        assert read(tab, "/changes?match=zebra", ".empty h2") == ["No change matches these words"]
+        assert read(tab, f"/hosts?name={watch.dead.host}", "td")[-2:] == ["–", "never"]
+        assert read(tab, "/hosts?kind=ok", "td.name p") == ["1 URL failed, but the site answers."]
+        (pages,) = read(tab, "/", "#pages")
+        follow(tab, f"Pages {pages}")
+        assert tab.locator(".chip").first.inner_text() == f"All {pages}"
+        lost = read(tab, f"/url?u={watch.town.url('/lost')}", "#text p")
+        assert lost == ["The site says that there is no such page."]
+        assert "soft 404" in read(tab, "/failures", ".tag")
+
+
+def test_a_title_that_is_markup_is_text_in_every_view(browser, watch):
+    with console(browser, watch.store) as tab:
+        for view in ("/changes", "/search?q=text:odd"):
             tab.goto(view)
-            tab.locator(".spinner").first.wait_for(state="detached")
+            assert tab.get_by_role("link", name=MARKUP).inner_text() == MARKUP
+        follow(tab, MARKUP)
+        assert tab.locator("h1").inner_text() == MARKUP
+        assert tab.title() == f"{MARKUP} · mrcrawl"
+        with tab.expect_download() as download:
+            tab.get_by_role("link", name="Download the original").click()
+        assert "Odd road, and a bridge" in download.value.path().read_text()
+
+
+@pytest.mark.parametrize("text_size", ["100%", "200%"])
+def test_every_view_fits_a_phone_and_its_tabs_stand_apart(browser, watch, text_size):
+    views = "/ /changes /notices?is.kind=tender /alerts?q=电梯 /search /search?q=电梯 /hosts /urls"
+    views += f" /failures /dead /seeds /settings /site?host={watch.dying.host}"
+    for view in ("url", "compare", "links"):
+        views += f" /{view}?u={quote(watch.tenders.url('/n/1'))}"
+    with console(browser, watch.store) as tab:
+        tab.set_viewport_size({"width": 360, "height": 700})
+        for view in [*views.split(), f"/url?u={watch.town.url('/' + 'long' * 100)}"]:
+            read(tab, view, "h1")
+            tab.evaluate(f"document.documentElement.style.fontSize = '{text_size}'")
             assert tab.evaluate("document.documentElement.scrollWidth") == 360, view
+        boxes = [link.bounding_box() for link in tab.locator("nav a").all()]
+        for one, other in pairwise(boxes):
+            assert other["y"] > one["y"] or other["x"] - one["x"] - one["width"] >= 12

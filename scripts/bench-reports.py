@@ -7,7 +7,7 @@ A page has 600 characters and 8 links, and as many URLs wait behind the depth li
 pass a tenth of the pages are new, one in a thousand has changed, and as many have gone.
 From the first size to the last, a command's time may grow by a fifth more than the store does.
 No process may pass 1 GiB, and `status` and `explain` must answer within a second.
-So must each view of the console, on its first visit; `filled` is when all its placeholders are gone.
+So must each view of the console, on its first visit; `filled` is when its placeholders are gone.
 Each result is one JSON line. The exit status is 1 if one misses its target.
 """
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
@@ -55,13 +56,7 @@ class Finder:
         index, self._index = self._index, None  # After an error it is made afresh.
         writer, current = index.writer(_WRITER_BYTES, 1), dict[str, dict[str, Any]]()
         for bucket in store.commit.filled(URLS):
-            if (room := MOST_PAGES - len(current)) <= 0:
-                break
-            rows = store.read(URLS, bucket, ["url", "record_id", "anchor", "text_digest", "format"])
-            own = {
-                row["url"]: row
-                for row in rows.filter(pc.is_valid(rows["format"]))[:room].to_pylist()
-            }
+            own = _current(store, bucket, MOST_PAGES - len(current))
             current |= own
             changed = [url for url, row in own.items() if row != self._indexed.get(url)]
             for page in _pages(store, bucket, changed):
@@ -78,6 +73,14 @@ class Finder:
         index.reload()
         self._index, self._indexed = index, current
         return index.searcher()
+
+
+def _current(store: Store, bucket: int, most: int) -> dict[str, dict[str, Any]]:
+    """The rows of a bucket's newest pages, by URL."""
+    pieces = store.scan(URLS, bucket, ["url", "record_id", "anchor", "text_digest", "format"])
+    stored = (piece.filter(pc.is_valid(piece["format"]))[:most] for piece in pieces)
+    rows = (row for piece in stored for row in piece.to_pylist())
+    return {row["url"]: row for row in islice(rows, most)}
 
 
 def _pages(store: Store, bucket: int, urls: list[str]) -> Iterator[dict[str, Any]]:

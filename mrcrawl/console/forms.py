@@ -74,17 +74,22 @@ class SeedFiles:
         path = Path(self._folder.name, name)
         path.write_bytes(data)
 
-        def report(problem: str) -> None:
-            problem = problem.replace(str(path), label)
-            self.problems.append(problem.replace(f"{_PASTED}, line", "Line", 1))
-
+        count, said = 0, list[str]()
         try:
-            count = sum(1 for _ in read_seeds([path], report))
+            count = sum(1 for _ in read_seeds([path], said.append))
         except UsageError as error:
-            report(str(error))
-            return
+            said.append(str(error))
+        for problem in sorted(said, key=_place):
+            named = problem.replace(str(path), label)
+            self.problems.append(named.replace(f"{_PASTED}, line", "Line", 1))
         self.count += count
         self.paths += [str(path)] if count else []
 
     def close(self) -> None:
         self._folder.cleanup()
+
+
+def _place(problem: str) -> tuple[str, int]:
+    """A line that might have been a title is reported late."""
+    found = re.match(r"(.*?), (?:line|row) (\d+):", problem)
+    return (found[1], int(found[2])) if found else ("", 0)

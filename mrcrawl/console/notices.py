@@ -71,7 +71,7 @@ def _tests(field: Field, filters: Mapping[str, str]) -> Iterator[Any]:
             yield pc.match_substring(column, typed, ignore_case=True)
         return
     if field.control == "date":
-        column = column.cast(pa.timestamp("s")).cast(pa.int64())
+        column = column.cast(pa.timestamp("s")).cast(pa.int64()).cast(pa.float64())
     span = period if field.control == "date" else amount
     try:
         if typed := filters.get(f"from.{field.name}"):

@@ -83,7 +83,7 @@ def test_a_long_list_comes_in_pages_and_downloads_whole(client):
         "/changes?kind=changed&match=text:pounds",
         "/notices?from.budget=50万&sort=-budget",
         "/hosts?kind=failing",
-        "/seeds?kind=ok",
+        "/seeds?kind=failing",
         "/failures?kind=gone",
         "/dead?name=dead",
         "/search?q=text:pounds",

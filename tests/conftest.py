@@ -44,6 +44,12 @@ def pytest_runtest_protocol(item):
         return (yield)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _without_browser():
+    """No crawl finds a browser, unless its test asks for `chromium`."""
+    os.environ[VARIABLE] = "no-browser"
+
+
 @pytest.fixture
 def new_site():
     """Start a site on a loopback address of its own, or with the options given."""

@@ -18,7 +18,7 @@ from mrcrawl.search.filters import amount, period
 _FRESH_SECONDS: Final = 600
 """A notice closes by the clock, even in a store that does not change."""
 _RANGES: Final = {"money": "amount", "number": "amount", "datetime": "date"}
-_MOST_COLUMNS: Final = 4
+_MOST_COLUMNS: Final = 3
 _reading: Final = threading.Lock()
 
 
@@ -42,9 +42,9 @@ def fields_of(store: Store) -> list[Field]:
         else:
             control = "choice" if rule.choices else _RANGES.get(rule.type or "", "text")
             fields.append(Field(name, control, tuple(rule.choices), rule.currency))
-    party = [name for name, rule in rules.items() if rule.type == "name"][:1]
+    party = [f.name for f in fields if f.name in rules and rules[f.name].type == "name"][:1]
     chosen = party + [field.name for field in fields if field.control in _RANGES.values()]
-    chosen = (chosen or [field.name for field in fields])[: _MOST_COLUMNS - 1]
+    chosen = (chosen or [field.name for field in fields])[:_MOST_COLUMNS]
     fields = [field._replace(in_table=field.name in chosen) for field in fields]
     return [*fields, Field("published", "date", in_table=True)]
 

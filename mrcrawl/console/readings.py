@@ -49,6 +49,7 @@ class Detail(NamedTuple):
     """Oldest first, and without their texts."""
     page: HTMLPage | None
     characters: int
+    fields: dict[str, Any]
     dropped: bool
     """The page on which it was found links to it no more."""
 
@@ -67,7 +68,7 @@ class Visit(NamedTuple):
     started_at: float
     health: SiteHealth | None
     """None if the store has no record of it."""
-    requests: int
+    tries: int
     failures: int
     new: int
 
@@ -132,7 +133,8 @@ def detail(store: Store, url: str, version: str) -> Detail:
     info, versions = explanation.info, store.versions(explanation.url)
     wanted = version or (info.record_id if info else None)
     page = next((v for v in versions if v.record_id == wanted), versions[-1] if versions else None)
-    dropped = False
+    found, dropped = explanation.values.fields, False
+    typed = store.columns.arrays([found])
     if info and info.parent and not info.seeded and (parent := store.info(info.parent)):
         links = store.read(LINKS, store.bucket_of(parent.host), ["target"], [parent.url])
         names = filter(None, [info.url, info.spelling, info.redirected_from])
@@ -143,6 +145,7 @@ def detail(store: Store, url: str, version: str) -> Detail:
         versions=list(map(_brief, versions)),
         page=page and page._replace(text=page.text[:MOST_CHARACTERS], main_text=""),
         characters=len(page.text) if page else 0,
+        fields={name: typed[name][0].as_py() for name in typed if name in found},
         dropped=dropped,
     )
 
@@ -170,8 +173,8 @@ def versions(store: Store, url: str, old: str, new: str) -> Versions:
 
 def site(store: Store, host: str) -> Site:
     bucket, passes, now = store.bucket_of(host), store.commit.passes, Sites(store).of_host(host)
-    tries, news = Counter[tuple[int, str]](), Counter[tuple[int, str]]()
-    for counts, table, column in ((tries, FETCHES, "outcome"), (news, CHANGES, "change")):
+    outcomes, news = Counter[tuple[int, str]](), Counter[tuple[int, str]]()
+    for counts, table, column in ((outcomes, FETCHES, "outcome"), (news, CHANGES, "change")):
         for piece in store.scan(table, bucket, ["host", "pass_number", column]):
             groups = piece.filter(pc.field("host") == host).group_by(["pass_number", column])
             for row in groups.aggregate([([], "count_all")]).to_pylist():
@@ -181,12 +184,14 @@ def site(store: Store, host: str) -> Site:
         health: SiteHealth | None = now
         if one is not passes[-1]:
             health = Sites(store, one.number).of_host(host) if one.surveyed else None
-        requests = sum(count for (number, _), count in tries.items() if number == one.number)
+        tries = sum(count for (number, _), count in outcomes.items() if number == one.number)
         # A site that was not asked, as before it was added, was neither well nor unwell.
-        if requests or (health and health.health != Health.OK):
-            failures = tries[one.number, Outcome.TRANSIENT] + tries[one.number, Outcome.PERMANENT]
+        if tries or (health and health.health != Health.OK):
+            failures = (
+                outcomes[one.number, Outcome.TRANSIENT] + outcomes[one.number, Outcome.PERMANENT]
+            )
             new = news[one.number, "new"]
-            visits.append(Visit(one.number, one.started_at, health, requests, failures, new))
+            visits.append(Visit(one.number, one.started_at, health, tries, failures, new))
     rules = [rule for rule in learnt_rules(store, host) if rule.name.startswith(f"{host} ")]
     texts = (as_toml(store, [rule]).splitlines() for rule in rules)
     plain = ("\n".join(line for line in text if not line.startswith("#")) for text in texts)

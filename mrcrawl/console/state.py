@@ -14,7 +14,7 @@ from mrcrawl.store.paths import STOP_FILE
 
 
 class Phase(StrEnum):
-    EMPTY = "Not started"
+    UNSTARTED = "Not started"
     STARTING = "Starting"
     RUNNING = "Running"
     PAUSING = "Pausing"
@@ -30,7 +30,7 @@ class Phase(StrEnum):
     FINISHED = "Finished"
 
 
-_IDLE: Final = {"EMPTY", "READY", "PAUSED", "STOPPED", "INCOMPLETE", "FINISHED"}
+_IDLE: Final = {"UNSTARTED", "READY", "PAUSED", "STOPPED", "INCOMPLETE", "FINISHED"}
 _OF_JOBS: Final = {"inject": Phase.ADDING, "set": Phase.SAVING, "index": Phase.INDEXING}
 _FAILED: Final = {
     "crawl": "The crawl has stopped",
@@ -53,7 +53,7 @@ def state_of(store: Store | None, jobs: Mapping[str, Job], leased: bool) -> Stat
     """`jobs` are the console's own. Other processes show only by the store's lease."""
     crawl = jobs.get("crawl")
     if store is None:
-        return State(Phase.STARTING if crawl else Phase.EMPTY)
+        return State(Phase.STARTING if crawl else Phase.UNSTARTED)
     commit = store.commit
     latest = commit.passes[-1] if commit.passes else None
     own = next((phase for name, phase in _OF_JOBS.items() if name in jobs), None)

@@ -22,7 +22,7 @@ _SHOWN: Final = "url host state trouble reason http_status format fetched_at".sp
 _LOST: Final = [State.FAILED, State.GONE, State.BLOCKED]
 _VISIT_FAILED: Final = [*FAILURES, *FAULTS, Cause.LOOP]
 _ONLY: Final = {"pages": pc.field("format").is_valid(), "queued": pc.field("due_at").is_valid()}
-_MOST_CAUSES: Final = 6
+_MOST_CAUSES: Final = 5
 
 
 def known(store: Store, filters: Mapping[str, str], failed: bool = False) -> Iterator[pa.Table]:

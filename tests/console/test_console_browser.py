@@ -211,8 +211,8 @@ def test_a_site_that_is_down_is_never_passed_off_as_unchanged(browser, site, sto
             "Incomplete",
             "Nothing found in what was checked",
         ]
-        assert "1 site stopped answering" in tab.locator("#why").inner_text()
         assert "31 pages went unchecked" in tab.locator("#doubts").inner_text()
+        assert "1 site stopped answering" in read(tab, "/", "#why")[0]
         assert set(read(tab, "/failures", ".tag")) <= {"failed", "unchecked"}
         assert tab.locator(".chip").first.inner_text() == "All 31"
 

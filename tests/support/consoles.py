@@ -131,7 +131,7 @@ def two_days(folder):
         town.serve("/fees", _rates(75))
         town.serve("/odd", page(f"Odd road, and a bridge {ESCAPED}", title=ESCAPED))
         town.serve("/old", "", 410)
-        town.serve("/a", page("Holder /a"))
+        town.serve("/a", page("Holder /a", "/road"))
         town.serve("/list/7", "", 403)
         dying.close()
         serve_tenders(tenders, day=2)

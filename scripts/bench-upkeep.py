@@ -65,7 +65,7 @@ def run(pages: int) -> dict[str, tuple[float, int]]:
 
 
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:] or (10_000, 100_000)):
+    for size in map(int, sys.argv[1:] or (1000, 10_000)):
         for command, (seconds, memory) in run(size).items():
             row = {"command": command, "pages": size, "cpu_seconds": seconds, "MiB": memory}
             print(json.dumps(row), flush=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cache, lru_cache
+from itertools import compress, count, islice
 from typing import Final, NamedTuple
 
 from mrcrawl.parse.dates import date_words, dates_in, plain
@@ -102,8 +103,7 @@ def signed_date(text: str, language: str | None = None) -> str | None:
 
 def mentions(lines: Sequence[str], language: str | None) -> Iterator[Mention]:
     """The dates in some lines, each with what the words around it make of it."""
-    dated = [number for number, line in enumerate(lines) if _MAY_HAVE_DATE.search(line)]
-    for number in dated[:_MOST_LINES]:
+    for number in islice(compress(count(), map(_MAY_HAVE_DATE.search, lines)), _MOST_LINES):
         line = lines[number]
         if is_long := len(line) > _SHORT_LINE:
             line = line[:_SHORT_LINE]

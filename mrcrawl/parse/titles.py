@@ -3,7 +3,8 @@
 import re
 from typing import Final
 
-_NO_LETTER: Final = re.compile(r"[\W_]+")
+from mrcrawl.urls.vocabulary import letters_and_digits
+
 _STOCK: Final = re.compile(
     r"(?i)PowerPoint[ -](?:Presentation|Präsentation|演示文稿)|(?:Slide|Folie|幻灯片|スライド) ?\d+"
     r"|(?:untitled|document|dokument|sheet|tabelle|book|工作表|文档)[ -]?\d*"
@@ -47,7 +48,7 @@ _TOP_LINES: Final = 6
 
 def letters(text: str) -> str:
     """Text in the form in which titles are compared."""
-    return _NO_LETTER.sub("", text).casefold()
+    return letters_and_digits(text).casefold()
 
 
 def is_like_a_title(line: str) -> bool:

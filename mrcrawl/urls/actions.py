@@ -45,7 +45,7 @@ def action_of(url: str, anchor: str | None = None) -> str | None:
 
 def lone_verbs(anchors: Iterable[str]) -> set[str]:
     """The texts that are only a verb. A page has hundreds, so this runs no Python for each."""
-    texts = list(anchors)
+    texts = set(anchors)
     keys = map(str.strip, map(str.casefold, texts), repeat(_ORNAMENTS))
     return set(compress(texts, map(vocabulary().anchors.__contains__, keys)))
 

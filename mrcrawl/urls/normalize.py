@@ -13,7 +13,7 @@ _SESSION_IN_PATH: Final = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 _SESSION_IN_QUERY: Final = re.compile(rf"{SESSION_NAMES}=(?=.*[a-z])[\w.,!%-]{{16,}}", re.I)
 _UNTIDY: Final = re.compile(r"[%@;=]")
 _ESCAPE: Final = re.compile(r"%[0-9a-fA-F]{2}")
-_ROUTE: Final = re.compile(r"#(?:!/?+|/|[\w-]+[/?])[^#\s][^#]*")
+_ROUTE: Final = re.compile(r"#(?:!/?+|/|[\w-]++[/?])[^#\s][^#]*")
 _UNRESERVED: Final = re.compile(r"[\w~-]", re.ASCII)
 
 
@@ -70,7 +70,7 @@ def _tidy(url: str, exact: bool) -> str:
         return f"{origin}/{rest}"
     path, mark, query = rest.partition("?")
     path = _SESSION_IN_PATH.sub("", _ESCAPE.sub(_tidy_escape, path))
-    if _SESSION_IN_QUERY.search(query):
+    if _may_name_session(query) and _SESSION_IN_QUERY.search(query):
         query = "&".join(p for p in query.split("&") if not _SESSION_IN_QUERY.fullmatch(p))
         mark = "?" if query else ""
     tidy = f"{origin}/{path}{mark}{query}"
@@ -80,12 +80,17 @@ def _tidy(url: str, exact: bool) -> str:
 
 def has_session_id(url: str) -> bool:
     """Whether normalising drops one from the URL."""
-    if "sess" not in (lower := url.lower()) and "oscsid" not in lower and "zenid" not in lower:
+    if not _may_name_session(url):
         return False
     path, _, query = url.partition("#")[0].partition("?")
     return bool(_SESSION_IN_PATH.search(path)) or any(
         map(_SESSION_IN_QUERY.fullmatch, query.split("&"))
     )
+
+
+def _may_name_session(text: str) -> bool:
+    """Many times quicker than a search for `SESSION_NAMES`."""
+    return "sess" in (lower := text.lower()) or "oscsid" in lower or "zenid" in lower
 
 
 def _tidy_escape(match: re.Match[str]) -> str:

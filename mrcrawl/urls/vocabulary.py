@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 DELETE: Final = "delete"
 CART: Final = "change a cart"
 _NO_LETTER: Final = re.compile(r"[\W_]+")
+_NO_ASCII_LETTER: Final = bytes(code for code in range(128) if not chr(code).isalnum())
 _WORD: Final = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 
 
@@ -22,7 +23,13 @@ class Verb(NamedTuple):
 
 def fold(text: str) -> str:
     """One spelling for `Log out`, `log-out` and `LogOut`, and for letters with accents."""
-    return _NO_LETTER.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return letters_and_digits(unicodedata.normalize("NFKD", text).casefold())
+
+
+def letters_and_digits(text: str) -> str:
+    if text.isascii():  # Several times quicker.
+        return text.encode().translate(None, _NO_ASCII_LETTER).decode()
+    return _NO_LETTER.sub("", text)
 
 
 def words_of(name: str) -> list[str]:

@@ -206,9 +206,9 @@ class Scripts:
         for _ in range(200):
             if (place := code.find(name, place + 1)) < 0:
                 return
-            before, after = code[place - 1 : place], code[place + len(name) :][:1]
-            if not _IN_A_NAME.search(before + after):
-                yield place + len(name)
+            end = place + len(name)
+            if not _IN_A_NAME.search(code[place - 1 : place] + code[end : end + 1]):
+                yield end
 
 
 @lru_cache(maxsize=256)

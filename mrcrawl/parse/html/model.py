@@ -53,7 +53,7 @@ def scores(
 
     def box_sums(rows: Any) -> Any:
         running = rows.cumsum(0)
-        return running.take(lasts, 0) - (running - rows).take(firsts, 0)
+        return running.take(lasts, 0) - (running.take(firsts, 0) - rows.take(firsts, 0))
 
     def kin_sums(rows: Any) -> Any:
         return add_up(rows, page.kin, count + box_count).take(page.kin, 0)

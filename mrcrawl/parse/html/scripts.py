@@ -45,11 +45,11 @@ _SHOWS: Final = re.compile(
 )
 
 
-def passed_addresses(handler: str) -> Iterator[str]:
+def passed_addresses(handler: str) -> list[str]:
     """From an onclick or a javascript: link, which may pass an address to any function."""
-    for literal in () if _NOT_NAVIGATION.search(handler) else _ARGUMENT.findall(handler):
-        if is_address(value := unescaped(literal[1:-1])):
-            yield value
+    values = (unescaped(literal[1:-1]) for literal in _ARGUMENT.findall(handler))
+    addresses = list(filter(is_address, values))
+    return addresses if addresses and not _NOT_NAVIGATION.search(handler) else []
 
 
 def navigations(code: str, *words: str) -> Iterator[str]:

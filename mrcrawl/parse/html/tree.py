@@ -23,7 +23,7 @@ def tree_of(source: str, report: Callable[[str], None] = lambda _: None) -> Docu
     """Elements that a template or an editor nests by the hundred are laid side by side."""
     for repairs in range(_MOST_REPAIRS + 1):
         tree = turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
-        for template in reversed(list(tree.iter_elements("template"))):
+        for template in reversed(tree.select("template")):
             _settle(template)
         if not (deepest := _DEEP(tree) and _TOO_DEEP(tree)):
             return tree

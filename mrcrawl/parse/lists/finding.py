@@ -19,9 +19,10 @@ def pager_and_entries(page: ListPage) -> tuple[Pager | None, Run | None]:
         return None, None
     url, controls = page.draft.url, page.root.select(CONTROLS)
     for pager in islice(pagers_of(controls, url, page.target), 8):
-        entries = _entries_beside(page, pager)
-        if _is_pager(page, pager, entries):
-            return pager, entries
+        if not _leads_elsewhere(page, pager):
+            entries = _entries_beside(page, pager)
+            if _is_pager(page, pager, entries):
+                return pager, entries
     steps, has_dates = _steps(page), len(DATE.findall(page.text, 0, 6000)) > 1
     if not (has_dates or steps or len(page.root.select(_SCRIPTED_LINKS)) > 2) or not page.runs:
         return None, None
@@ -64,6 +65,14 @@ def _steps(page: ListPage) -> set[str]:
     }
 
 
+def _leads_elsewhere(page: ListPage, pager: Pager) -> bool:
+    """Whether its address alone shows that it is none, which spares looking for the entries."""
+    url, target = page.draft.url, pager.next and page.target(pager.next)
+    if not target:
+        return False
+    return host_of(target) != host_of(url) or not (pager.is_sure or is_kin(url, target, None))
+
+
 def _entries_beside(page: ListPage, pager: Pager) -> Run | None:
     own = {node for _, node in pager.numbered} | {pager.place}
     runs = (run for run in page.runs if not (run.size < LITTLE and own & set(run.controls)))
@@ -73,8 +82,6 @@ def _entries_beside(page: ListPage, pager: Pager) -> Run | None:
 def _is_pager(page: ListPage, pager: Pager, entries: Run | None) -> bool:
     """The pages of an article, a calendar or a slide show, and the next article, are none."""
     url, target = page.draft.url, pager.next and page.target(pager.next)
-    if target and host_of(target) != host_of(url):
-        return False
     is_next = target and not entries and is_step(url, target, 1)
     if pager.is_sure and len(page.text) < (5 if is_next else 3) * LITTLE:
         pages = {url, target, *(page.target(node) for _, node in pager.numbered)}

@@ -51,10 +51,8 @@ def _is_dead(page: ListPage, entries: Run) -> bool:
 
 
 def _dead_files(page: ListPage) -> Gap | None:
-    named = ((collapse(node.text), node) for node in page.root.select(_DEAD_LINKS))
-    dead = {
-        name for name, node in named if "." in name and names_file(name) and not page.target(node)
-    }
+    named = ((collapse(text), n) for n in page.root.select(_DEAD_LINKS) if "." in (text := n.text))
+    dead = {name for name, node in named if names_file(name) and not page.target(node)}
     return (
         Gap.DEAD_FILES
         if dead and dead - {link.anchor for link in page.draft.links.values()}

@@ -12,6 +12,7 @@ from mrcrawl.urls.vocabulary import fold
 LONGEST: Final = 32
 """Characters in the label of a pager's control."""
 
+_DIGIT: Final = re.compile(r"\d")
 _NUMBER: Final = re.compile(r"[^\d/#]*(\d{1,3})(?:\s?/\s?\d+)?[^\d%]*")
 _ARROWS: Final = {
     **dict.fromkeys(">›→▶►▸❯⟩〉＞", True),
@@ -41,7 +42,7 @@ def meaning(label: str) -> tuple[int, Onward]:
     label = " ".join(label.split())
     if label in _ARROWS:
         return 0, Onward.PERHAPS if _ARROWS[label] else Onward.FAINTLY
-    words = fold(re.sub(r"\d", "", label))
+    words = fold(_DIGIT.sub("", label))
     if words in _words("next_page"):
         return 0, Onward.SURELY
     if words in _words("next"):

@@ -48,8 +48,18 @@ class ListPage:
         controls = self.root.select(f":is({CONTROLS}, {_CLICKABLE_ROWS}):not(nav *, footer *)")
         runs = runs_of([node for node in controls if node.tag != "option" and stands_alone(node)])
         if len(runs) > _MOST_RUNS:  # A large page has hundreds, nearly all in its menus.
-            runs = sorted(runs, key=lambda run: (self.is_own(run), len(run.controls)))[-_MOST_RUNS:]
+            runs = self._longest(runs)
         return sorted((run for run in runs if run.could_be_entries), key=self._weight, reverse=True)
+
+    def _longest(self, runs: list[Run]) -> list[Run]:
+        """A few runs, in rising order. Those of the main text go before any others."""
+        own: list[Run] = []
+        others: list[Run] = []
+        for run in sorted(runs, key=lambda run: len(run.controls))[::-1]:
+            (own if self.is_own(run) else others).append(run)
+            if len(own) == _MOST_RUNS:
+                break
+        return [*own, *others][:_MOST_RUNS][::-1]
 
     def _weight(self, run: Run) -> tuple[float, int]:
         """Of two runs in the same rows, the one with the titles counts."""

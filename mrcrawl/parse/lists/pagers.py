@@ -17,7 +17,7 @@ CONTROLS: Final = (
 )
 
 _CURRENT: Final = re.compile(r"(?<![a-z])(?:active|curr?|current\w*|on|selected|this\w*|now)\b")
-_NEXT: Final = re.compile(r"(?<![a-z])next|Next|xiayiye")
+_NEXT: Final = re.compile(r"next(?<![a-z]next)|Next|xiayiye")
 _DIGITS: Final = re.compile(r"\d{1,18}")
 _LONE_NUMBER: Final = re.compile(r"(?<![\w.:/-])\d{1,3}(?![\w.:-])", re.ASCII)
 _OF_A_CALENDAR: Final = re.compile(
@@ -65,19 +65,24 @@ def pagers_of(controls: Sequence[Element], url: str, address: Address) -> Iterat
             yield Pager(node, surely == Onward.SURELY, None if _is_disabled(node) else node)
 
 
-def is_step(url: str, target: str, entries: int) -> bool:
-    """Whether an address is another with a higher page number or offset, and no other date."""
+def is_step(url: str, target: str, entries: int | None) -> bool:
+    """Whether an address is another with a higher page number or offset, and no other date.
+
+    `entries` is how many a page has. With None, that may be any number.
+    """
     folder = _DIGITS.split(url.partition("?")[0].rpartition("/")[0] + "/")[0]
     if not (target.startswith(folder) and _has_same_dates(url, target)):
         return False
     before, after = (Counter(map(int, _DIGITS.findall(text))) for text in (url, target))
     gone, new = list(before - after), list(after - before)
-    if gone:
-        return len(gone) == len(new) == 1 and new[0] - gone[0] in (1, entries)
-    return len(new) == 1 and new[0] in (1, 2, entries, entries + 1)
+    if len(new) != 1 or len(gone) > 1:
+        return False
+    if entries is None:
+        return True
+    return new[0] - gone[0] in (1, entries) if gone else new[0] in (1, 2, entries, entries + 1)
 
 
-def is_kin(url: str, target: str, entries: int) -> bool:
+def is_kin(url: str, target: str, entries: int | None) -> bool:
     """Whether an address may be that of the next page, as one with another query may."""
     same_path = url.partition("?")[0] == target.partition("?")[0]
     return _has_same_dates(url, target) if same_path else is_step(url, target, entries)

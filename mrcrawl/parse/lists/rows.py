@@ -1,14 +1,13 @@
 """The runs of like elements on a page, one of which may be a list's entries."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Final
 
-from turbohtml import Element, Text
+from turbohtml import Element, Node, Text
 
 from mrcrawl.parse.dates import parse_date
 
@@ -25,7 +24,6 @@ ENTRY_CHARACTERS: Final = 1200
 
 _ROW_CHARACTERS: Final = 250
 _TITLE_BYTES: Final = 16
-_PLACE: Final = re.compile(r"\[\d+\]")
 _MONTH_BEFORE: Final = re.compile(r"[^\W\d]{3,10}\.? $")
 _MOST_JUDGED: Final = 60
 """Rows of one run that are looked into."""
@@ -82,30 +80,33 @@ class Run:
 
 def runs_of(controls: Sequence[Element]) -> list[Run]:
     """Group controls whose paths differ only in which child of one element they are in."""
-    latest: dict[str, tuple[Element, list[str]]] = {}
-    grouped: dict[tuple[str, str], list[Element]] = defaultdict(list)
-    levels: dict[tuple[str, str], int] = {}
+    paths: dict[Node | None, str] = {}
+    latest: dict[str, Element] = {}
+    grouped: dict[tuple[str, Node | None, int], list[Element]] = {}
     for node in controls:
-        path = node.xpath_path()
-        shape, steps = _PLACE.sub("", path), path.split("/")
-        if shape in latest:
-            earlier, before = latest[shape]
-            shared = next(n for n, step in enumerate(steps) if step != before[n])
-            key = shape, "/".join(steps[:shared])
-            if key not in grouped:
-                levels[key] = len(steps) - shared - 1
-                grouped[key].append(earlier)
-            grouped[key].append(node)
-        latest[shape] = node, steps
-    return [Run(nodes, levels[key]) for key, nodes in grouped.items()]
+        if earlier := latest.get(path := _path(node, paths)):
+            ours, theirs, levels = node.parent, earlier.parent, 0
+            while ours and theirs and ours != theirs:
+                ours, theirs, levels = ours.parent, theirs.parent, levels + 1
+            grouped.setdefault((path, ours, levels), [earlier]).append(node)
+        latest[path] = node
+    return [Run(nodes, levels) for (_, _, levels), nodes in grouped.items()]
+
+
+def _path(node: Node | None, known: dict[Node | None, str]) -> str:
+    """The tags from the root down to a node."""
+    if node not in known:
+        known[node] = f"{_path(node.parent, known)}/{node.tag}" if type(node) is Element else ""
+    return known[node]
 
 
 def stands_alone(node: Element) -> bool:
     """Whether a control is neither a bare number, as a calendar's are, nor part of a sentence."""
     if len(text := node.text.strip()) < 4 and text.isdecimal():
         return False
-    beside = node.previous_sibling, node.next_sibling
-    return sum(len(part.text.strip()) for part in beside if isinstance(part, Text)) < 70
+    before, after = node.previous_sibling, node.next_sibling
+    size = len(before.data.strip()) if type(before) is Text else 0
+    return size + (len(after.data.strip()) if type(after) is Text else 0) < 70
 
 
 def above(node: Element, levels: int) -> Element:

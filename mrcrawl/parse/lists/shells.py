@@ -19,7 +19,13 @@ _PAGER_BOXES: Final = ":is(div, ul, nav, p, span):is([id*=pag i], [class*=pag i]
 _PAGER_NAME: Final = re.compile(
     r"(?i)pager|pagina|paging|fenye|(?<![\w-])pages?(?:box|bar)?(?![\w-])"
 )
-_ASKS: Final = re.compile(r"ajax|fetch\(|XMLHttp|getJSON|\.(?:post|get|load)\(|axios|\burl\s*:")
+_ASKS: Final = tuple(
+    map(
+        re.compile,
+        r"ajax fetch\( XMLHttp getJSON \.(?:post|get|load)\( axios url(?<!\wurl)\s*:".split(),
+    )
+)
+"""Apart, since a pattern that starts with a literal is found many times quicker."""
 _PLACEHOLDER_CHARACTERS: Final = 20
 """As long as "Loading, please wait"."""
 
@@ -41,7 +47,7 @@ def is_template(root: Element) -> bool:
 
 def awaits(root: Element, scripts: str, tags: str) -> bool:
     """Whether a script that makes requests names a blank element."""
-    named = root.select(f":is({tags})[id]") if _ASKS.search(scripts) else ()
+    named = root.select(f":is({tags})[id]") if any(ask.search(scripts) for ask in _ASKS) else ()
     return any(
         len(name := str(n.attr("id"))) > 1 and name in scripts and is_blank(n) for n in named
     )

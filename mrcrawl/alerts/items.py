@@ -1,8 +1,10 @@
 """What one address has yet to be told: notices, or the health of sites."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, time
 from functools import cache
+from itertools import chain
 from typing import Any, Final
 
 import pyarrow as pa
@@ -28,7 +30,7 @@ class Notices:
     def __init__(
         self, store: Store, since: Since, with_backlog: bool, queries: Mapping[str, Query]
     ) -> None:
-        table, self.baseline = news(store, since, with_backlog)
+        table, self.baseline, copies = news(store, since, with_backlog)
         matches = Matches(store, table, queries.values())
         found = {name: list(matches.rows(query)) for name, query in queries.items()}
         terms = {name: query.terms for name, query in queries.items()}
@@ -37,6 +39,16 @@ class Notices:
         self._rows: list[dict[str, Any]] = table.to_pylist()
         self._keys = [digest(row["url"]) for row in self._rows]
         self._numbers = {key: number for number, key in enumerate(self._keys)}
+        families = {original: set(map(digest, urls)) for original, urls in copies.items()}
+        self._copies = [
+            families.get(row["duplicate_of"] or row["url"], {key})
+            for row, key in zip(self._rows, self._keys, strict=True)
+        ]
+        # An alert that was sent a repost follows the original too.
+        self._followed: dict[str, list[int]] = defaultdict(list)
+        for number, (row, key) in enumerate(zip(self._rows, self._keys, strict=True)):
+            for one in [key] if row["duplicate_of"] else self._copies[number]:
+                self._followed[one].append(number)
         self._table = table.drop_columns(list(HIDDEN))
         self._columns = store.columns
         self._facts = cache(self._facts_of)
@@ -44,7 +56,8 @@ class Notices:
     def untold(self, alert: str, progress: Progress) -> tuple[list[Item], pa.Table]:
         """A notice that was sent is followed, even if it matches no more."""
         found, told = self._found[alert], progress.notices
-        numbers = found.keys() | {self._numbers[key] for key in told.keys() & self._numbers.keys()}
+        followed = (self._followed[key] for key in told.keys() & self._followed.keys())
+        numbers = {*found, *chain.from_iterable(followed)}
         present = {self._keys[number] for number in numbers}
         items, originals = [], set()
         for number in sorted(numbers):
@@ -54,12 +67,19 @@ class Notices:
             # A correction is told through its tender, and a repost through its original.
             if row["refers_to"] and digest(row["refers_to"]) in present:
                 continue
+            is_known = any(one in told for one in self._copies[number])
+            is_stranger = key not in told
+            if is_stranger and is_known and row["change"] == NEW and not row["difference"]:
+                continue
             if row["duplicate_of"]:
                 original = digest(row["duplicate_of"])
                 if original in present or original in told or original in originals:
                     continue
+                # That a repost is edited or taken down matters only to those who were sent it.
+                if is_stranger and (is_known or row["change"] == WITHDRAWN):
+                    continue
                 originals.add(original)
-            change = AMENDED if row["change"] == NEW and key in told else row["change"]
+            change = AMENDED if row["change"] == NEW and is_known else row["change"]
             passage = found.get(number, "")
             lines = [self._facts(number), *row["difference"].split("\n")]
             lines += [] if passage in f"{row['title']}\n{lines[0]}" else [passage]

@@ -8,7 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.alerts.backlog import backlog
-from mrcrawl.base.arrow import among, by_bucket, conform, hosts_of, strings, to_rows, with_columns
+from mrcrawl.base.arrow import (
+    among,
+    by_bucket,
+    conform,
+    hosts_of,
+    strings,
+    to_rows,
+    values_of,
+    with_columns,
+)
 from mrcrawl.reports.changes import ChangeRow, change_rows
 from mrcrawl.reports.fields import with_fields
 from mrcrawl.reports.notices import notices_among
@@ -28,6 +37,8 @@ class News(NamedTuple):
     `record_id`, `duplicate_of`, `refers_to`, and `fetched_at`, which tells versions apart."""
     baseline: int
     """New pages that are left out, as their sites had them when they were first read."""
+    copies: dict[str, list[str]]
+    """By an original's URL, that and the URLs of its reposts, of this period or not."""
 
 
 class _Story(NamedTuple):
@@ -45,16 +56,22 @@ def news(store: Store, since: Since, with_backlog: bool) -> News:
     stories = _stories(store, kept)
     rule = store.settings.notices
     if has_preset := bool(rule.needs or rule.same):
-        pages = pa.concat_tables(notices_among(store, strings(stories)))
+        pages = pa.concat_tables(notices_among(store, strings(stories), with_copies=True))
         shown = ["published", "status", *store.columns.names, "files"]
     else:
         pages, shown = _pages(store, changed, stories), ["published", *store.columns.names]
-    told = _told(pages, stories, has_status=has_preset)
+    copies: dict[str, list[str]] = {}
+    for url, original in zip(
+        *map(values_of, pages.select(["url", "duplicate_of"]).columns), strict=True
+    ):
+        if original:
+            copies.setdefault(original, [original]).append(url)
+    told = _told(pages, stories, copies, has_status=has_preset)
     pages = pages.take(pa.array(list(told), pa.int64()))
     changes, differences, versions = (strings(row[n] for row in told.values()) for n in range(3))
     pages = with_columns(pages, change=changes, difference=differences, fetched_at=versions)
     names = dict.fromkeys(["change", "title", "url", *shown, "difference", *HIDDEN])
-    return News(pages.select(list(names)), len(events) - len(kept))
+    return News(pages.select(list(names)), len(events) - len(kept), copies)
 
 
 def _without_backlog(store: Store, events: list[ChangeRow]) -> list[ChangeRow]:
@@ -107,11 +124,22 @@ def _find(store: Store, urls: set[str], columns: list[str]) -> pa.Table:
 
 
 def _told(
-    pages: pa.Table, stories: dict[str, _Story], has_status: bool
+    pages: pa.Table, stories: dict[str, _Story], copies: dict[str, list[str]], has_status: bool
 ) -> dict[int, tuple[str, str, str]]:
     """By row, the change, difference and version of each notice of which there is news."""
     wanted = {"url", "title", "status", "refers_to", "duplicate_of"}
     rows: list[dict[str, Any]] = pages.select(list(wanted & set(pages.column_names))).to_pylist()
+    # A correction or award is news once, on whichever site it appears first.
+    repeated = {
+        row["url"]
+        for row in rows
+        if row["refers_to"]
+        and _is_new(stories.get(row["url"]))
+        and not all(
+            _is_new(stories.get(url)) for url in copies.get(row["duplicate_of"] or row["url"], ())
+        )
+    }
+    stories = {url: story for url, story in stories.items() if url not in repeated}
     sequels: dict[str, list[tuple[dict[str, Any], _Story]]] = defaultdict(list)
     for row in rows:
         story = stories.get(row["url"])
@@ -124,7 +152,7 @@ def _told(
         status = row["status"] if has_status else None
         if not events or (_is_gone(story) and status == "closed"):
             continue  # A notice that leaves its site after its deadline is no news.
-        is_new = story.own is not None and story.own.change == "new"
+        is_new = _is_new(story)
         lines = [story.own.difference] if story.own else []
         lines += [] if is_new or _is_gone(story) else map(_of_file, story.files)
         lines += (f"{sequel['title']} {sequel['url']}" for sequel, _ in later)
@@ -133,6 +161,10 @@ def _told(
         version = max(event.fetched_at or 0 for event in events)
         told[number] = change, "\n".join(filter(None, lines)), f"{version:.3f}"
     return told
+
+
+def _is_new(story: _Story | None) -> bool:
+    return story is not None and story.own is not None and story.own.change == "new"
 
 
 def _is_gone(story: _Story) -> bool:

@@ -59,7 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
         _say(f"mrcrawl: {problem}")
     _say(f"Messages {'to send' if arguments.dry_run else 'sent'}: {done:,}.")
     if failed:
-        _say(f"Messages that failed: {failed:,}. The next run makes them up.")
+        run = "The next run" if arguments.since is None else "A run with the same --since"
+        _say(f"Messages that failed: {failed:,}. {run} makes them up.")
     _say_what_is_left_out(store, notifier, arguments.since)
     return 1 if failed else 2 if notifier.problems else 0
 

@@ -83,6 +83,8 @@ def summary(store: Store, sites: Sites, location: str) -> Iterator[str]:
         steps.append((f"export {place} dead-links -o dead.xlsx", "see which pages hold dead links"))
     if facts["pass"] > 1:
         steps.append((f"changes {place} -o changes.xlsx", "get what is new, changed and gone"))
+    if facts["pages"] and store.settings.notices.needs:
+        steps.append((f"export {place} notices -o notices.xlsx", "get the notices"))
     if facts["pages"]:
         steps.append((f"export {place} pages -o pages.xlsx", "get the pages"))
     if steps:

@@ -53,8 +53,13 @@ def notices(store: Store, since: Since = None) -> Iterator[pa.Table]:
     return notices_among(store, None if since is None else _touched(store, since))
 
 
-def notices_among(store: Store, touched: pa.Array | None) -> Iterator[pa.Table]:
-    """The notices among some URLs, and those that they refer to; for None, all."""
+def notices_among(
+    store: Store, touched: pa.Array | None, with_copies: bool = False
+) -> Iterator[pa.Table]:
+    """The notices among some URLs, and those that they refer to; for None, all.
+
+    `with_copies` adds the originals and reposts of these.
+    """
     columns = store.columns
     if taken := {*_Row._fields, "files"} & set(columns.names):
         raise UsageError(f"The table notices has a column {min(taken)}; rename that field.")
@@ -69,6 +74,8 @@ def notices_among(store: Store, touched: pa.Array | None) -> Iterator[pa.Table]:
             keys = pa.concat_tables([keys, _set_aside(store, columns, kin, waiting)])
         ties = _ties(keys)
         wanted = None if touched is None else _bearing(ties, keys, touched)
+        if wanted and with_copies:
+            wanted |= _copies(ties, wanted)
         del keys
         for pages in _taken_up(waiting):
             if wanted is not None:
@@ -174,6 +181,13 @@ def _bearing(ties: pa.Table, keys: pa.Table, touched: pa.Array) -> set[str]:
     subjects = sequels["refers_to"].drop_null()
     own = keys["url"].filter(among(keys["url"], touched))
     return {*own.to_pylist(), *subjects.to_pylist()}
+
+
+def _copies(ties: pa.Table, urls: set[str]) -> set[str]:
+    reposts = ties.select(["url", "duplicate_of"]).drop_null()
+    originals = reposts["duplicate_of"].filter(among(reposts["url"], list(urls))).to_pylist()
+    fellows = reposts["url"].filter(among(reposts["duplicate_of"], [*urls, *originals]))
+    return {*originals, *fellows.to_pylist()}
 
 
 def _table(columns: Columns, notices: list[tuple[NoticePage, Tie]]) -> pa.Table:

@@ -338,6 +338,35 @@ def test_a_pass_that_goes_on_after_a_message_is_told_to_its_end(service, new_sit
     assert (first[0], later) == ("lifts: 2 new", ["lifts: 2 new", "sites: 2 recovered"])
 
 
+def test_a_notice_is_told_once_on_whichever_site_it_appears_first(service, new_site):
+    def morning():
+        for site, notices in ((buyer, own), (portal, copied)):
+            serve(site, notices)
+        crawl(service.store, buyer.url(), portal.url(), preset="tenders", refresh=True, buckets=1)
+        service.notify()
+        return service.posted().get("lifts")
+
+    service.alert("lifts", "title:电梯")
+    buyer, portal, credit = new_site(), new_site(), "<p>转载自：市政府采购网</p>"
+    own = {n: notice(n, f"第{n}批电梯采购公告") for n in range(1, 6)}
+    copied = {n: notice(n, f"第{n}批桌椅采购公告") for n in range(21, 26)}
+    copied[33] = notice(3, "第3批电梯采购公告", more=credit)
+    assert morning() is None
+
+    put_off = {"title": "电梯采购更正公告", "deadline": "2099年4月1日 10:00"}
+    own[11] = notice(1, **put_off)
+    copied[42] = notice(2, **put_off, more=credit)
+    copied[36] = notice(6, "门诊楼电梯采购公告", more=credit)
+    copied[37] = notice(7, "住院楼电梯采购公告", more=credit)
+    assert morning() == {"1": "amended", "2": "amended", "36": "new", "37": "new"}
+
+    copied[41], own[12] = notice(1, **put_off, more=credit), notice(2, **put_off)
+    own[6], own[7] = notice(6, "门诊楼电梯采购公告"), notice(7, "住院楼电梯采购公告")
+    own[17] = notice(7, **put_off)
+    del copied[33]
+    assert morning() == {"7": "amended"}
+
+
 def test_search_and_match_filter_by_the_same_fields(service, command):
     def names(*words):
         rows = json_lines(command(*words).out)

@@ -17,6 +17,10 @@ _STEP: Final = re.compile(
 )
 
 
+class NoSuchPathError(Exception):
+    pass
+
+
 class Step(NamedTuple):
     key: str | None
     """A name, an index, or `*` for every element. None goes to any depth."""
@@ -26,7 +30,7 @@ class Step(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def steps_of(path: str) -> tuple[Step, ...]:
-    steps, rest = [], path.strip().removeprefix("$")
+    steps, rest = [], re.sub(r"^\$(?!\w)|\.$", "", path.strip())
     while rest:
         if not (step := _STEP.match(rest)):
             raise ValueError(f"{path!r} is no JSON path that mrcrawl knows, from {rest!r} on")
@@ -42,6 +46,38 @@ def values_at(value: Any, steps: Sequence[Step]) -> Iterator[Any]:
         return
     for part in _parts(unwrapped(value), steps[0]):
         yield from values_at(part, steps[1:])
+
+
+def at(value: Any, path: str) -> Any:
+    """What a path must lead to. A null on the way, or an index past a list's end, gives None.
+
+    After a `*` or a test, the rest is followed in each element, and the lists found are joined.
+    """
+    try:
+        steps = steps_of(path)
+    except ValueError as error:
+        raise NoSuchPathError(error) from None
+    return _at(value, steps, path)
+
+
+def _at(value: Any, steps: Sequence[Step], path: str) -> Any:
+    for place, step in enumerate(steps):
+        if (value := unwrapped(value)) is None:
+            break
+        if step.key is None:
+            for found in values_at(value, steps[place:]):
+                return found
+            raise NoSuchPathError(f"the answer has no {path}")
+        parts = iter(_parts(value, step))
+        if (step.key == "*" or step.value is not None) and isinstance(value, list | dict):
+            each = (_at(part, steps[place + 1 :], path) for part in parts)
+            return [item for some in each for item in (some if isinstance(some, list) else [some])]
+        is_index = isinstance(value, list) and step.key.removeprefix("-").isdecimal()
+        if not is_index and not (isinstance(value, dict) and step.key in value):
+            names = ", ".join(value)[:100] if isinstance(value, dict) else ""
+            raise NoSuchPathError(f"the answer has no {path}" + (names and f", only {names}"))
+        value = next(parts, None)
+    return value
 
 
 def unwrapped(value: Any) -> Any:
@@ -61,7 +97,7 @@ def _parts(value: Any, step: Step) -> Iterable[Any]:
     if isinstance(value, dict):
         return value.values() if step.key == "*" else [value[step.key]] if step.key in value else ()
     if isinstance(value, list) and step.key.removeprefix("-").isdecimal():
-        return value[int(step.key) :][:1]
+        return value[int(step.key) :][:1] if int(step.key) >= -len(value) else ()
     return value if isinstance(value, list) and step.key == "*" else ()
 
 

@@ -18,7 +18,7 @@ from mrcrawl.net.browser import Answer, Reply, Tab
 from mrcrawl.net.client import FetchError, Request, Response
 from mrcrawl.net.network import RefusedAddressError
 from mrcrawl.net.outcomes import is_transient, redirect_target
-from mrcrawl.parse.fields.paths import read_json
+from mrcrawl.parse.fields.loose_json import read_json
 from mrcrawl.recipes.answers import MisfitError, Received, received
 from mrcrawl.records import URLInfo
 from mrcrawl.urls.actions import GUARDED, action_of

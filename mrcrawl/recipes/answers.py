@@ -12,10 +12,10 @@ from urllib.parse import unquote
 from lxml import etree
 from turbohtml import Document
 
-from mrcrawl.base.json_paths import unwrapped
+from mrcrawl.base.json_paths import NoSuchPathError, at, unwrapped
 from mrcrawl.base.patterns import compiled
 from mrcrawl.net.browser import Reply
-from mrcrawl.parse.fields.paths import NoSuchPathError, at, read_json
+from mrcrawl.parse.fields.loose_json import read_json
 from mrcrawl.parse.html.tree import tree_of
 from mrcrawl.settings.recipes import Value
 

@@ -9,10 +9,9 @@ from typing import Any, Final, NamedTuple, TypeAlias
 
 from turbohtml import Element
 
-from mrcrawl.base.json_paths import unwrapped
+from mrcrawl.base.json_paths import NoSuchPathError, at, unwrapped
 from mrcrawl.base.templates import fill_url, names_in
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, collapse, one_line
-from mrcrawl.parse.fields.paths import NoSuchPathError, at
 from mrcrawl.parse.lists.rows import days_in, spaced_text
 from mrcrawl.recipes.answers import MisfitError, Received, fragment
 from mrcrawl.settings.recipes import Rows

@@ -6,7 +6,7 @@ from html import escape
 from typing import Any, Final, TypeAlias
 from urllib.parse import quote
 
-from mrcrawl.parse.fields.paths import at
+from mrcrawl.base.json_paths import at
 from mrcrawl.recipes.answers import Received
 from mrcrawl.recipes.rows import leaves_of
 from mrcrawl.scout.secrets import looks_random

@@ -11,6 +11,7 @@ from fields import read_with, tenders
 from test_tenders_preset import NOTICES
 
 from mrcrawl import Settings, UsageError
+from mrcrawl.base.json_paths import NoSuchPathError, at
 from mrcrawl.reports.trial import Trial
 
 
@@ -140,12 +141,22 @@ def test_a_member_of_an_archive_is_cited():
         ("$..owner", "Erlby"),
         ("$..name", None),
         ("data.none.name", None),
+        ("data.lots.-3.name", None),
     ],
 )
 def test_json_paths(path, wanted):
     lots = [{"name": "first", "open": False}, {"name": "second", "open": True}]
     record = json.dumps({"data": {"lots": lots, "owner": "Erlby"}})
     assert read(record, "a.json", json=path).fields.get("x") == wanted
+
+
+def test_a_site_rule_has_the_same_paths_and_is_told_of_a_missing_key():
+    data = {"$values": [{"open": True, "rows": [1, 2]}, {"open": False, "rows": [3]}], "no": None}
+    assert at(data, "$values.*.rows") == [1, 2, 3]
+    assert at(data, "$['$values'][?(@.open == false)].rows") == [3]
+    assert (at(data, "$values.5.rows"), at(data, "no.rows"), at(data, "")) == (None, None, data)
+    with pytest.raises(NoSuchPathError, match="only open, rows"):
+        at(data, "$values.0.list")
 
 
 @pytest.mark.parametrize("path", ["//Total", "/n:Notice/n:Total", "//*[local-name() = 'Total']"])

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from mrcrawl.base.json_paths import unwrapped
+from mrcrawl.base.json_paths import NoSuchPathError, at, unwrapped
 from mrcrawl.base.templates import fill_url
 from mrcrawl.parse.document import Body, Document, ItemPlan, PagePlan
 from mrcrawl.parse.draft import MAX_ANCHOR_CHARACTERS, MAX_LINKS, one_line
-from mrcrawl.parse.fields.paths import NoSuchPathError, at, read_json
+from mrcrawl.parse.fields.loose_json import read_json
 from mrcrawl.parse.fields.reading import read_fields
 from mrcrawl.parse.fields.source import Source
 from mrcrawl.parse.html.tree import tree_of

@@ -11,7 +11,7 @@ from w3lib.encoding import html_to_unicode
 from mrcrawl.base.json_paths import steps_of, values_at
 from mrcrawl.base.patterns import SlowPatternError, compiled
 from mrcrawl.parse.document import Body, Document
-from mrcrawl.parse.fields.paths import read_json
+from mrcrawl.parse.fields.loose_json import read_json
 from mrcrawl.parse.fields.plan import PlacePlan
 from mrcrawl.parse.html.tree import tree_of
 

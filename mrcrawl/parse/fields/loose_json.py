@@ -1,11 +1,9 @@
-"""JSON as sites send it, and the paths into it."""
+"""JSON as sites send it."""
 
 import json
 import re
 from contextlib import suppress
 from typing import Any, Final
-
-from mrcrawl.base.json_paths import unwrapped
 
 _PADDING: Final = re.compile(
     r"(?:\s|/\*.*?\*/|\)\]\}',?|(?:for\s*\(;;\)|while\s*\(1\));)*+"
@@ -16,10 +14,6 @@ _TOKEN: Final = re.compile(
     re.DOTALL,
 )
 _DECODER: Final = json.JSONDecoder(strict=False)
-
-
-class NoSuchPathError(Exception):
-    pass
 
 
 def read_json(text: str, start: int | None = None) -> Any:
@@ -48,25 +42,3 @@ def _as_json(text: str, start: int) -> str:
         if not depth:
             break
     return "".join(pieces)
-
-
-def at(value: Any, path: str) -> Any:
-    """What a path such as `data.rows` or `rows.-1.id` leads to. A null on the way is the answer.
-
-    After a `*`, the rest is followed in each element, and the lists that it leads to are joined.
-    """
-    keys = [*filter(None, path.removeprefix("$").split("."))]
-    for place, key in enumerate(keys, 1):
-        value = unwrapped(value)
-        if key == "*" and isinstance(value, list | dict):
-            parts = value.values() if isinstance(value, dict) else value
-            found = (at(part, ".".join(keys[place:])) for part in parts)
-            return [item for some in found for item in (some if isinstance(some, list) else [some])]
-        if isinstance(value, list) and re.fullmatch(r"-?\d+", key):
-            value = value[int(key)] if -len(value) <= int(key) < len(value) else None
-        elif isinstance(value, dict) and key in value:
-            value = value[key]
-        elif value is not None:
-            names = ", ".join(value)[:100] if isinstance(value, dict) else ""
-            raise NoSuchPathError(f"the answer has no {path}" + (names and f", only {names}"))
-    return value

@@ -46,9 +46,9 @@ _RATE: Final = re.compile(
     rf"\)? ?(?:%|{words('beyond')}|(?:/|每|per |pro |par |je )(?!\d|.?{words('term')}))"
 )
 """What follows a rate or a threshold."""
-_THEN_TOTAL: Final = re.compile(
-    rf" ?(?:/|每|per |pro |par ){words('term')}[^。;\n]{{0,20}}?(?:{words('total')}|共)"
-)
+_YEARLY: Final = re.compile(rf" ?(?:/|每|per |pro |par ){words('term')}")
+_THEN_TOTAL: Final = re.compile(rf"[^。;\n]{{0,20}}?(?:{words('total')}|共)")
+_MOST_YEARS: Final = 10
 _RANGE: Final = re.compile(rf" ?(?:[-~—]|{words('to')}|and|und|et) ?")
 _ENDS: Final = re.compile(rf" ?(?:$|[\t\n;。(\"]|[,.](?!\d)|{words('qualifier')})")
 _NUMBER: Final = re.compile(rf"(?<![a-z\d.,])(?P<sign>-(?=\d))?({_FIGURE})(?: ?({_SCALE}))?")
@@ -64,9 +64,13 @@ def read_money(text: Text, start: int, end: int, unit: str = "") -> Reading | No
         upper = dash and _AMOUNT.match(text.low, dash.end(), end)
         if upper and (most := _amount(text, upper, unit)) and most.value > amount.value:
             return most._replace(start=amount.start, currency=most.currency or amount.currency)
-        if total := _THEN_TOTAL.match(text.low, match.end(), end):
-            whole = read_money(text, total.end(), end, unit)
-            return whole and whole._replace(start=amount.start)
+        if yearly := _YEARLY.match(text.low, match.end(), end):
+            total = _THEN_TOTAL.match(text.low, yearly.end(), end)
+            rest = (total.end(), end) if total else (yearly.end(), text.cell_end(yearly.end()))
+            whole = read_money(text, rest[0], min(rest[1], end), unit)
+            # A few times the yearly amount is that of the whole term, whatever it is called.
+            if total or (whole and whole.value / (amount.value or 1) in range(2, _MOST_YEARS + 1)):
+                return whole and whole._replace(start=amount.start)
         return None if _RATE.match(text.low, match.end()) or amount.value <= 0 else amount
     return None
 

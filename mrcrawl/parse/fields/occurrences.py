@@ -19,7 +19,8 @@ _TAIL: Final = re.compile(
     rf"(?P<notes>(?:\s?\([^()]{{0,40}}\)| ?[、/及和与暨][{HAN}]{{1,8}}?|[*\"'\]】>.]"
     rf"|[ ,]*{words('qualifier')})*?)"
     r"(?:\s?(?P<colon>:|】(?![\s:]))|(?P<cell>\t)|(?P<line>\n|$)| (?P<dash>[-—] )"
-    rf"| ?(?P<verb>(?:{words('auxiliary')} ?)*(?:(?P<new>{words('new')})|{words('verb')}))(?: ?:)?"
+    rf"|(?: ?|,(?= ?(?:{words('auxiliary')} ?)*{words('new')}) ?)"
+    rf"(?P<verb>(?:{words('auxiliary')} ?)*(?:(?P<new>{words('new')})|{words('verb')}))(?: ?:)?"
     rf"| (?P<of>(?:{words('auxiliary')} )*{words('of')})"
     rf"|(?P<bare>)(?! ?[(、/及和与暨*\"'\]】>.]|(?!人民币|不[超高])[{HAN}]))"
 )
@@ -253,8 +254,16 @@ class Labels:
             return bool(_RUNS_ON.match(low, span.end)) and low[span.start - 1 : span.start] in ".、"
         if not ends and ":" not in low[rest.end() : rest.end() + 12]:
             return False
+        if low.startswith("\t", rest.end()) and self._has_value_beside(rest.end()):
+            return False
         occurrence = self._occurrence(Span(span.start, rest.end()) if ends else span)
         return occurrence is None or occurrence.alone
+
+    def _has_value_beside(self, at: int) -> bool:
+        """Then a cell labels that value, and heads no section."""
+        text = self.text
+        right = [cell for cell in text.cells(text.line(at)) if cell.start > at and text[cell]]
+        return bool(right) and ":" not in text[right[0]] and not self.is_label(right[0])
 
     def _section_end(self, heading: Span, last: Span) -> int:
         """At the next heading that is known, or that is numbered as this one is."""

@@ -38,7 +38,7 @@ class Source(NamedTuple):
 
 def sources_of(entries: Sequence[Shown], log: Sequence[Exchange]) -> list[Source]:
     """The answers that between them have the most of the entries, in the order of the list."""
-    left, found = list(entries), []
+    left, found = list(entries), list[Source]()
     # A script or a page may hold a copy of a few entries, so data is looked into first.
     answered = sorted(
         (e for e in log if e.answer.status < 300), key=lambda e: e.answer.data is None

@@ -21,7 +21,7 @@ MAX_FORM_BYTES: Final = 16 * 2**20
 class Console:
     """`patience` is how many seconds a page waits for its readings, before it is sent without."""
 
-    def __init__(self, location: str, token: str, patience: float = 0.6) -> None:
+    def __init__(self, location: str, token: str, patience: float = 0.5) -> None:
         self._frame = frame = Frame(location, patience)
         self.is_empty = frame.look()[0] is None
         self.commands, self.daily, self._views = frame.commands, Daily(frame), Views(frame)
@@ -31,6 +31,8 @@ class Console:
         app.jinja_env.globals.update(here=_here)
         app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
         guard(app, token)
+        for template in app.jinja_env.list_templates():
+            app.jinja_env.get_template(template)  # So that no first visit waits for it.
         app.before_request(self._begin)
         for name in (*PAGES, "original", "status"):
             address = "/" if name == "overview" else f"/{name}"

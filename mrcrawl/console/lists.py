@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from mrcrawl.base.arrow import with_columns
 from mrcrawl.base.errors import UsageError
 from mrcrawl.console import notices, urls
+from mrcrawl.console.kept import kept
 from mrcrawl.reports.reader import Store
 from mrcrawl.watch.health import Health
 
@@ -42,7 +43,9 @@ def _whole(rows: pa.RecordBatchReader) -> Iterator[pa.Table]:
 
 def _changes(store: Store, filters: Filters) -> Iterator[pa.Table]:
     try:
-        yield from _whole(store.changes(filters.get("since"), filters.get("match")))
+        yield from _whole(
+            kept(store, Store.changes, filters.get("since"), filters.get("match")).to_reader()
+        )
     except UsageError as error:
         raise UsageError(
             str(error).replace("--since", "Since").replace("--match", "This")
@@ -62,7 +65,7 @@ def _by_health(table: str, key: str) -> Callable[[Store, Filters], Iterator[pa.T
 
 
 def _dead(store: Store, filters: Filters) -> Iterator[pa.Table]:
-    for piece in _whole(store.batches("dead-links")):
+    for piece in _whole(kept(store, Store.batches, "dead-links").to_reader()):
         name = filters.get("name", "")
         yield piece.filter(pc.match_substring(piece["url"], name, ignore_case=True))
 

@@ -1,25 +1,19 @@
 """The notices, filtered by their fields."""
 
-import tempfile
-import threading
-import time
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.errors import UsageError
+from mrcrawl.console.kept import kept
 from mrcrawl.reports.matches import Matches, match_query
 from mrcrawl.reports.reader import Store
 from mrcrawl.search.filters import amount, period
 
-_FRESH_SECONDS: Final = 600
-"""A notice closes by the clock, even in a store that does not change."""
 _RANGES: Final = {"money": "amount", "number": "amount", "datetime": "date"}
 _MOST_COLUMNS: Final = 3
-_reading: Final = threading.Lock()
 
 
 class Field(NamedTuple):
@@ -51,8 +45,7 @@ def fields_of(store: Store) -> list[Field]:
 
 def filtered(store: Store, filters: Mapping[str, str]) -> Iterator[pa.Table]:
     """A filter is `is.NAME`, `has.NAME`, `from.NAME` or `to.NAME`; `match` is a query."""
-    with _reading:
-        rows = _all(_Commit(store), time.time() // _FRESH_SECONDS)
+    rows = kept(store, Store.notices)
     for field in fields_of(store):
         for test in _tests(field, filters):
             rows = rows.filter(test)
@@ -80,27 +73,3 @@ def _tests(field: Field, filters: Mapping[str, str]) -> Iterator[Any]:
             yield column < span(typed)[1]
     except UsageError as error:
         raise UsageError(f"{field.name.capitalize()}: {error}") from None
-
-
-class _Commit:
-    """A store, which is equal to any other that shows the same commit."""
-
-    def __init__(self, store: Store) -> None:
-        self.store, self._key = store, (store.storage.uri, store.commit.number, store.commit.time)
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Commit) and self._key == other._key
-
-
-@lru_cache(maxsize=1)
-def _all(commit: _Commit, _period: float) -> pa.Table:
-    """Notices are slow to work out, so they are kept for the next filter, in a mapped file."""
-    rows = commit.store.notices()
-    with tempfile.NamedTemporaryFile(prefix="mrcrawl-notices-") as file:
-        with pa.ipc.new_file(file.name, rows.schema) as writer:
-            for batch in rows:
-                writer.write_batch(batch)
-        return pa.ipc.open_file(pa.memory_map(file.name)).read_all()

@@ -1,0 +1,45 @@
+"""Tables that are slow to work out, kept in mapped files for the next filter or download."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Final
+
+import pyarrow as pa
+
+from mrcrawl.reports.reader import Store
+
+_FRESH_SECONDS: Final = 600
+"""A notice closes by the clock, and "7d" moves on, even in a store that does not change."""
+
+
+@dataclass(slots=True)
+class _Slot:
+    rows: pa.Table | None = None
+    made_at: float = 0.0
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@lru_cache(maxsize=4)
+def _slot(*_key: Hashable) -> _Slot:
+    return _Slot()
+
+
+def kept(store: Store, read: Callable[..., pa.RecordBatchReader], *arguments: Hashable) -> pa.Table:
+    """All the rows of a method of Store."""
+    slot = _slot(store.storage.uri, store.commit.number, store.commit.time, read, *arguments)
+    with slot.lock:
+        if slot.rows is None or time.monotonic() > slot.made_at + _FRESH_SECONDS:
+            slot.rows, slot.made_at = _mapped(read(store, *arguments)), time.monotonic()
+        return slot.rows
+
+
+def _mapped(rows: pa.RecordBatchReader) -> pa.Table:
+    with tempfile.NamedTemporaryFile(prefix="mrcrawl-rows-") as file:
+        with pa.ipc.new_file(file.name, rows.schema) as writer:
+            for batch in rows:
+                writer.write_batch(batch)
+        return pa.ipc.open_file(pa.memory_map(file.name)).read_all()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import accumulate
 from typing import Final, NamedTuple
 
 from mrcrawl.search.snippets import Marked
@@ -11,7 +10,8 @@ from mrcrawl.search.snippets import Marked
 _CONTEXT: Final = 2
 _MOST_WORDS: Final = 1000
 """Aligning takes quadratic time, so a longer stretch is marked as a whole."""
-_WORD: Final = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d\u2e80-\U0003ffff]+|\s+|.")
+_ALIKE: Final = 0.6
+_WORD: Final = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d\u2e80-\U0003ffff]+|[^\S\n]+|\n|.")
 
 
 class Block(NamedTuple):
@@ -34,6 +34,8 @@ def compared(old: str, new: str) -> list[Block]:
         elif len(were) == len(are):
             for pair in zip(were, are, strict=True):
                 blocks += _edited(*pair)
+        elif were and are:
+            blocks += _edited("\n".join(were), "\n".join(are))
         else:
             blocks += Block("removed", _plain(were)), Block("added", _plain(are))
     return [block for block in blocks if block.lines]
@@ -61,11 +63,13 @@ def _edited(old: str, new: str) -> list[Block]:
     were, are = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
     edits = [(0, len(were), 0, len(are))]
     if max(len(were), len(are)) <= _MOST_WORDS:
-        steps = SequenceMatcher(None, were, are).get_opcodes()
-        edits = [step[1:] for step in steps if step[0] != "equal"]
+        matcher = SequenceMatcher(None, were, are)
+        # Texts that have only their spaces in common are marked as a whole.
+        if matcher.ratio() > _ALIKE:
+            edits = [step[1:] for step in matcher.get_opcodes() if step[0] != "equal"]
     return [
-        Block("removed", [_marked(ours, [(head + a, head + b) for a, b, _, _ in edits])]),
-        Block("added", [_marked(theirs, [(head + a, head + b) for _, _, a, b in edits])]),
+        Block("removed", _marked(ours, [(head + a, head + b) for a, b, _, _ in edits])),
+        Block("added", _marked(theirs, [(head + a, head + b) for _, _, a, b in edits])),
     ]
 
 
@@ -75,6 +79,20 @@ def _shared(ours: list[str], theirs: list[str]) -> int:
     return next((n for n, (one, other) in pairs if one != other), min(len(ours), len(theirs)))
 
 
-def _marked(words: list[str], stretches: list[tuple[int, int]]) -> Marked:
-    places = [0, *accumulate(map(len, words))]
-    return Marked("".join(words), [(places[a], places[b]) for a, b in stretches if a < b])
+def _marked(words: list[str], stretches: list[tuple[int, int]]) -> list[Marked]:
+    """The lines of the words, with some stretches of them marked."""
+    edited = {number for start, end in stretches for number in range(start, end)}
+    lines: list[tuple[list[str], list[tuple[int, int]]]] = [([], [])]
+    at = 0
+    for number, word in enumerate(words):
+        if word == "\n":
+            lines.append(([], []))
+            at = 0
+            continue
+        text, marks = lines[-1]
+        text.append(word)
+        if number in edited:
+            start = marks.pop()[0] if marks and marks[-1][1] == at else at
+            marks.append((start, at + len(word)))
+        at += len(word)
+    return [Marked("".join(text), marks) for text, marks in lines]

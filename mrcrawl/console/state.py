@@ -79,9 +79,10 @@ def _at_rest(store: Store) -> State:
     latest, queued = commit.passes[-1], commit.queued.total()
     left = f" Still queued: {counted(queued, 'URL')}." if queued else ""
     if latest.finished_at is None:
-        if latest.ending in (Ending.PAUSED.name, Ending.INTERRUPTED.name):
+        # Format 1 does not say how a run ended.
+        if latest.ending in (Ending.PAUSED.name, Ending.INTERRUPTED.name) or commit.format == 1:
             return State(Phase.PAUSED)
-        killed = "The last crawl was cut off before its end. What it had saved is kept."
+        killed = "The last crawl was cut off by a kill, a restart or an error. Its pages are kept."
         return State(Phase.STOPPED, (Ending[latest.ending] if latest.ending else killed) + left)
     if latest.dropped:
         names = ", ".join(latest.dropped_examples)

@@ -187,7 +187,7 @@ def test_a_pause_before_the_first_page_is_no_failure_and_a_kill_has_a_reason(bro
         tab.locator("#status.stopped").wait_for()
         assert "It was killed (signal 9)" in tab.locator(".notice.bad").inner_text()
     with console(browser, store) as tab:
-        assert "cut off before its end" in tab.locator("#why").inner_text()
+        assert "cut off by a kill" in tab.locator("#why").inner_text()
 
 
 def test_ending_the_console_ends_the_crawl_that_it_started(browser, site, store):
@@ -215,6 +215,17 @@ def test_a_site_that_is_down_is_never_passed_off_as_unchanged(browser, site, sto
         assert "1 site stopped answering" in read(tab, "/", "#why")[0]
         assert set(read(tab, "/failures", ".tag")) <= {"failed", "unchecked"}
         assert tab.locator(".chip").first.inner_text() == "All 31"
+
+
+def test_a_crawl_whose_site_dies_is_not_finished(browser, site, store, clock):
+    site.serve("/", page("Home", *(f"/{n}" for n in range(990))))
+    crawl(store, site.url(), rounds=1, skip_waste=False)
+    site.close()
+    crawl(store)
+    with console(browser, store) as tab:
+        state, why = read(tab, "/", "#status, #why")
+        assert (state, why.partition(":")[0]) == ("Incomplete", "1 site stopped answering")
+        assert read(tab, "/failures", ".chip")[0] == "All 990"
 
 
 def test_sites_and_urls_say_what_is_so(browser, watch):

@@ -58,6 +58,20 @@ def test_a_site_has_its_history_and_remedy(client, watch):
     assert client.texts("/site?host=nowhere", ".empty h2") == ["This site is not in the crawl"]
 
 
+def test_a_site_says_why_it_is_incomplete_and_what_was_learnt(site, store):
+    shell = '<title>App</title><div id="app"></div><script src="/app.js"></script>'
+    site.serve("/", page("Home", "/app", *(f"/{n}" for n in range(8))))
+    site.serve("/app", shell)
+    site.serve("*", lambda r: page(f"On {r.path}</p><p>Klicks: {len(site.requests) + 100}"))
+    crawl(store, site.url(), buckets=1)
+    crawl(store, refresh=True)
+    tree = Client(store).read(f"/site?host={site.host}")
+    (health,) = texts(tree, "#health li")
+    assert health.startswith("incomplete pages that only scripts would fill: 1")
+    assert "/app Remedy" in health
+    assert "klicks" in texts(tree, "#learnt pre")[0].lower()
+
+
 def test_failures_have_what_is_wrong_now(client, watch):
     found = {row["url"]: row["trouble"] for row in client.sheet("/failures.csv")}
     assert found[watch.town.url("/list/7")] == "failed"

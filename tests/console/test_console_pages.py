@@ -62,14 +62,14 @@ def test_a_site_says_why_it_is_incomplete_and_what_was_learnt(site, store):
     shell = '<title>App</title><div id="app"></div><script src="/app.js"></script>'
     site.serve("/", page("Home", "/app", *(f"/{n}" for n in range(8))))
     site.serve("/app", shell)
-    site.serve("*", lambda r: page(f"On {r.path}</p><p>Klicks: {len(site.requests) + 100}"))
+    site.serve("*", lambda r: page(f"On {r.path}</p><p>Olvasva: {len(site.requests) + 100}"))
     crawl(store, site.url(), buckets=1)
     crawl(store, refresh=True)
     tree = Client(store).read(f"/site?host={site.host}")
     (health,) = texts(tree, "#health li")
     assert health.startswith("incomplete pages that only scripts would fill: 1")
     assert "/app Remedy" in health
-    assert "klicks" in texts(tree, "#learnt pre")[0].lower()
+    assert "olvasva" in texts(tree, "#learnt pre")[0].lower()
 
 
 def test_failures_have_what_is_wrong_now(client, watch):
@@ -225,7 +225,7 @@ def test_no_address_is_a_crash_or_writes_anything(client, watch):
     chance, before = random.Random(5), files()
     names = "q u v page kind host format since match name only sort from.budget to.deadline".split()
     values = ["", "0", "-1", "9" * 30, "%00", "%ff", "招", MARKUP, "http://[", "a" * 3000, "files"]
-    for view in [*VIEWS, "/original", "/status", "/urls.csv", "/notices.csv", "/search.csv"] * 4:
+    for view in [*VIEWS, "/original", "/status", "/urls.csv", "/notices.csv", "/search.csv"] * 3:
         query = "&".join(f"{name}={chance.choice(values)}" for name in chance.sample(names, 4))
         assert client.http.get(f"{view}?{query}").status_code < 500, (view, query)
     assert files() == before

@@ -55,6 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.default_int_handler)
+        sys.setswitchinterval(0.0005)  # A reading in the background must not hold up a page.
         try:
             console.daily.start()
             server.run()

@@ -10,7 +10,7 @@ from mrcrawl.search.snippets import Marked
 _CONTEXT: Final = 2
 _MOST_WORDS: Final = 1000
 """Aligning takes quadratic time, so a longer stretch is marked as a whole."""
-_ALIKE: Final = 0.6
+_ALIKE: Final = 0.4
 _WORD: Final = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d\u2e80-\U0003ffff]+|[^\S\n]+|\n|.")
 
 
@@ -63,8 +63,8 @@ def _edited(old: str, new: str) -> list[Block]:
     were, are = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
     edits = [(0, len(were), 0, len(are))]
     if max(len(were), len(are)) <= _MOST_WORDS:
-        matcher = SequenceMatcher(None, were, are)
-        # Texts that have only their spaces in common are marked as a whole.
+        matcher = SequenceMatcher(str.isspace, were, are)
+        # Texts that have little in common are marked as a whole.
         if matcher.ratio() > _ALIKE:
             edits = [step[1:] for step in matcher.get_opcodes() if step[0] != "equal"]
     return [

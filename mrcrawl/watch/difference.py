@@ -57,7 +57,10 @@ def _within(old: str, new: str) -> Iterator[tuple[str, bool]]:
     pairs = enumerate(zip(ours, theirs, strict=False))
     first = next((n for n, (one, other) in pairs if one != other), min(len(ours), len(theirs)))
     start = max(first - _CONTEXT, 0)
-    matcher = SequenceMatcher(None, ours[start:][:_ALIGNED], theirs[start:][:_ALIGNED], False)
+    # Matching each space with every other would take most of the time.
+    matcher = SequenceMatcher(
+        str.isspace, ours[start:][:_ALIGNED], theirs[start:][:_ALIGNED], False
+    )
     groups = list(matcher.get_grouped_opcodes(_CONTEXT // 2))
     figures = [
         any(_has_figure("".join(ours[start + a : start + b] + theirs[start + c : start + d]))

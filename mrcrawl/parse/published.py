@@ -133,6 +133,7 @@ def _is_only_a_label(line: str) -> bool:
     return len(line) < 30 and not any(map(str.isdecimal, line)) and not _NOTICE.search(line[-2:])
 
 
+@lru_cache(maxsize=1024)
 def _label(before: str) -> Label:
     """What the words before a date call it. A label that is not known is some other date's."""
     if not before.strip():

@@ -199,6 +199,8 @@ def test_every_shortcut_resolves_a_link_as_the_standard_does(base):
     hrefs = ["".join(chance.choices(parts, k=chance.randint(1, 6))) for _ in range(3000)]
     hosts = ["http://a.test/", "https://a-1.b.test", "http://xn--", "http://1."]
     hrefs += [chance.choice(hosts) + href for href in hrefs[:1000]]
+    queries = [*"a1=&+,/%.?: '", "%2e", "/../", "&zenid=0123456789abcdef"]
+    hrefs += [f"{href}?{''.join(chance.choices(queries, k=3))}" for href in hrefs[-1500:]]
     markup = "<html>" + "".join(f'<a href="{href}">x</a>' for href in hrefs)
     found = [link.target for link in read(markup, "text/html; charset=utf-8", base).links]
     assert found == [*dict.fromkeys(filter(None, (resolve(base, href) for href in hrefs)))]

@@ -127,7 +127,7 @@ class Scripts:
                 yield from self._run(code, {}, calls - 1, acts)
         elif name not in self._idle and (function := self.function(name)):
             names = dict(zip(function.parameters, arguments, strict=False))
-            acts = Acts.YES if vocabulary().verb_in(name) else acts
+            acts = Acts.YES if _is_a_verb(name) else acts
             navigations = self._navigations
             yield from self._run(function.body, names, calls - 1, acts)
             if self._navigations == navigations and calls == _MOST_CALLS:
@@ -215,6 +215,11 @@ class Scripts:
 def _steps(code: str) -> list[re.Match[str]]:
     """The assignments, calls and navigations of some code. The rest is matched only to pass it."""
     return [step for step in _STEP.finditer(code) if step.lastgroup]
+
+
+@lru_cache(maxsize=256)
+def _is_a_verb(name: str) -> bool:
+    return vocabulary().verb_in(name) is not None
 
 
 def _function_after(head: re.Match[str]) -> Function | None:

@@ -303,8 +303,11 @@ def _above_the_date(
     top: list[str], allowed: list[str], start: str, links: Iterable[Link]
 ) -> str | None:
     """The line over the one with an article's date or source, unless it is an entry of a list."""
-    dated = {m.line for m in mentions(top, None) if m.label in (Label.PUBLISHED, Label.NONE)}
-    number = next((n for n, line in enumerate(top) if n in dated or _DATELINE.search(line[:80])), 0)
+    if not allowed:
+        return None
+    dated = (m.line for m in mentions(top, None) if m.label in (Label.PUBLISHED, Label.NONE))
+    first = next(dated, None)
+    number = next((n for n, line in enumerate(top) if n == first or _DATELINE.search(line[:80])), 0)
     line = top[number - 1]
     if not number or line not in allowed or len(letters(line)) < 6 or not is_like_a_title(line):
         return None

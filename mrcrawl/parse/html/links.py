@@ -45,10 +45,11 @@ _MEDIA: Final = re.compile(r"\.(?:swf|flv|mp[34]|wmv|avi|wav|svg|png|jpe?g|gif)(
 _OPTIONS_WITH_ADDRESSES: Final = 'option:is([value*="/"], [value*="."], [value*="?"])'
 _MOST_WAYS_ON: Final = 3
 _PLAIN: Final = re.compile(
-    r"(?:https?://(?:[a-z\d]++(?:-[a-z\d]++)*+\.)++[a-z]{2,}+/|/?(?=[\w~-]))(?:[\w~-][\w.~-]*+/?)*+",
+    r"(?:https?://(?:[a-z\d]++(?:-[a-z\d]++)*+\.)++[a-z]{2,}+/|/?(?=[\w~-]))(?:[\w~-][\w.~-]*+/?)*+"
+    r"(?:\?[\w.~%=&+,/-]++)?",
     re.ASCII,
 )
-"""A URL or path that is in normal form as it stands."""
+"""A URL or path that is in normal form as it stands, unless it has a session id."""
 _FEED_TYPES: Final = ("application/rss+xml", "application/atom+xml")
 _ASSET_RELATIONS: Final = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload"}
 _SRCSET: Final = re.compile(r"[\s,]*(\S+?)(?:,+(?:\s|$)|\s[^,]*|$)")
@@ -305,7 +306,8 @@ def asset_addresses(root: Node) -> list[str | None]:
 @lru_cache(maxsize=16384)
 def _if_plain(href: str) -> bool | None:
     """Whether an address that needs no resolving looks like a file's. None for the others."""
-    return is_file_address(href) if _PLAIN.fullmatch(href) else None
+    is_plain = _PLAIN.fullmatch(href) and not ("=" in href and has_session_id(href))
+    return is_file_address(href) if is_plain else None
 
 
 @lru_cache(maxsize=16384)

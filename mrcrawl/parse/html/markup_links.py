@@ -57,6 +57,8 @@ class Markup:
             if text := node.text:
                 (self.data if _DATA.search(node.attr("type") or "") else self.codes).append(text)
         self.scripts = Scripts(self.codes)
+        self._led_to: dict[tuple[str, Element, bool], dict[str, Acts]] = {}
+        """A list's entries are asked about twice: as links, and as entries."""
         others = [node for node in nodes if node.tag not in ("script", "link")]
         self.clicks = [click for node in others for click in self._clicks(node)]
         """But for those of an anchor's onclick."""
@@ -69,9 +71,12 @@ class Markup:
         """The addresses that an element's handler opens, or on a click passes to a function."""
         if not _MAY_LEAD.search(handler):
             return {}
-        found = dict.fromkeys(navigations(handler), Acts.NO)
-        found |= dict.fromkeys(passed_addresses(handler) if is_click else (), Acts.NO)
-        return found | {to.address: to.acts for to in self.scripts.destinations(handler, node)}
+        if (key := (handler.rstrip(";"), node, is_click)) not in self._led_to:
+            found = dict.fromkeys(navigations(handler), Acts.NO)
+            found |= dict.fromkeys(passed_addresses(handler) if is_click else (), Acts.NO)
+            found |= {to.address: to.acts for to in self.scripts.destinations(handler, node)}
+            self._led_to[key] = found
+        return self._led_to[key]
 
     def _clicks(self, node: Element) -> Iterator[Click]:
         get = node.attr

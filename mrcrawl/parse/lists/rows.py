@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Final
 
@@ -27,6 +27,7 @@ _TITLE_BYTES: Final = 16
 _MONTH_BEFORE: Final = re.compile(r"[^\W\d]{3,10}\.? $")
 _MOST_JUDGED: Final = 60
 """Rows of one run that are looked into."""
+_day_of: Final = lru_cache(maxsize=4096)(parse_date)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Run:
 
     @cached_property
     def is_dated(self) -> bool:
-        dated = sum(bool(DATE.search(text)) and len(DATE.sub("", text)) > 5 for text in self.texts)
+        dated = sum(5 < len(DATE.sub("", text)) < len(text) for text in self.texts)
         return dated >= max(2, 0.7 * len(self.texts))
 
     @cached_property
@@ -131,9 +132,10 @@ def _row_text(row: Element, later: Element | None) -> str:
 
 def days_in(text: str) -> Iterator[str]:
     for match in DATE.finditer(text):
-        month = _MONTH_BEFORE.search(text, max(match.start() - 12, 0), match.start())
-        if day := parse_date(match[0]) or (month and parse_date(month[0] + match[0])):
+        if day := _day_of(match[0]):
             yield day
+        elif month := _MONTH_BEFORE.search(text, max(match.start() - 12, 0), match.start()):
+            yield from filter(None, [_day_of(month[0] + match[0])])
 
 
 def falls(pairs: list[tuple[str, str]]) -> bool:

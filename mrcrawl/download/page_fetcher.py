@@ -29,6 +29,7 @@ from mrcrawl.urls import posted
 from mrcrawl.warc.writing import Original, Page, Place
 
 _NO_FORM: Final = Verdict(Outcome.NOT_FOUND, None, "the page before it no longer leads here")
+_NOT_AGAIN: Final = Verdict(Outcome.UNCHANGED, None, "not asked for again, as it is not scouted")
 _SHELL_BYTES: Final = 2**20
 _PLAIN: Final = (None, Cause.ERROR, Cause.REFUSED, Cause.LOGIN_FORM)
 """The causes that a record shows by itself. A repair passes over a record with any other."""
@@ -76,6 +77,8 @@ class PageFetcher:
             return self.unanswered(info, _NO_FORM)
         script = download.rules[info.host].script(info.url)
         is_scouted = bool(info.gap) and is_for_scout(info, info.gap, settings)
+        if is_scouted and not script and (fetch := self._unscouted(info)):
+            return fetch
         try:
             if script and (shell := self._shell) and shell.serves(info.url, script):
                 sent = replace(shell.response, body=io.BytesIO(shell.data))
@@ -98,6 +101,19 @@ class PageFetcher:
             return self.refused(info, error)
         except HookError as error:
             return self.unanswered(info, Verdict(Outcome.PERMANENT, Cause.ERROR, str(error)))
+
+    def _unscouted(self, info: URLInfo) -> Fetch | None:
+        """The row of a page that has come back for a look which it will not get, or not need."""
+        from mrcrawl.download.looks import declined, is_sent_back
+
+        if not (info.gap and is_sent_back(info)):
+            return None
+        site, host = self._download.rules[info.host], self._requester.hosts[info.host]
+        fetch = self.unanswered(info, _NOT_AGAIN)._replace(private=info.private)
+        if site.explains(info.url, info.gap):
+            return fetch
+        look = declined(info, info.gap, site, host, self._settings)
+        return look and fetch._replace(gap=info.gap, scouted=look.said)
 
     def failed(self, info: URLInfo, error: FetchError) -> Fetch:
         """Count a failed request against its host, and return its row."""

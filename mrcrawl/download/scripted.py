@@ -3,10 +3,11 @@
 import logging
 from contextlib import suppress
 from dataclasses import replace
-from typing import Final, NamedTuple
+from typing import Final
 
 from mrcrawl.base.patterns import SlowPatternError
 from mrcrawl.download.context import Download
+from mrcrawl.download.looks import Look, declined, is_sent_back
 from mrcrawl.download.rendering import Renderer
 from mrcrawl.download.shaping import converted, plain_headers
 from mrcrawl.download.subresources import Subresources
@@ -18,7 +19,7 @@ from mrcrawl.net.client import FetchError, OwnError, Response
 from mrcrawl.net.transport import AbortedError
 from mrcrawl.recipes.answers import MisfitError, Received, received
 from mrcrawl.recipes.content import EmptyError, MissingError, Notice, read_notice
-from mrcrawl.recipes.lists import HasNews, read_list
+from mrcrawl.recipes.lists import HasNews, Listing, read_list
 from mrcrawl.recipes.pages import notice_page, page_of
 from mrcrawl.recipes.session import Session, base_of
 from mrcrawl.records import Gap, State, URLInfo
@@ -35,24 +36,12 @@ from mrcrawl.urls.presses import ENTRY
 
 log = logging.getLogger("mrcrawl")
 
-MOST_SCOUTED: Final = 20
-"""Pages of one host in one pass."""
-_MOST_FOR_SEEDS: Final = 100
-"""The same, for a seed that is known to lack something."""
 _SAID: Final[dict[str, str]] = {
     Gap.ALL_NEW: "The list has more pages than are read in one pass.",
     Gap.PAGER: "The list seems to have more entries than its pages gave.",
-    Gap.DEAD_ENTRIES: "No address could be worked out for its entries.",
+    Gap.DEAD_ENTRIES: "No address could be worked out for some of its entries.",
 }
-_LATER: Final = "The scout has looked at enough of the host for one pass, so this page waits."
-
-
-class _Look(NamedTuple):
-    """What has come of wanting the scout."""
-
-    said: str | None = None
-    """Why the gap stays."""
-    has_looked: bool = False
+_NO_TEXT: Final = "a line for the text finds no value"
 
 
 class ScriptedPage:
@@ -98,18 +87,13 @@ class ScriptedPage:
             return False
         if "scripts" in known.memo and known.memo["scripts"] != scripts_of(received(first)):
             return True
-        is_stale = info.gap == Gap.MISFIT or (info.gap == Gap.ALL_NEW and not self._is_second_try)
+        is_stale = info.gap == Gap.MISFIT or (info.gap == Gap.ALL_NEW and not is_sent_back(info))
         return bool(info.gap) and not is_stale and (info.record_at or 0.0) > known.learnt_at
-
-    @property
-    def _is_second_try(self) -> bool:
-        """The parser has found its gap in this pass, and has sent it back."""
-        return bool(self._info.attempts) and not self._info.scouted
 
     def _has_news(self) -> HasNews:
         """Only a list that has been read before can stop at what it knows."""
         info = self._info
-        was_read = info.listing and info.gap in (None, Gap.ALL_NEW)
+        was_read = info.listing and info.gap in (None, Gap.ALL_NEW, Gap.DEAD_ENTRIES)
         return self._download.has_news if was_read else lambda _: True
 
     def _mend(self, script: Script, first: Reply, error: MisfitError) -> Read:
@@ -117,13 +101,13 @@ class ScriptedPage:
         was_notice = info.state == State.GONE or (info.format and info.gap in (None, Gap.MISFIT))
         if isinstance(error, EmptyError) and was_notice and self._fits_another(script):
             return self._missing()
-        look = self._look(Gap.MISFIT, first) if script.learnt else _Look()
+        look = self._look(Gap.MISFIT, first) if script.learnt else Look()
         if look.has_looked and not look.said:
             return self._after(look, first, Gap.MISFIT)
         is_more = look.said and look.said.rstrip(".") not in misfit
         return self._unread(script, f"{misfit} {look.said}" if is_more else misfit)
 
-    def _after(self, look: _Look, first: Reply, gap: str | None) -> Read:
+    def _after(self, look: Look, first: Reply, gap: str | None) -> Read:
         """Read the page by what is known now."""
         if not (script := self._site.script(self._info.url)):
             return Read(self._sent, None, look.said, look.has_looked)
@@ -155,8 +139,7 @@ class ScriptedPage:
             return False
         if known.name not in self._renderer.fitting and (url := known.memo.get("sample")):
             with suppress(MisfitError, MissingError):
-                read_notice(Session(script.recipe, url, fetched(self._traffic, url), self._traffic))
-                self._renderer.fitting.add(known.name)
+                self._notice(script, url, fetched(self._traffic, url))
         return known.name in self._renderer.fitting
 
     def _follow(self, script: Script, first: Reply, has_news: HasNews) -> Read:
@@ -172,6 +155,14 @@ class ScriptedPage:
             raise MisfitError(f"it needs the browser. {str(error).rstrip('.')}") from None
         except MissingError:
             return self._missing()
+        except SlowPatternError:
+            if not script.learnt:
+                raise
+            raise MisfitError("one of its patterns is too slow") from None
+        except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:
+            # Whatever a site answers, it costs no more than the page.
+            log.debug("Reading %s by its rule failed.", self._info.url, exc_info=True)
+            raise MisfitError(f"an answer could not be read ({type(error).__name__})") from None
 
     def _by_recipe(self, script: Script, first: Reply, has_news: HasNews) -> Read:
         recipe, url, page = script.recipe, self._info.url, received(first)
@@ -183,19 +174,25 @@ class ScriptedPage:
             else:
                 listing = read_list(Session(recipe, url, page, self._traffic), has_news)
             entries = listing.entries.values()
-            gap = listing.gap or (
-                None if 2 * sum(bool(e.url) for e in entries) > len(entries) else Gap.DEAD_ENTRIES
-            )
             source = page_of(recipe, page.text, base_of(url, page), entries)
-            return self._as_page(source, gap, gap and _SAID[gap])
-        notice = self._notice(script, page) if recipe.content else None
+            gap = listing.gap or (Gap.DEAD_ENTRIES if self._has_dead(listing) else None)
+            return self._as_page(source, gap, gap and (listing.said or _SAID[gap]))
+        notice = self._notice(script, url, page) if recipe.content else None
         source = page_of(recipe, page.text, base_of(url, page), notice=notice)
+        if notice and notice.lacks_text and not self._site.is_whole(url, Gap.SHELL):
+            if not script.learnt:
+                return self._as_page(source, Gap.SHELL, f"In its site rule, {_NO_TEXT}.")
+            if not self._fits_another(script):
+                raise MisfitError(_NO_TEXT)
         return self._as_page(source, Gap.DEAD_FILES if notice and notice.lacks_files else None)
 
-    def _notice(self, script: Script, page: Received) -> Notice:
+    def _has_dead(self, listing: Listing) -> bool:
+        return listing.has_dead and not self._site.is_whole(self._info.url, Gap.DEAD_ENTRIES)
+
+    def _notice(self, script: Script, url: str, page: Received) -> Notice:
         assert script.recipe
-        notice = read_notice(Session(script.recipe, self._info.url, page, self._traffic))
-        if script.learnt:
+        notice = read_notice(Session(script.recipe, url, page, self._traffic))
+        if script.learnt and not notice.lacks_text:
             self._renderer.fitting.add(script.learnt.name)
         return notice
 
@@ -227,16 +224,11 @@ class ScriptedPage:
         response = converted(self._sent, 200, headers, source.encode(errors="replace"))
         return Read(response, gap, said, is_anew=self._info.gap not in (None, gap) or bool(gap))
 
-    def _look(self, gap: str, first: Reply) -> _Look:
+    def _look(self, gap: str, first: Reply) -> Look:
         info, requester = self._info, self._own.requester
-        if not is_for_scout(info, gap, self._settings) or self._site.has_own_say(info.url):
-            return _Look(why_no_scout(self._settings) if gap == Gap.MISFIT else None)
-        is_fault = gap != Gap.MAYBE_MORE  # Whatever is said of such a page makes it one.
-        if known := Memory(self._site, info.url, gap).resting(info.seeded):
-            return _Look(known.evidence if is_fault or known.memo["is_sure"] else None)
-        host = requester.hosts[info.host]
-        if host.pass_scouted >= (_MOST_FOR_SEEDS if info.seeded and is_fault else MOST_SCOUTED):
-            return _Look(_LATER if is_fault else None)
+        host, is_fault = requester.hosts[info.host], gap != Gap.MAYBE_MORE
+        if look := declined(info, gap, self._site, host, self._settings):
+            return look
         requester.update(host._replace(pass_scouted=host.pass_scouted + 1))
         may_open = info.depth < self._settings.depth
         mission = Mission(
@@ -245,9 +237,9 @@ class ScriptedPage:
         try:
             finding = self._scout(mission, first)
         except NoBrowserError as error:
-            return _Look(str(error) if is_fault else None)
+            return Look(str(error) if is_fault else None)
         said = self._keep(finding, gap)
-        return _Look(said if is_fault or finding.is_sure else None, has_looked=True)
+        return Look(said if is_fault or finding.is_sure else None, has_looked=True)
 
     def _scout(self, mission: Mission, first: Reply) -> Finding:
         traffic = Traffic(
@@ -267,7 +259,11 @@ class ScriptedPage:
         """Learn what the scout has found, and return why the gap stays, if it does."""
         info, before = self._info, self._site.script(self._info.url)
         memory = Memory(self._site, info.url, gap)
-        rows = memory.rows(finding, self._sent.digest)
+        try:
+            rows = memory.rows(finding, self._sent.digest)
+        except ValueError:
+            finding = Finding(problem="no site rule can hold what it has found")
+            rows = memory.rows(finding, self._sent.digest)
         if not finding.problem and before and before.learnt and _is_replaced(before, finding):
             if before.learnt.name not in {row.name for row in rows}:
                 rows.append(forget(info.host, _subject(before.learnt)))

@@ -21,6 +21,7 @@ from mrcrawl.net.outcomes import is_transient, redirect_target
 from mrcrawl.parse.fields.loose_json import read_json
 from mrcrawl.recipes.answers import MisfitError, Received, received
 from mrcrawl.records import URLInfo
+from mrcrawl.scout.secrets import without_parameters
 from mrcrawl.urls.actions import GUARDED, action_of
 from mrcrawl.urls.normalize import domain_of, host_of, resolve
 from mrcrawl.urls.vocabulary import fold, vocabulary
@@ -56,8 +57,10 @@ class Traffic:
 
     def page_cookies(self) -> dict[str, str]:
         """Those that the page's scripts may read. A member's session is not among them."""
-        named = self._download.settings.hosts.get(self._host)
-        return {} if named and named.has_credentials else self.cookies()
+        return {} if self._has_credentials(self._host) else self.cookies()
+
+    def _has_credentials(self, host: str) -> bool:
+        return bool((named := self._download.settings.hosts.get(host)) and named.has_credentials)
 
     def page(self, url: str) -> Reply:
         """Ask for a page once more."""
@@ -65,10 +68,9 @@ class Traffic:
             raise FetchError("the page did not come a second time", answered=True)
         return reply
 
-    def send(self, request: Request, is_shared: bool = False) -> Received:
+    def send(self, request: Request, shared_as: str | None = None) -> Received:
         """Make a recipe's request."""
-        key = f"{request.method} {request.url} {request.body!r}", self._private
-        if is_shared and (kept := self._renderer.kept.get(key)):
+        if shared_as and (kept := self._renderer.kept.get((shared_as, self._private))):
             return received(kept)
         if (name := host_of(request.url)) not in self._own.requester.hosts:
             shared = self._own.requester.cookies_for(self._host, request.url)
@@ -81,21 +83,23 @@ class Traffic:
             raise MisfitError(f"{_named(request)}: {error}") from None
         except FetchError as error:
             raise FetchError(f"the page needs {_named(request)}: {error}", answered=True) from None
-        if is_shared and reply.status == 200:
-            self._renderer.keep(key, reply)
+        if shared_as and reply.status == 200:
+            self._renderer.keep((shared_as, self._private), reply)
         return received(reply)
 
     def answer(self, request: Request, kind: str) -> Reply | None:
         """Make a request of the browser's."""
         if (url := resolve(self._url, request.url, exact=True)) is None:
             return None
-        if kept := self._kept.get(url) or self._renderer.kept.get((url, self._private)):
+        # What has been fetched as a member is for no other site's page.
+        key = f"{self._host} {url}" if self._has_credentials(host_of(url)) else url, self._private
+        if kept := self._kept.get(url) or self._renderer.kept.get(key):
             return kept if kind in _KEPT else self._fresh(request, url, kind)
         reply = self._fresh(request, url, kind)
         if reply and kind in _KEPT and reply.status == 200:
             self._kept[url] = reply
             if "?" not in url:
-                self._renderer.keep((url, self._private), reply)
+                self._renderer.keep(key, reply)
         return reply
 
     def _fresh(self, request: Request, url: str, kind: str) -> Reply | None:
@@ -122,7 +126,9 @@ class Traffic:
             response = hosts.fetch(request, self._private, BODY_BYTES)
             with response.body:
                 if not (target := redirect_target(response, exact=True)):
-                    if kind in _PAGES and challenge(URLInfo(request.url, name), response):
+                    if kind in (*_PAGES, "data") and challenge(
+                        URLInfo(request.url, name), response
+                    ):
                         raise DisallowedError("a challenge for browsers, which is not run")
                     try:
                         return reply_of(response, kind in _PAGES)
@@ -138,6 +144,10 @@ class Traffic:
     def _check(self, request: Request, kind: str) -> None:
         if _acts(request):
             raise DisallowedError("it would act on the site")
+        name = host_of(request.url)
+        is_neighbour = name in self._own.requester.hosts and self._has_credentials(name)
+        if is_neighbour and domain_of(name) != domain_of(self._host):
+            raise DisallowedError("it would go with another site's credentials")
         for pattern in self._download.settings.exclude if kind in _PAGES else ():
             if compiled(pattern).find(request.url):
                 raise DisallowedError(f"excluded by the pattern {pattern}")
@@ -164,8 +174,7 @@ def reply_of(response: Response, is_page: bool) -> Reply:
 
 
 def _named(request: Request) -> str:
-    """A query may hold a token."""
-    return request.url.partition("?")[0][:200]
+    return without_parameters(request.url)[:200]
 
 
 def _acts(request: Request) -> bool:

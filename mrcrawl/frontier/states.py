@@ -84,8 +84,10 @@ def after_fetch(
     if outcome == UNCHANGED:
         cause = info.cause if info.cause == Cause.LOGIN_FORM else None
         reason = None if info.format or info.cause in FAILURES else info.reason
+        kept = None if info.gap == Gap.ALL_NEW else info.gap
         facts = {
-            "gap": None if info.gap == Gap.ALL_NEW else info.gap,
+            # With no request, the download has only judged the gap.
+            "gap": kept if fetch.http_status else fetch.gap,
             "scouted": fetch.scouted or info.scouted,
             "etag": fetch.etag or info.etag,
             "last_modified": fetch.last_modified or info.last_modified,
@@ -107,6 +109,8 @@ def after_fetch(
     )
     if parsed:
         new = after_parse(new, parsed)._replace(gap=fetch.gap or parsed.gap)
+    if info.gap == Gap.ALL_NEW and new.gap in (None, Gap.MAYBE_MORE):
+        new = new._replace(scouted=None)  # It was said of the last pass's gap.
     if info.gap == Gap.SHELL and not new.gap and info.visits == 1:
         info = info._replace(listing=False)  # With nothing in it, it may have looked like a list.
     new = schedule(info, new, bool(parsed and parsed.changed), settings, counts)

@@ -8,7 +8,8 @@ from itertools import groupby
 from typing import Final
 
 from mrcrawl.base.templates import names_in
-from mrcrawl.recipes.answers import MisfitError, Received
+from mrcrawl.parse.lists.page import LITTLE
+from mrcrawl.recipes.answers import MisfitError, Received, fragment
 from mrcrawl.recipes.lists import pages_of
 from mrcrawl.recipes.rows import (
     MARKUP,
@@ -47,6 +48,16 @@ class Notice:
     """Their names by their URLs."""
     lacks_files: bool = False
     """It names a file whose address is unknown."""
+    is_unfilled: bool = False
+    """A line with no label, which is how a body is written, has found no value."""
+
+    @property
+    def lacks_text(self) -> bool:
+        """A notice may well be no more than a file, a picture or a link."""
+        if not self.is_unfilled or self.files:
+            return False
+        tree = fragment("".join(self.markup))
+        return len(tree.text) < LITTLE and not tree.select_one("[href], [src]")
 
 
 def read_notice(session: Session) -> Notice:
@@ -94,6 +105,8 @@ def _add(notice: Notice, part: Content, fields: Fields, answer: Received | None,
     notice.title = notice.title or text_of(fields.get(part.title or "", ""))
     notice.date = notice.date or day_of(fields.get(part.date or "", "")[:40])
     notice.markup += _lines(part.lines, fields)
+    bare = (name[1] for name in map(_NAME.fullmatch, part.lines) if name)
+    notice.is_unfilled |= any("*" not in name and name not in fields for name in bare)
     for rows in part.files if answer else ():
         try:
             files = [entry_of(row, rows, base) for row in rows_in(answer, rows)] if answer else []

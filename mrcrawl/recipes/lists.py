@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from mrcrawl.parse.lists.rows import falls
-from mrcrawl.recipes.answers import MisfitError
-from mrcrawl.recipes.rows import Entry, Fields, entry_of, rows_in
+from mrcrawl.recipes.answers import MisfitError, Received
+from mrcrawl.recipes.rows import MOST_ROWS, Entry, Fields, entry_of, rows_in
 from mrcrawl.recipes.session import Session, checked, is_refused
 from mrcrawl.records import Gap
 from mrcrawl.settings.recipes import Entries
@@ -24,6 +24,14 @@ class Listing:
     has_news: HasNews = lambda _: True
     entries: dict[str, Entry] = field(default_factory=dict)
     gap: Gap | None = None
+    said: str | None = None
+    """Why the list broke off."""
+
+    @property
+    def has_dead(self) -> bool:
+        """Whether entries lack an address. A few rows with no date either may be headings."""
+        dead = [entry for entry in self.entries.values() if not entry.url]
+        return 2 * len(dead) >= len(self.entries) or any(entry.date for entry in dead)
 
     def add(self, page: Sequence[Entry], earlier: Sequence[Entry] = ()) -> bool:
         """Take in a page of one list, after its earlier ones. Return whether to read on."""
@@ -51,7 +59,7 @@ def pages_of(session: Session, ask: Entries) -> Iterator[list[Fields]]:
         try:
             rows = [] if is_short and answer.status >= 300 else rows_in(checked(answer), ask)
         except MisfitError:
-            if not sizes or is_refused(answer):
+            if not sizes or is_refused(answer) or (not is_short and _is_web_page(answer)):
                 raise
             return
         entries = (entry_of(row, ask, session.base) for row in rows)
@@ -65,26 +73,48 @@ def pages_of(session: Session, ask: Entries) -> Iterator[list[Fields]]:
         yield rows
 
 
+def _is_web_page(answer: Received) -> bool:
+    """In place of data, that is a login or a firewall's warning sooner than a list's end."""
+    return answer.status < 300 and answer.data is None and "<html" in answer.text[:1000].lower()
+
+
 def read_list(session: Session, has_news: HasNews = lambda _: True) -> Listing:
-    """Raise MisfitError if the recipe gives no entry."""
+    """Raise MisfitError if the recipe gives no entry, or the first page of a request fails."""
     listing = Listing(has_news)
     for ask in session.recipe.entries:
         earlier: list[Entry] = []
-        for number, rows in enumerate(pages_of(session, ask), 1):
-            page = [entry_of(row, ask, session.base) for row in rows]
-            page = [entry for entry in page if entry.url or entry.title]
-            if ask.link and not any(entry.url for entry in page):
-                raise MisfitError(f"its entries lack the fields of {ask.link[0]}")
-            if not listing.add(page, earlier):
-                break
-            earlier += page
-            if 1 < number == ask.pages:
-                listing.gap = Gap.ALL_NEW
-        else:
-            total = (ask.total and session.value_at(ask.total)) or ""
-            # A count may take in a few entries that the list hides.
-            if total.isdecimal() and len(listing.entries) < 0.9 * int(total) - 1:
-                listing.gap = listing.gap or Gap.PAGER
+        try:
+            if not _read_to_the_end(session, ask, listing, earlier):
+                continue
+        except MisfitError as error:
+            if not earlier:
+                raise
+            if len(listing.entries) != _total(session, ask):
+                listing.gap, listing.said = Gap.PAGER, f"A later page failed: {error}."
+        # A count may take in a few entries that the list hides.
+        if len(listing.entries) < 0.9 * _total(session, ask) - 1:
+            listing.gap = listing.gap or Gap.PAGER
     if not listing.entries:
         raise MisfitError("it gives no entries")
     return listing
+
+
+def _read_to_the_end(session: Session, ask: Entries, listing: Listing, read: list[Entry]) -> bool:
+    """Add one request's pages to the listing and to `read`, until one has no news."""
+    for number, rows in enumerate(pages_of(session, ask), 1):
+        page = [entry_of(row, ask, session.base) for row in rows]
+        page = [entry for entry in page if entry.url or entry.title]
+        if ask.link and not any(entry.url for entry in page):
+            raise MisfitError(f"its entries lack the fields of {ask.link[0]}")
+        if not listing.add(page, read):
+            return False
+        read += page
+        if 1 < number == ask.pages or max(len(rows), len(read)) >= MOST_ROWS:
+            listing.gap = Gap.ALL_NEW
+            break
+    return True
+
+
+def _total(session: Session, ask: Entries) -> int:
+    total = (ask.total and session.value_at(ask.total)) or ""
+    return int(total) if total.isdecimal() and len(total) < 12 else 0

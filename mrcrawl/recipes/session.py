@@ -24,10 +24,10 @@ _REFUSALS: Final = (401, 403, 407, 412, 419, 451)
 class Wire(Protocol):
     """A page's way to the network."""
 
-    def send(self, request: Request, is_shared: bool = False) -> Received:
+    def send(self, request: Request, shared_as: str | None = None) -> Received:
         """Raise FetchError if there is no answer, and MisfitError if it may not be asked for.
 
-        A request that many pages share need be made only once in a round.
+        The requests that are shared under one name need be made only once in a round.
         """
 
     def cookies(self) -> Mapping[str, str]:
@@ -58,7 +58,7 @@ class Session:
             if (request := self._request(ask)) in sent:
                 return
             sent.append(request)
-            self._answers.append(self._send(request, isinstance(ask, Content) and bool(ask.where)))
+            self._answers.append(self._send(request, self._shared_as(ask)))
             yield self._answers[-1]
 
     def value_at(self, path: str) -> str | None:
@@ -75,11 +75,19 @@ class Session:
 
         return _NAME.sub(value, template)
 
-    def _send(self, request: Request, is_shared: bool = False) -> Received:
+    def _shared_as(self, ask: Entries) -> str | None:
+        """The notices of one list all need its pages, whatever time or token they ask with."""
+        if not (isinstance(ask, Content) and ask.where):
+            return None
+        asks = repr([self.recipe.before, ask.model_dump(include=set(Ask.model_fields))])
+        groups = [self._groups.get(name) for name, _ in _NAME.findall(asks)]
+        return repr([self.url.partition("#")[0], asks, self.recipe.values, groups, self._turns])
+
+    def _send(self, request: Request, shared_as: str | None = None) -> Received:
         own = {"referer": self.url.partition("#")[0]}
         if request.method == "POST" or origin_of(request.url) != origin_of(self.url):
             own["origin"] = origin_of(self.url)
-        return self._wire.send(request._replace(secret=own | dict(request.secret)), is_shared)
+        return self._wire.send(request._replace(secret=own | dict(request.secret)), shared_as)
 
     def _value(self, name: str) -> str:
         if name in self._groups:
@@ -178,7 +186,7 @@ def checked(answer: Received) -> Received:
     """Raise FetchError if the server has failed, and MisfitError for any other error."""
     if answer.status < 300:
         return answer
-    problem = f"{answer.url.partition('?')[0][:200]}: HTTP {answer.status}"
+    problem = f"{re.split('[?;]', answer.url)[0][:200]}: HTTP {answer.status}"
     if is_transient(answer.status):
         raise FetchError(f"the page needs {problem}", answered=True)
     raise MisfitError(problem)

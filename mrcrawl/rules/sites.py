@@ -132,7 +132,7 @@ class Site:
             own
             or not self._learnt_scripts
             or self.has_own_say(url)
-            or self._is_whole(url, Gap.MISFIT)
+            or self.is_whole(url, Gap.MISFIT)
         ):
             return own
         return next((script for p, script in self._learnt_scripts if p.find(url)), None)
@@ -143,7 +143,7 @@ class Site:
 
     def explains(self, url: str, gap: str) -> bool:
         """Whether a gap that the parser sees is filled by a rule, or known to hide nothing."""
-        if self._is_whole(url, gap) or (gap in (Gap.PAGER, Gap.MAYBE_MORE) and self.paging(url)):
+        if self.is_whole(url, gap) or (gap in (Gap.PAGER, Gap.MAYBE_MORE) and self.paging(url)):
             return True
         if not (script := self.script(url)) or gap == Gap.SCAN:
             return False
@@ -153,7 +153,7 @@ class Site:
             not script.recipe or bool(script.recipe.menu)
         )
 
-    def _is_whole(self, url: str, gap: str) -> bool:
+    def is_whole(self, url: str, gap: str) -> bool:
         return any(name == gap and pattern.find(url) for name, pattern in self._whole)
 
     def paging(self, url: str) -> PagePlan | None:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from mrcrawl.recipes.answers import Received
 from mrcrawl.scout.addresses import places_of
-from mrcrawl.scout.secrets import is_secret, looks_random, names_application
+from mrcrawl.scout.secrets import is_secret, looks_random, names_application, secrets_within
 from mrcrawl.scout.slots import Slot, keys_of, slots_of
 from mrcrawl.scout.tracing import Keys, trace, trace_address
 from mrcrawl.scout.view import Exchange
@@ -101,8 +101,17 @@ class Asking:
                 template = paging and self._guessed(slot, slots[0], chain, paging)
                 template = template or self._constant(slot, value, chain[0], latest_day)
             if template is not None:
-                templates[slot] = template
+                templates[slot] = self._without_secrets(slot, template, chain[0])
         return keys_of(chain[-1].request, templates, self._url)
+
+    def _without_secrets(self, slot: Slot, template: str, exchange: Exchange) -> str:
+        """A session's id in a path only stands in for its cookie."""
+        for name, value in secrets_within(template):
+            template = template.replace(f";{name}={value}", "") if slot.part == "path" else template
+            if value in template:
+                inner = self._constant(Slot(slot.part, (name,)), value, exchange, None)
+                template = template.replace(value, inner or "")
+        return template
 
     def _changing(
         self, slot: Slot, values: list[str | None], chain: Sequence[Exchange], paging: Paging

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from mrcrawl.scout.secrets import without_parameters
 from mrcrawl.scout.view import Exchange
 from mrcrawl.urls.normalize import target_of
 
@@ -40,5 +41,5 @@ class Finding:
 
 
 def named(exchange: Exchange) -> str:
-    """A request for the evidence. Its query may hold a token."""
-    return f"{exchange.request.method} {target_of(exchange.request.url).partition('?')[0][:100]}"
+    """A request for the evidence."""
+    return f"{exchange.request.method} {without_parameters(target_of(exchange.request.url))[:100]}"

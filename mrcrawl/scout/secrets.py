@@ -10,12 +10,28 @@ _SECRET: Final = re.compile(
 _OF_AN_APPLICATION: Final = re.compile(
     r"(?:api|app|client|application|public|search)\W?_?(?:key|id)$"
 )
+_PAIR: Final = re.compile(
+    r"""(?<![\w-])([\w-]{1,60})(?:\\?["'])?\s?[:=>]\s?(?:\\?["'])?([\w+/.~-]{8,}=*)""", re.ASCII
+)
 _WORD_START: Final = re.compile(r"(?<=[a-z])(?=Sig)")
 
 
 def is_secret(name: str, value: str) -> bool:
     """Whether a parameter or header is named like a token, and has a value that could be one."""
     return len(value) >= 6 and bool(_SECRET.search(_WORD_START.sub("_", name).lower()))
+
+
+def secrets_within(text: str) -> list[tuple[str, str]]:
+    """The names and values of the tokens in a value that has parts of its own, such as JSON."""
+    pairs = (pair for pair in _PAIR.findall(text) if re.search(r"\d", pair[1]))
+    return [
+        (name, value) for name, value in pairs if is_secret(name, value) and looks_random(value)
+    ]
+
+
+def without_parameters(url: str) -> str:
+    """An address for a message. A token may follow a `?` or a `;`."""
+    return re.split("[?;]", url)[0]
 
 
 def names_application(name: str) -> bool:

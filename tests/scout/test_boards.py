@@ -198,7 +198,7 @@ def test_public_list_reaches_no_private_address(new_board, names, store, monkeyp
 
 
 def test_looks_at_a_site_are_bounded_in_each_pass(site, store, monkeypatch):
-    monkeypatch.setattr("mrcrawl.download.scripted.MOST_SCOUTED", 2)
+    monkeypatch.setattr("mrcrawl.download.looks.MOST_SCOUTED", 2)
     paths = [f"/{name}" for name in "abcde"]
     site.serve("/", "".join(f'<a href="{path}">List {path}</a> ' for path in paths))
     site.serve("*", "<div id=app></div><script>fetch('/looked')</script>")

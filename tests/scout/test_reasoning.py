@@ -16,6 +16,7 @@ from mrcrawl.scout.addresses import shape_of, templates_for
 from mrcrawl.scout.asking import Asking, Paging
 from mrcrawl.scout.controls import lone_button, pager_controls
 from mrcrawl.scout.entries import columns_of
+from mrcrawl.scout.findings import named
 from mrcrawl.scout.tabs import tabs_in
 from mrcrawl.scout.view import Exchange, View
 from mrcrawl.settings.recipes import Recipe
@@ -106,7 +107,7 @@ class Api:
             "cursor": f"after={self.ids[start - 1]}" if page else "",
         }[self.way]
 
-    def send(self, request, is_shared=False):
+    def send(self, request, shared_as=None):
         asked = dict(parse_qsl(urlsplit(request.url).query))
         pages = range(len(self.ids) // self.size + 1)
         page = next((n for n in pages if dict(parse_qsl(self.query(n))) == asked), len(pages))
@@ -125,3 +126,27 @@ def test_three_requests_show_how_to_read_the_whole_list(way, size):
     recipe = Recipe(page="/list", entries=entries, **asking.keys())
     listing = read_list(Session(recipe, URL, Received(URL, ""), api))
     assert list(listing.entries) == [f"http://board.test/n/{n}" for n in api.ids]
+
+
+TOKEN = "9F3A61C07B2E4D58A1"
+
+
+@pytest.mark.parametrize("source", [f'<meta name="t" content="{TOKEN}">', ""])
+@pytest.mark.parametrize(
+    ("path", "kind", "body"),
+    [
+        (f"/api.do;jsessionid={TOKEN}", "", ""),
+        ("/api", "text/plain", f"page=PAGE\nscriptSessionId={TOKEN}\n"),
+        ("/api", "text/xml", f"<q><p>PAGE</p><authToken>{TOKEN}</authToken></q>"),
+        ("/api", "application/x-www-form-urlencoded", f'q={{"p":PAGE,"token":"{TOKEN}"}}'),
+    ],
+)
+def test_token_within_a_value_is_not_kept(path, kind, body, source):
+    log = [Exchange("document", Request(URL, {}), Received(URL, source))]
+    for page in "123":
+        sent = body.replace("PAGE", page).encode()
+        request = Request(f"http://board.test{path}", {}, "POST", sent, {"content-type": kind})
+        log.append(Exchange("xhr", request, Received(request.url, "{}")))
+    asking = Asking(URL, log, {}, {})
+    kept = repr([asking.ask(log[1:], Paging(10)), asking.keys(), named(log[1])])
+    assert TOKEN not in kept and ("meta" in kept) == bool(source and body)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from contextlib import AbstractContextManager, suppress
 from typing import Final
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from w3lib.encoding import html_to_unicode
 
@@ -31,7 +31,10 @@ _MOST_REDIRECTS: Final = 5
 _OURS: Final = ("host", "user-agent", "accept-encoding", "content-length", "connection")
 _PAGES: Final = ("document", "frame")
 _KEPT: Final = ("script", "stylesheet")
-_MUTATION: Final = re.compile(r"\s*mutation\b")
+_OF_GRAPHQL: Final = re.compile(
+    r'#.*|"(?:\\.|[^"\\])*+"?|[{}]|(?<![\w$])mutation\b(?=\s*+\w*+\s*+[({@])'
+)
+_OVERRIDES: Final = ("x-http-method-override", "x-http-method", "x-method-override")
 
 
 class Traffic:
@@ -179,15 +182,26 @@ def _named(request: Request) -> str:
 
 def _acts(request: Request) -> bool:
     """A script may log out or delete as the page loads. Nonces and POST fetch data too."""
-    if request.method not in ("GET", "HEAD", "POST", "OPTIONS"):
+    methods = {request.method, *(request.secret.get(name, "GET").upper() for name in _OVERRIDES)}
+    if not methods <= {"GET", "HEAD", "POST", "OPTIONS"}:
         return True
     sent = (request.body or b"")[: 2**16].decode(errors="replace")
     query = sent[:4096] if "urlencoded" in request.secret.get("content-type", "") else ""
+    documents = [value for key, value in parse_qsl(query) if key == "query"] if query else [sent]
     with suppress(ValueError):
         calls = data if isinstance(data := read_json(sent), list) else [data]
         pairs = [pair for call in calls if isinstance(call, dict) for pair in call.items()]
-        if any(key == "query" and _MUTATION.match(str(value)) for key, value in pairs):
-            return True
+        documents = [str(value) for key, value in pairs if key == "query"]
         query = urlencode([pair for pair in pairs if fold(pair[0]) in vocabulary().parameters])
     url = request.url + (query and ("&" if "?" in request.url else "?") + query)
-    return action_of(url) not in (None, GUARDED)
+    return any(map(_has_mutation, documents)) or action_of(url) not in (None, GUARDED)
+
+
+def _has_mutation(document: str) -> bool:
+    """Whether GraphQL has that word outside its braces, comments and strings."""
+    depth = 0
+    for token in _OF_GRAPHQL.findall(document):
+        depth += (token == "{") - (token == "}")
+        if token == "mutation" and not depth:
+            return True
+    return False

@@ -200,3 +200,19 @@ def test_list_of_nothing_but_new_entries_is_reported_with_a_scout_too(
     site.serve("*", lambda request: Reply(f"<p>The terms of {request.path}"))
     all_new = [("incomplete", "all new")]
     assert [morning(first) for first in (0, 10, 14)] == [[], all_new, []]
+
+
+@pytest.mark.parametrize(
+    ("ask", "is_sent"),
+    [
+        ({"json": {"query": "query { mutation { id } }"}}, True),
+        ({"json": {"query": "fragment F on N { id } mutation { drop { ...F } }"}}, False),
+        ({"form": {"query": "# Drops it.\nmutation Drop { drop }"}}, False),
+        ({"text": "mutation { drop }"}, False),
+        ({"method": "post", "headers": {"X-HTTP-Method-Override": "DELETE"}}, False),
+    ],
+)
+def test_request_that_acts_is_not_made_in_any_spelling(ask, is_sent, site, store):
+    site.serve("/", SHELL)
+    follow(site, store, {"page": "/$", "entries": {"url": "/api", **ask}})
+    assert ("/api" in site.paths()) == is_sent

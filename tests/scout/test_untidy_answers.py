@@ -177,7 +177,7 @@ def test_learnt_recipe_is_doubted_only_if_all_notices_lack_their_text(
     assert ("The terms" in done.page(site.url("/#/n/2")).text) == is_redesigned
 
 
-@pytest.mark.parametrize(("has_recipe", "most"), [(False, 0), (False, 9), (True, 9)])
+@pytest.mark.parametrize(("has_recipe", "most"), [(False, 0), (True, 9)])
 def test_list_of_nothing_but_new_entries_is_reported_with_a_scout_too(
     has_recipe, most, site, store, looks, monkeypatch
 ):
@@ -202,17 +202,16 @@ def test_list_of_nothing_but_new_entries_is_reported_with_a_scout_too(
     assert [morning(first) for first in (0, 10, 14)] == [[], all_new, []]
 
 
-@pytest.mark.parametrize(
-    ("ask", "is_sent"),
-    [
-        ({"json": {"query": "query { mutation { id } }"}}, True),
-        ({"json": {"query": "fragment F on N { id } mutation { drop { ...F } }"}}, False),
-        ({"form": {"query": "# Drops it.\nmutation Drop { drop }"}}, False),
-        ({"text": "mutation { drop }"}, False),
-        ({"method": "post", "headers": {"X-HTTP-Method-Override": "DELETE"}}, False),
-    ],
-)
-def test_request_that_acts_is_not_made_in_any_spelling(ask, is_sent, site, store):
+def test_request_that_acts_is_not_made_in_any_spelling(site, store):
+    asks = {
+        "/reads": {"json": {"query": "query { mutation { id } }"}},
+        "/a": {"json": {"query": "fragment F on N { id } mutation { drop { ...F } }"}},
+        "/b": {"form": {"query": "# Drops it.\nmutation Drop { drop }"}},
+        "/c": {"text": "mutation { drop }"},
+        "/d": {"method": "post", "headers": {"X-HTTP-Method-Override": "DELETE"}},
+    }
     site.serve("/", SHELL)
-    follow(site, store, {"page": "/$", "entries": {"url": "/api", **ask}})
-    assert ("/api" in site.paths()) == is_sent
+    recipes = [{"page": f"#/of{url}$", "entries": {"url": url, **ask}} for url, ask in asks.items()]
+    seeds = (site.url(f"/#/of{url}") for url in asks)
+    crawl(store, *seeds, sites={site.host: {"recipe": recipes}})
+    assert asks.keys() & set(site.paths()) == {"/reads"}

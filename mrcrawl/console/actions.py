@@ -52,7 +52,7 @@ class Actions:
         if not seeds.count:
             return _no_seeds(seeds)
         job = self._commands.start("crawl", [*flags, *seeds.paths], then=seeds.close)
-        self._await(lambda: g.store or job.ended.is_set())
+        self._await(lambda: (g.store and g.state.phase != Phase.STARTING) or job.ended.is_set())
         if g.store is None and job.ended.is_set():
             return Reply("The crawl could not be started.", True, seeds.problems, _typed())
         started = f"Started with {counted(seeds.count, 'seed')}."

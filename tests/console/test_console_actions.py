@@ -118,6 +118,12 @@ def test_settings_are_saved_without_a_crawl(watch, store):
     assert texts(tree, "#why") == ["New seeds or settings wait for the next crawl."]
 
 
+def test_set_needs_a_setting_and_a_store(command, store):
+    assert "Name a setting" in command("set", store, status=2).err
+    assert "There is no store" in command("set", store, "--depth=1", status=2).err
+    assert "time of day" in command("set", store, "--daily-at=7pm", status=2).err
+
+
 def test_no_cluster_job_is_started(seeded, store):
     Crawler(store, Settings(runner="hadoop", daily_at="07:00")).remember()
     for action in ("/crawl", "/refresh", "/index"):
@@ -205,8 +211,8 @@ def test_the_console_works_on_a_remote_store(service, request, site):
     (row,) = client.sheet("/changes.xlsx")
     assert "120" in row["difference"] and "150" in row["difference"]
     query = f"?u={quote(site.url())}&host={site.host}&q=budget"
-    for view in PAGES:
-        assert not client.read(f"/{view}{query}".replace("overview", "")).select(".bad, .spinner")
+    for view in ("", "hosts", "site", "failures", "seeds", "compare", "settings"):
+        assert not client.read(f"/{view}{query}").select(".bad, .spinner")
     assert client.texts(f"/search{query}", ".hits h2") == ["Road"]
     first = client.read(f"/url{query}").select("#versions a")[-1]
     assert client.http.get(first.attrs["href"]).text == body

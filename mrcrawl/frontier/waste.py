@@ -81,6 +81,8 @@ def _with_kinds(rows: pa.Table, on_list: Any) -> pa.Table:
         pc.greater(rows["attachment"], 0),
         pc.is_valid(rows["redirected_from"]),
         pc.match_substring(rows["url"], "#"),
+        # What a site rule's search or a pager's form has listed.
+        pc.match_substring_regex(rows["parent"], r"#\w+=").fill_null(False),
     )
     combined = pc.and_not(combine_filters(rows["url"], rows["parent"]), exempt)
     shape = pc.if_else(exempt, None, shapes_of(rows["url"], rows["parent"]))

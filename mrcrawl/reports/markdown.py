@@ -14,7 +14,6 @@ from mrcrawl.base.errors import DamagedError
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.markdown import paragraphs
 from mrcrawl.parse.options import parse_options
-from mrcrawl.parse.process.parallel import parse_on_all_cores
 from mrcrawl.records import HTMLPage
 from mrcrawl.settings import Settings
 from mrcrawl.store.storage import Storage
@@ -32,6 +31,9 @@ def with_markdown(storage: Storage, settings: Settings, rows: pa.Table) -> pa.Ta
 
 def markdown_of(storage: Storage, settings: Settings, pages: Sequence[HTMLPage]) -> list[str]:
     """Each page's Markdown. Where its body cannot give that, it is the main text in paragraphs."""
+    # A thread pool cannot be imported once a script's main thread has ended.
+    from mrcrawl.parse.process.parallel import parse_on_all_cores
+
     wanted = (page for page in pages if page.main_text and page.warc_file and not page.ocr)
     read: deque[HTMLPage] = deque()
 

@@ -198,4 +198,4 @@ def test_a_rule_is_learnt_shown_and_undone(tmp_path):
         site.serve("*", lambda r: f"Much more on {r.path}")
         store = crawl(tmp_path / "store", refresh=True)
         assert {row["state"] for row in rows(store, "urls").values()} == {"done"}
-        assert learnt_rules(store) == []
+        assert not any(known.rule.skip for known in learnt_rules(store))

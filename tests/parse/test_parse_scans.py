@@ -143,7 +143,7 @@ def test_a_notice_that_is_a_picture_gets_it_and_the_summary_says_how_to_read_it(
 
     assert (picture.parent, picture.scanned, picture.ocr) == (site.url(), True, False)
     assert "/i/a1.png" not in {request.path for request in site.requests}
-    assert "mrcrawl[ocr]" in summary_of(done)
+    assert ".[ocr]" in summary_of(done)
 
 
 @pytest.mark.ocr
@@ -154,7 +154,7 @@ def test_reparse_reads_the_scans_that_were_left(site, store):
 
     assert (picture.text, picture.ocr, picture.parent) == (TEXT, True, site.url())
     assert "1,864,500.00 euros" in picture.fields
-    assert "mrcrawl[ocr]" not in summary_of(Store(store))
+    assert ".[ocr]" not in summary_of(Store(store))
 
 
 @pytest.mark.ocr

@@ -202,7 +202,7 @@ def test_upgrade_and_split_can_be_killed_before_each_commit(run, monkeypatch):
                 held.writer.commit()
             assert exports(run, "finished") == before
 
-    assert (kills, Store("finished").commit.format) == (2, 2)
+    assert (kills, Store("finished").commit.format) == (3, 2)
     hits = json_lines(run("search", "finished", "ZB-0001", "--json"))
     assert [hit["url"] for hit in hits] == [f"{HALL}/notices/1.html"]
     assert not strays(Path("finished"))

@@ -10,7 +10,7 @@ PARSE_FLAGS: Final = frozenset(
     "assets parse_timeout parse_memory pdf_reader ocr_pages ocr_timeout ocr_memory".split()
 )
 OCR_PACKAGES: Final = ("rapidocr", "onnxruntime")
-NO_OCR: Final = "OCR is off or not installed (pip install '.[ocr]' in mrcrawl's folder)"
+NO_OCR: Final = "OCR is off or not installed (pip install '.[ocr]' in the source folder)"
 
 
 def parse_options(settings: Settings) -> ParseOptions:

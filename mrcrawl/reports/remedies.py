@@ -73,7 +73,7 @@ _REMEDIES: Final[dict[str, str]] = {
     Sign.FILE_CODE: f"{_BY_HAND}, since mrcrawl fills in no form",
     Sign.FILE_FAILED: f"{_BY_HAND}, or wait for a later pass to try again",
     Sign.CUT: "raise --max-bytes, and crawl with --refresh",
-    Gap.SCAN: "pip install '.[ocr]' in mrcrawl's folder, and run mrcrawl reparse",
+    Gap.SCAN: "run `pip install '.[ocr]'` in the source folder, and then mrcrawl reparse",
     Sign.ENCRYPTED: "ask the site for the password; mrcrawl mirror writes the files out",
     Sign.UNKNOWN_FORMAT: "open them with another program; mrcrawl mirror writes the files out",
     Sign.UNREADABLE: "open them with another program, or raise the limit that is named and run "

@@ -38,7 +38,10 @@ def _mark(page: ListPage, entries: Run) -> None:
     """On a page of one list, the links that are not its entries are boilerplate."""
     links = page.draft.links
     others = (run for run in page.runs[:6] if above(run.rows[0], 1) != above(entries.rows[0], 1))
-    is_alone = not any(run.is_dated and page.is_own(run) for run in others)
+    # A sidebar of the latest entries is no second list, even if the main text has kept it.
+    is_alone = not any(
+        run.is_dated and page.is_own(run) and run.sidebar == entries.sidebar for run in others
+    )
     targets = set(filter(None, map(page.target, entries.controls)))
     for target, link in links.items() if targets else ():
         if link.kind == _ORDINARY and target in targets:

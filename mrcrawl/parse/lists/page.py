@@ -64,7 +64,9 @@ class ListPage:
     def _weight(self, run: Run) -> tuple[float, int]:
         """Of two runs in the same rows, the one with the titles counts."""
         titles = sum(len(node.text) for node in run.controls[:5] if node.tag == "a")
-        return run.size * (1 + 2 * self.is_own(run)) * (1 + 2 * run.is_dated), titles
+        return run.size / (3 if run.sidebar else 1) * (1 + 2 * self.is_own(run)) * (
+            1 + 2 * run.is_dated
+        ), titles
 
     def is_own(self, run: Run) -> bool:
         """Whether its rows are in the main text."""

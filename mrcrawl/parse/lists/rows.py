@@ -44,6 +44,11 @@ class Run:
         return [above(control, self.levels) for control in self.controls[:_MOST_JUDGED]]
 
     @cached_property
+    def sidebar(self) -> Element | None:
+        """The one that it stands in, if any."""
+        return self.controls[0].closest("aside, [class*=sidebar i], [id*=sidebar i]")
+
+    @cached_property
     def texts(self) -> list[str]:
         return [_row_text(row, later) for row, later in pairwise([*self.rows, None]) if row]
 

@@ -27,7 +27,9 @@ configure() {
     local python
     python=$(python3 -c 'import html, os, sys; print(html.escape(os.path.dirname(sys.executable)))')
     # The memory on offer is bookkeeping: a small task uses far less than its container.
+    # A browser would not pass the check of virtual memory.
     yarn_site yarn.resourcemanager.hostname=127.0.0.1 yarn.nodemanager.hostname=127.0.0.1 \
+        yarn.nodemanager.vmem-check-enabled=false \
         yarn.nodemanager.log-dirs="$home/logs/tasks" yarn.nodemanager.resource.memory-mb=32768 \
         yarn.nodemanager.force.path="$python:/usr/local/bin:/usr/bin:/bin" \
         yarn.resourcemanager.scheduler.class=org.apache.hadoop.yarn.server.resourcemanager.scheduler.fifo.FifoScheduler \

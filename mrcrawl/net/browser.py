@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import os
 import queue
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, Frame, Page, Route
     from playwright.async_api import Request as Asked
 
+_LONGEST_FOLDER: Final = 50
 _NO_NETWORK: Final = [
     # Whatever is not routed to us, such as a WebSocket, goes to a proxy that has no address.
     "--proxy-server=http://proxy.invalid",
@@ -125,6 +127,7 @@ class Browser:
                     self._chromium = await playwright.chromium.launch(
                         executable_path=self._program,
                         args=_NO_NETWORK,
+                        env={**os.environ, "TMPDIR": _short_temporary_folder()},
                         chromium_sandbox=self.settings.browser_sandbox and os.geteuid() != 0,
                     )
                     self._stack.push_async_callback(self._chromium.close)
@@ -325,3 +328,9 @@ def _kind_of(asked: "Asked") -> str:
 def _settle(future: "asyncio.Future[Reply | None]", reply: Reply | None) -> None:
     if not future.done():
         future.set_result(reply)
+
+
+def _short_temporary_folder() -> str:
+    """Chromium puts a socket there, for whose path a Hadoop task's own folder is too long."""
+    folder = tempfile.gettempdir()
+    return folder if len(folder) <= _LONGEST_FOLDER else "/tmp"

@@ -17,6 +17,10 @@ _PROGRAMS: Final = (
     "google-chrome-stable",
     "chrome",
 )
+_NOT_ON_NODES: Final = (
+    "The nodes have no browser. Install Chromium there, turn yarn.nodemanager.vmem-check-enabled "
+    "off, and give --node-package playwright."
+)
 
 
 class NoBrowserError(UsageError):
@@ -42,8 +46,9 @@ def why_no_scout(settings: Settings) -> str | None:
     """None if a download may have a browser for a scout. A cluster's nodes have their own."""
     if not settings.scout:
         return "The setting scout is off."
-    if settings.runner in ("hadoop", "emr") and "playwright" in settings.node_package:
-        return None
+    if settings.runner in ("hadoop", "emr"):
+        # Chromium reserves so much address space that YARN, as it comes, would kill the task.
+        return None if "playwright" in settings.node_package else _NOT_ON_NODES
     try:
         find_program(settings)
     except NoBrowserError as error:

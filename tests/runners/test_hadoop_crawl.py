@@ -217,6 +217,7 @@ def test_a_tasks_python_error_reaches_the_user(hadoop, site):
 def test_the_scout_runs_on_the_nodes(hadoop, chromium, new_board):
     board, location = new_board("plain", old=15), hadoop.new_store()
     command = [*MRCRAWL, "crawl", board.seed, "-o", location, *FLAGS, "--browser", chromium]
+    command += ["--node-package", "playwright"]
     for has_scripts in (True, False):
         subprocess.run(command, check=True)
         crawled = Store(location)

@@ -88,6 +88,8 @@ def remedy(cause: str, settings: Settings) -> str:
         return _REMEDIES.get(cause, _WAIT)
     if not settings.scout:
         return f"crawl with --scout; or {_RULE}"
-    if why_no_scout(settings):
+    if (why := why_no_scout(settings)) and settings.runner in ("hadoop", "emr"):
+        return f"{why} Or {_RULE}"
+    if why:
         return f"install Chromium and pip install playwright, and crawl again; or {_RULE}"
     return _RULE

@@ -18,6 +18,7 @@ from mrcrawl.download.fetch_list import (
 )
 from mrcrawl.download.handing_in import WarcFiles
 from mrcrawl.download.posting import form_for
+from mrcrawl.download.siblings import Siblings
 from mrcrawl.mapreduce.inputs import LIST_TABLES
 from mrcrawl.mapreduce.job import CrawlJob, Keyed
 from mrcrawl.net.access import Access, read_secrets
@@ -63,6 +64,7 @@ class Job(CrawlJob):
                 hooks=task.hooks,
                 form_for=partial(form_for, task.reader, settings.max_bytes),
                 has_news=self._has_news,
+                needs_no_browser=Siblings(task.reader).need_no_browser,
                 abort=abort,
                 doubts_network=options.doubts_network,
             )

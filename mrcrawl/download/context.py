@@ -31,6 +31,8 @@ class Download:
     """Gives what to post for a page that a pager's form leads to."""
     has_news: Callable[[list[str]], bool] = lambda _: True
     """Whether a list is to be read on, after a page with these entries."""
+    needs_no_browser: Callable[[URLInfo], bool] = lambda _: False
+    """Whether the entries beside a page show that."""
     renderer: "Renderer | None" = None
     abort: threading.Event = field(default_factory=threading.Event)
     received: int = 0

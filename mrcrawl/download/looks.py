@@ -2,18 +2,20 @@
 
 from typing import Final, NamedTuple
 
+from mrcrawl.download.context import Download
 from mrcrawl.net.chromium import why_no_scout
 from mrcrawl.records import Gap, Host, URLInfo
 from mrcrawl.rules.scouting import is_for_scout
-from mrcrawl.rules.sites import Site
 from mrcrawl.scout.memory import Memory
-from mrcrawl.settings import Settings
 
 MOST_SCOUTED: Final = 20
 """Pages of one host in one pass."""
 _MOST_FOR_SEEDS: Final = 100
 """The same, for a seed that is known to lack something."""
 _LATER: Final = "The scout has looked at enough of the host for one pass, so this page waits."
+_ODD: Final = "The entries beside it need no browser, so the scout looks at it only as a seed."
+_OF_A_KIND: Final = (Gap.SHELL, Gap.PAGER, Gap.DEAD_ENTRIES, Gap.MAYBE_MORE)
+"""The gaps that a site gives all its pages of one kind. Only some notices have files."""
 
 
 class Look(NamedTuple):
@@ -24,13 +26,16 @@ class Look(NamedTuple):
     has_looked: bool = False
 
 
-def declined(info: URLInfo, gap: str, site: Site, host: Host, settings: Settings) -> Look | None:
+def declined(download: Download, info: URLInfo, gap: str, host: Host) -> Look | None:
     """None if the scout is to look."""
+    site, settings = download.rules[info.host], download.settings
     if not is_for_scout(info, gap, settings) or site.has_own_say(info.url):
         return Look(why_no_scout(settings) if gap == Gap.MISFIT else None)
     is_fault = gap != Gap.MAYBE_MORE  # Whatever is said of such a page makes it one.
     if known := Memory(site, info.url, gap).resting(info.seeded):
         return Look(known.evidence if is_fault or known.memo["is_sure"] else None)
+    if gap in _OF_A_KIND and download.needs_no_browser(info):
+        return Look(_ODD if is_fault else None)
     if host.pass_scouted >= (_MOST_FOR_SEEDS if info.seeded and is_fault else MOST_SCOUTED):
         return Look(_LATER if is_fault else None)
     return None

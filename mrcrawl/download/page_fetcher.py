@@ -112,7 +112,7 @@ class PageFetcher:
         fetch = self.unanswered(info, _NOT_AGAIN)._replace(private=info.private)
         if site.explains(info.url, info.gap):
             return fetch
-        look = declined(info, info.gap, site, host, self._settings)
+        look = declined(self._download, info, info.gap, host)
         return look and fetch._replace(gap=info.gap, scouted=look.said)
 
     def failed(self, info: URLInfo, error: FetchError) -> Fetch:

@@ -227,7 +227,7 @@ class ScriptedPage:
     def _look(self, gap: str, first: Reply) -> Look:
         info, requester = self._info, self._own.requester
         host, is_fault = requester.hosts[info.host], gap != Gap.MAYBE_MORE
-        if look := declined(info, gap, self._site, host, self._settings):
+        if look := declined(self._download, info, gap, host):
             return look
         requester.update(host._replace(pass_scouted=host.pass_scouted + 1))
         may_open = info.depth < self._settings.depth

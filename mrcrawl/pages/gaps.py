@@ -14,6 +14,7 @@ from mrcrawl.urls.presses import names_list
 _FEW_CHARACTERS: Final = 300
 _NEXT_TO_NOTHING: Final = 100
 _ARTICLE: Final = 3000
+_MANY_LINKS: Final = 15
 
 
 def gap_of(document: Document, answer: Answer, listing: bool, reader: TableReader) -> str | None:
@@ -36,11 +37,18 @@ def _without_list(document: Document, answer: Answer) -> Gap | None:
     """Scripts can put a list anywhere, with no sign of it in the source."""
     if any(link.kind == LinkKind.REDIRECT for link in document.links):
         return None
-    if answer.depth == 0 and len(document.main_text) < _ARTICLE:
+    if answer.depth == 0 and len(document.main_text) < _ARTICLE and not _is_contents(document):
         is_blank = len(document.main_text) < _NEXT_TO_NOTHING and _has_no_entries(document)
         return Gap.SHELL if is_blank else Gap.MAYBE_MORE
     is_blank = len(document.main_text) < _NEXT_TO_NOTHING and not any(map(_is_own, document.links))
     return Gap.MAYBE_MORE if is_blank else None
+
+
+def _is_contents(document: Document) -> bool:
+    """Many links with words about them, unlike a menu that stands beside a blank."""
+    anchors = [link.anchor for link in document.links if _is_own(link)]
+    prose = len(document.main_text) - sum(map(len, anchors))
+    return len(anchors) >= _MANY_LINKS and prose > _FEW_CHARACTERS
 
 
 def _has_lost_entries(document: Document, answer: Answer, reader: TableReader) -> bool:

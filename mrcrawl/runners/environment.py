@@ -39,7 +39,7 @@ NO_PYTHON, WRONG_PYTHON, WRONG_MACHINE, BROKEN_LIBRARIES, OLD_GLIBC = 91, 92, 93
 
 _UNSENT_EXTRAS: Final = frozenset({"bench", "browser", "dev", "lint", "ocr", "test"})
 """What only developers need; and Playwright and OCR, which are large, and named when in use."""
-_FOR_THE_DRIVER: Final = ("duckdb", "adbc-driver-")
+_FOR_THE_DRIVER: Final = ("duckdb", "adbc-driver-", "apprise")
 """Large, and of no use to a task."""
 
 # A node spends time on each file that it unpacks, so these keep their number down.

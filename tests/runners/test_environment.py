@@ -114,8 +114,10 @@ def test_every_module_loads_from_the_packed_libraries_alone(tmp_path):
             tar.extractall(tmp_path / archive.name, filter="data")
     program = (
         "import importlib, pkgutil, zoneinfo, mrcrawl\n"
+        "extra = 'adbc_driver_manager apprise duckdb cv2 onnxruntime rapidocr playwright'.split()\n"
         "for module in pkgutil.walk_packages(mrcrawl.__path__, 'mrcrawl.'):\n"
-        "    if not module.name.endswith('__main__'): importlib.import_module(module.name)\n"
+        "    try: module.name.endswith('__main__') or importlib.import_module(module.name)\n"
+        "    except ModuleNotFoundError as error: assert error.name in extra, error\n"
         "mrcrawl.store.s3.S3Storage('s3://bucket')\n"
         "zoneinfo.reset_tzpath([]); print(zoneinfo.ZoneInfo('Asia/Shanghai'))"
     )

@@ -199,7 +199,7 @@ def test_ranks_an_index_and_a_users_job_from_hadoop_equal_the_inline_ones(
     assert {"rank", "index", "user"} <= names
 
 
-def test_a_tasks_python_error_reaches_the_user(hadoop, site):
+def test_damage_that_a_task_meets_reaches_the_user(hadoop, site):
     location = hadoop.new_store()
     mrcrawl("inject", site.url("/"), "-o", location, "--runner", "inline")
     storage = open_storage(location)
@@ -210,8 +210,8 @@ def test_a_tasks_python_error_reaches_the_user(hadoop, site):
     failed = mrcrawl("crawl", "-o", location, *FLAGS, *ALL_ON_THE_CLUSTER, *once, status=1)
 
     assert re.search(r"mrcrawl: The \w+ job failed", failed.stderr)
-    assert "Traceback" in failed.stderr
-    assert "Parquet" in failed.stderr.splitlines()[-1]
+    assert "Traceback" not in failed.stderr
+    assert re.search(r"urls/\S+\.parquet.*mrcrawl check \S+ --repair", failed.stderr)
 
 
 def test_the_scout_runs_on_the_nodes(hadoop, chromium, new_board):

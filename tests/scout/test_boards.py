@@ -205,3 +205,25 @@ def test_looks_at_a_site_are_bounded_in_each_pass(site, store, monkeypatch):
     site.serve("/looked", "")
     crawl(store, site.url())
     assert site.paths().count("/looked") == 2
+
+
+@pytest.mark.parametrize(("menu", "is_scouted"), [("ul", False), ("nav", True)])
+def test_odd_entry_among_articles_is_reported_and_not_scouted(menu, is_scouted, site, store):
+    links = "".join(f'<li><a href="/{n}">The harbour board in year {n}</a>' for n in range(12))
+    site.serve("/", f"<h1>Reports</h1><{menu}>{links}</{menu}><p>{'What we did. ' * 9}")
+    for n in range(12):
+        site.serve(f"/{n}", f"<h1>Report {n}</h1><p>{f'The ferry ran on {n} days. ' * 30}")
+    site.serve("/7", "<div id=app></div><script>fetch('/looked')</script>")
+    site.serve("/looked", "")
+    [(health, _, reason)] = troubles(crawl(store, site.url()))
+    assert health == "incomplete"
+    assert ("/looked" in site.paths()) == is_scouted
+    assert is_scouted or (site.paths().count("/7") == 1 and "only as a seed" in reason)
+
+
+def test_seed_that_is_a_table_of_contents_is_not_scouted(site, store):
+    rows = "".join(f'<p><a href="/{n}">Part {n}</a><br>what to read in week {n}' for n in range(20))
+    site.serve("/", f"<script src=/theme.js></script><h1>Manual</h1>{rows}")
+    site.serve("*", "<p>Read on.")
+    crawl(store, site.url())
+    assert site.paths().count("/") == 1 and "/theme.js" not in site.paths()

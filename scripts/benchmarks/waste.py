@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Crawl real site software on loopback, and measure how many requests are waste.
 
 Each program is set up from Debian's package in a temporary folder, behind an Apache of its own:
@@ -8,11 +7,9 @@ Each program is set up from Debian's package in a temporary folder, behind an Ap
         dokuwiki
 
 A request is of use if it is the first for an article, for a list of articles, or for robots.txt
-or a sitemap. All others are waste. The exit status is 1 unless each article is kept once, and at
-most 30% of requests are waste.
+or a sitemap. All others are waste. With --keep, they are listed in each program's waste.txt.
 """
 
-import argparse
 import os
 import random
 import re
@@ -20,13 +17,14 @@ import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.measure import Figure, fresh, mrcrawl
+from benchmarks.weblab import free_port
 from mrcrawl import Store
 
 ARTICLES = 60
@@ -240,9 +238,8 @@ def dokuwiki(work, _origin, _stack):
 PROGRAMS = {f.__name__: f for f in (mediawiki, wordpress, apache_index, dokuwiki)}
 
 
-def measure(name, work, flags, verbose):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def measure(name, work):
+    port = free_port()
     with ExitStack() as stack:
         program = PROGRAMS[name](work, origin := f"http://127.0.0.1:{port}", stack)
         modules = Path("/usr/lib/apache2/modules")
@@ -253,12 +250,11 @@ def measure(name, work, flags, verbose):
             run("chown", "-hR", "www-data", work)
         command = ["/usr/sbin/apache2", "-DFOREGROUND", "-f", work / "apache.conf"]
         serve(stack, ("127.0.0.1", port), *command)
-        crawl = [sys.executable, "-m", "mrcrawl", "crawl", f"{origin}/", "-o", work / "crawl"]
-        run(*crawl, "--delay", "0.01", *flags)
-    return report(name, program, work, verbose)
+        mrcrawl("crawl", f"{origin}/", "-o", work / "crawl", "--delay", "0.01")
+    return report(name, program, work)
 
 
-def report(name, program, work, verbose):
+def report(name, program, work):
     store, useful = Store(work / "crawl"), f"{program.article}|{program.lists}|.*(robots|sitemap).*"
     requests = Counter(line.split()[2] for line in (work / "access.log").read_text().splitlines())
     waste = requests - Counter(path for path in requests if re.fullmatch(useful, path))
@@ -271,29 +267,15 @@ def report(name, program, work, verbose):
         for mark in marks
     )
     once, share = sum(count == 1 for count in kept.values()), waste.total() / requests.total()
-    print(
-        f"{name:13} found {len(kept)} of {ARTICLES}, kept once {once}; {requests.total()} requests "
-        f"in {store.commit.rounds} rounds, {waste.total()} waste ({share:.0%})"
-    )
-    if verbose:
-        print(*(f"    {path}" for path in sorted(waste.elements())), sep="\n")
-    return once == ARTICLES and share <= MOST_WASTE
+    (work / "waste.txt").write_text("\n".join(sorted(waste.elements())))
+    value = f"{share:.0%} of {requests.total()} requests; {once} of {ARTICLES} articles kept once"
+    met = once == ARTICLES and share <= MOST_WASTE
+    return Figure(name, value, f"{MOST_WASTE:.0%}, all kept once", met)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--only", action="append", choices=PROGRAMS, help="may be repeated")
-    parser.add_argument("--keep", type=Path, help="a new folder for the sites and their crawls")
-    parser.add_argument("--verbose", action="store_true", help="list the wasted requests")
-    arguments, flags = parser.parse_known_args()
-    passed = True
-    with tempfile.TemporaryDirectory() as temporary:
-        Path(temporary).chmod(0o755)
-        for name in arguments.only or PROGRAMS:
-            (work := (arguments.keep or Path(temporary)).resolve() / name).mkdir(parents=True)
-            passed &= measure(name, work, flags, arguments.verbose)
-    sys.exit(not passed)
-
-
-if __name__ == "__main__":
-    main()
+def waste(options, folder):
+    """Wasted requests on real site software, which needs Debian's packages of it."""
+    folder.chmod(0o755)
+    for name in options.only or PROGRAMS:
+        (work := fresh(folder / name)).mkdir()
+        yield measure(name, work)

@@ -1,30 +1,20 @@
-#!/usr/bin/env python3
-"""The share of a crawl's wall time in which it downloads, on Hadoop with three workers.
+"""Crawls on the three Hadoop workers of scripts/hadoop/nodes.sh."""
 
-    sudo .venv/bin/python scripts/bench-cluster.py [short] [long] [-- FLAG...]
-
-It starts and stops the cluster of scripts/hadoop/nodes.sh, and needs what that needs.
-`short` crawls 30 sites to depth 3. `long` crawls slow pages in rounds of 120 s.
-Further flags go to `mrcrawl crawl`.
-"""
-
-import argparse
 import subprocess
 import sys
 import tempfile
 import time
 import uuid
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
 from nodes import WORKERS, Nodes, Request, lacking, started, too_soon
+
+from benchmarks.measure import Figure
 
 SITES = [f"http://site{number}.test/" for number in range(1, 31)]
 SLOW_PAGES = [f"{site}flat/{n}" for site in SITES if "0.test" not in site for n in range(400)]
 CRAWLS = {
-    "short": (SITES, ["--depth", "3"]),
-    "long": (SLOW_PAGES, ["--depth", "0", "--round-seconds", "120"]),
+    "30 sites to depth 3": (SITES, ["--depth", "3"]),
+    "Slow pages in rounds of 120 s": (SLOW_PAGES, ["--depth", "0", "--round-seconds", "120"]),
 }
 DELAY = 1.0
 LONGEST_PAUSE = 2.5
@@ -58,25 +48,15 @@ def downloads(requests: list[Request]) -> list[float]:
     return [end - start for start, end in stretches]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("words", nargs="*", metavar="short|long|FLAG")
-    words = parser.parse_args().words
+def cluster(_options, _folder):
+    """The share of a Hadoop crawl's time in which it downloads. Needs root and Java."""
     if missing := lacking():
         raise SystemExit(f"The nodes need {', '.join(missing)}.")
     with started() as nodes:
         unpack_libraries(nodes)
-        for name in [word for word in words if word in CRAWLS] or CRAWLS:
-            seeds, flags = CRAWLS[name]
-            seconds, requests = crawl(nodes, seeds, flags + [w for w in words if w not in CRAWLS])
-            busy = downloads(requests)
-            print(
-                f"{name}: downloading for {sum(busy) / seconds:.0%} of {seconds:.0f} s, in "
-                f"{len(busy)} stretches; {len(requests)} requests, "
-                f"{len(too_soon(requests, DELAY))} too soon",
-                flush=True,
-            )
-
-
-if __name__ == "__main__":
-    main()
+        for what, (seeds, flags) in CRAWLS.items():
+            seconds, requests = crawl(nodes, seeds, flags)
+            early = len(too_soon(requests, DELAY))
+            value = f"Downloading for {sum(downloads(requests)) / seconds:.0%} of {seconds:.0f} s"
+            value += f"; {early} of {len(requests):,} requests too soon"
+            yield Figure(what, value, "None too soon", not early)

@@ -12,10 +12,18 @@ from mrcrawl.driver.progress import Ending
 from mrcrawl.reports.health import Sites
 from mrcrawl.reports.reader import Store
 
+_EXAMPLES = """\
+  mrcrawl crawl https://example.org/ -o crawl --depth 2 --contact you@example.org
+  mrcrawl crawl -o crawl        resume it, or revisit what is due
+
+The store remembers its seeds and settings. A TIME is typed as 90s, 15m, 2h or 1d,
+and a SIZE as 500kB or 2GiB."""
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "mrcrawl crawl [SEED ...] -o STORE [--config FILE] [settings]"
-    parser.epilog = "A TIME is typed as 90s, 15m, 2h or 1d, and a SIZE as 500kB or 2GiB."
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.description = f"{parser.description}\n\n{_EXAMPLES}"
     add_seeds_and_store(parser)
     add_settings(parser)
 

@@ -11,6 +11,18 @@ from mrcrawl.settings.cluster import ClusterSettings
 from mrcrawl.settings.groups import default_of, groups, kind_of
 
 RUNNER_FLAGS: Final = frozenset({"runner", "tasks", *ClusterSettings.model_fields})
+_VALUE_NAMES: Final = {
+    "FILE": "ca_bundle alert_sheet topic_example hooks mrjob_conf",
+    "HH:MM": "daily_at",
+    "NAME": "preset node_package",
+    "NAME=VALUE": "hadoop_property",
+    "N": "revisit_budget",
+    "PROGRAM": "browser node_python",
+    "REGEX": "include exclude",
+    "URL": "proxy",
+    "WORDS": "topic keywords",
+}
+"""What `--help` calls a flag's value, where neither its type nor its last word says it."""
 
 
 def add_store(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +46,9 @@ def _is_table(kind: Any) -> bool:
 
 def _options(name: str, field: FieldInfo) -> dict[str, Any]:
     kind, about = field.annotation, " ".join((field.description or "").split())
-    options: dict[str, Any] = {"metavar": kind_of(field) or name.rpartition("_")[2].upper()}
+    named = (value for value, names in _VALUE_NAMES.items() if name in names.split())
+    metavar = next(named, kind_of(field) or name.rpartition("_")[2].upper())
+    options: dict[str, Any] = {"metavar": metavar}
     if kind is bool:
         options = {"action": argparse.BooleanOptionalAction}
         about += " On by default." * field.default

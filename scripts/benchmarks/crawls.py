@@ -20,7 +20,7 @@ COMMANDS = {
     "export STORE pages -o OUT/pages.csv": 4,
     "export STORE pages -o OUT/pages.jsonl": 2.5,
     "index STORE": 8,
-    "mirror STORE OUT/mirror": 3.5,
+    "mirror STORE OUT/files": 3.5,
     "changes STORE": 2.35,
     "rank STORE": None,
 }

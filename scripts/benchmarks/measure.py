@@ -39,6 +39,7 @@ def print_table(figures):
 class Usage(NamedTuple):
     seconds: float
     cpu_seconds: float
+    """Workers that nobody waits for count as last sampled, so it may be a little low."""
     mib: int
     """The peak of all its processes together, with shared pages counted once."""
     largest_mib: int
@@ -59,6 +60,7 @@ class Measured:
     def __init__(self, words, **popen):
         self._started, self._ended = time.monotonic(), threading.Event()
         self._total_kib = self._largest_kib = 0
+        self._cpu_by_pid = {}
         self.process = subprocess.Popen(list(map(str, words)), **popen)
         threading.Thread(target=self._sample, daemon=True).start()
 
@@ -69,7 +71,8 @@ class Measured:
             with suppress(psutil.NoSuchProcess):
                 parent = psutil.Process(self.process.pid)
                 for member in [parent, *parent.children(recursive=True)]:
-                    with suppress(OSError, IndexError):
+                    with suppress(OSError, IndexError, psutil.NoSuchProcess):
+                        self._cpu_by_pid[member.pid] = sum(member.cpu_times()[:2])
                         total += kib_in(f"/proc/{member.pid}/smaps_rollup", "Pss")
                         peak = kib_in(f"/proc/{member.pid}/status", "VmHWM")
                         self._largest_kib = max(self._largest_kib, peak)
@@ -80,7 +83,7 @@ class Measured:
         seconds = time.monotonic() - self._started
         self._ended.set()
         self.process.returncode = os.waitstatus_to_exitcode(status)
-        cpu = usage.ru_utime + usage.ru_stime
+        cpu = max(usage.ru_utime + usage.ru_stime, sum(self._cpu_by_pid.copy().values()))
         return Usage(seconds, cpu, self._total_kib // 1024, self._largest_kib // 1024)
 
 

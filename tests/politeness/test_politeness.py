@@ -2,6 +2,7 @@
 
 import itertools
 import socket
+import threading
 import time
 from urllib.parse import quote
 
@@ -152,9 +153,11 @@ def test_refused_seed_fails_with_its_cause(site, store):
 def test_slow_new_host_loses_no_attempt_and_holds_nobody_up(new_site, store):
     quick, slow = new_site(), new_site()
     quick.serve("/", page("", "/next"))
-    slow.serve("/robots.txt", "", wait=4.0)
+    next_round = threading.Event()
+    quick.serve("/next", lambda _: next_round.set() or page())
+    slow.serve("/robots.txt", lambda _: Reply(status=200 if next_round.wait(100) else 500))
     slow.serve("/", page())
-    urls = rows(crawl(store, quick.url(), slow.url(), runner="local"), "urls")
+    urls = rows(crawl(store, quick.url(), slow.url(), runner="local", timeout=120), "urls")
 
     assert (urls[slow.url()]["state"], urls[slow.url()]["attempts"]) == ("done", 1)
     assert quick.requests[-1].arrived < slow.requests[1].arrived

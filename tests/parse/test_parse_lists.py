@@ -170,6 +170,7 @@ NOTICE = "<h1>道路工程招标公告</h1><p>发布时间：2026-03-01</p><p>�
         (f"<table>{DEAD}</table>", Gap.DEAD_ENTRIES),
         (each("<p><a href='javascript:show(#)'>Resurfacing, lot #</a></p>"), Gap.DEAD_ENTRIES),
         (f"{NOTICE}<a href='' id=f1>技术要求.docx</a>", Gap.DEAD_FILES),
+        (f"<title>On robots.txt</title>{NOTICE}<a href=#>On robots.txt</a>", None),
         (ROWS, Gap.MAYBE_MORE),
         (f"{ROWS}<div class=pagination></div>", Gap.MAYBE_MORE),
         (f"{ROWS}<p>第1/1页 <a href='javascript:;'>下一页</a></p>", None),

@@ -53,11 +53,11 @@ def _is_dead(page: ListPage, entries: Run) -> bool:
 def _dead_files(page: ListPage) -> Gap | None:
     named = ((collapse(text), n) for n in page.root.select(_DEAD_LINKS) if "." in (text := n.text))
     dead = {name for name, node in named if names_file(name) and not page.target(node)}
-    return (
-        Gap.DEAD_FILES
-        if dead and dead - {link.anchor for link in page.draft.links.values()}
-        else None
-    )
+    if dead:
+        dead -= {link.anchor for link in page.draft.links.values()}
+    # A table of contents links to the page's top by its headline, which may end like a file's name.
+    is_dead = any(" " not in name or name not in page.draft.title for name in dead)
+    return Gap.DEAD_FILES if is_dead else None
 
 
 def _shell(page: ListPage) -> Gap | None:

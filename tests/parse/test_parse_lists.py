@@ -170,7 +170,6 @@ NOTICE = "<h1>道路工程招标公告</h1><p>发布时间：2026-03-01</p><p>�
         (f"<table>{DEAD}</table>", Gap.DEAD_ENTRIES),
         (each("<p><a href='javascript:show(#)'>Resurfacing, lot #</a></p>"), Gap.DEAD_ENTRIES),
         (f"{NOTICE}<a href='' id=f1>技术要求.docx</a>", Gap.DEAD_FILES),
-        (f"<title>On robots.txt</title>{NOTICE}<a href=#>On robots.txt</a>", None),
         (ROWS, Gap.MAYBE_MORE),
         (f"{ROWS}<div class=pagination></div>", Gap.MAYBE_MORE),
         (f"{ROWS}<p>第1/1页 <a href='javascript:;'>下一页</a></p>", None),
@@ -210,3 +209,9 @@ def test_dates_show_whether_the_newest_entries_come_first():
     assert not read(each(row, [1, *DAYS])).unordered
     assert read(each(row, range(1, 9))).unordered
     assert read(each(row, [3, 8, 1, 9, 2, 7, 4, 6])).unordered
+
+
+@pytest.mark.parametrize(("title", "gap"), [("On robots.txt", None), ("Files", Gap.DEAD_FILES)])
+def test_link_to_the_top_by_the_headline_is_no_file(title, gap):
+    source = f"<title>{title}</title>{NOTICE}<a href=#>On robots.txt</a>{SCRIPT}"
+    assert document(source, "http://a.test/notice").gap == gap

@@ -155,7 +155,7 @@ class URLInfo(NamedTuple):
     acts: int = 0
     """1 if any link here is of the kind `action`, -1 if all are `scripted`: the most of them."""
     trusted: bool = False
-    """A seed or a private page leads here, so its address may be private."""
+    """It is the user's seed, or private pages lead here from one. Its address may be private."""
     private: bool = False
     """It was fetched from a private address."""
     etag: str | None = None

@@ -6,11 +6,14 @@ from typing import Final
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.flags import add_store
-from mrcrawl.cli.output import add_output, add_permitted, is_for_a_sheet, write_output
+from mrcrawl.cli.output import add_output, add_permitted, format_of, write_output
 from mrcrawl.reports.reader import PAGE_OPTIONS, VIEWS, Store
-from mrcrawl.store.tables import PAGES
 
-_MANY_PAGES: Final = 5000
+FEW_PAGES = 2000
+"""The Markdown of so many takes seconds. That of more has to be asked for."""
+_NO_MARKDOWN: Final = (
+    "The column markdown is left out, as every page would be read again. --markdown adds it."
+)
 _NO_FIELDS: Final = (
     "Notices are pages with fields, and this store has none. "
     "Give it some: mrcrawl reparse STORE --preset tenders"
@@ -32,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--markdown",
         action=argparse.BooleanOptionalAction,
         help="give pages the column markdown, for which every body is read again; "
-        "by default in all formats but csv and xlsx",
+        f"by default in jsonl and parquet, if the store has up to {FEW_PAGES:,} pages",
     )
 
 
@@ -50,11 +53,11 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("--since is for the table notices, and for mrcrawl changes.")
     if arguments.on_topic and not store.settings.has_topic:
         raise UsageError("--on-topic needs a topic. Give the store one: mrcrawl crawl --topic.")
-    if arguments.table == "pages" and arguments.markdown is None and not is_for_a_sheet(arguments):
-        options["markdown"] = True
-        files = (file for n in store.commit.filled(PAGES) for file in store.files(PAGES, n))
-        if sum(file.rows for file in files) > _MANY_PAGES:
-            print("Reading every body for its Markdown; --no-markdown is quicker.", file=sys.stderr)
+    is_unsaid = arguments.table == "pages" and arguments.markdown is None
+    if is_unsaid and format_of(arguments) in ("jsonl", "parquet"):
+        options["markdown"] = store.commit.pages <= FEW_PAGES
+        if not options["markdown"]:
+            print(_NO_MARKDOWN, file=sys.stderr)
     write_output(
         store.batches(arguments.table, None, None, **options), store, arguments, arguments.table
     )

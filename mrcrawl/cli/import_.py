@@ -46,5 +46,10 @@ def run(arguments: argparse.Namespace) -> int:
     if done.answers and (queued := session.draft.queued.total()):
         place = shlex.quote(arguments.output)
         lines.append(f"To crawl on, with {queued:,} URLs queued: mrcrawl crawl -o {place}")
+    if done.private:
+        lines.append(
+            "Some URLs have private addresses. A crawl asks for those only if you give it their "
+            "site as a seed, or set allow_private for their host."
+        )
     print(printable("\n".join(lines)), file=sys.stderr)
     return int(not (done.answers or done.known))

@@ -23,11 +23,11 @@ from mrcrawl.reports.plain import whole
 from mrcrawl.reports.reader import Store
 from mrcrawl.store.tables import PAGES, URLS
 from mrcrawl.urls.normalize import under_twin
+from mrcrawl.urls.redirects import chain_from
 from mrcrawl.warc.reading import Stored, read_responses
 
 _OF_NAME: Final = "url filename format truncated noindex opt_out".split()
 _OF_BODY: Final = "size content_type charset warc_file warc_offset warc_length".split()
-_MOST_REDIRECTS: Final = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -110,13 +110,11 @@ def _path_of(store: Store, mirror: Mirror) -> PathOf:
     for piece in whole(store, URLS, ["url", "redirect_to"]):
         moves.update(zip(*piece.drop_null().to_pydict().values(), strict=True))
 
+    def onward(url: str) -> str | None:
+        return moves.get(url) or under_twin(url)
+
     def path_of(url: str) -> str | None:
-        for _ in range(_MOST_REDIRECTS):
-            url = url if url in mirror.paths or url in moves else under_twin(url)
-            if url in mirror.paths or url not in moves:
-                break
-            url = moves[url]
-        return mirror.paths.get(url)
+        return next(filter(None, map(mirror.paths.get, chain_from(url, onward))), None)
 
     return path_of
 

@@ -16,7 +16,7 @@ from mrcrawl.reports.reader import KEYS
 from mrcrawl.store.layout import StoreFiles, real_path
 from mrcrawl.store.snapshot import Snapshot
 
-_SQLITE: Final = (".sqlite", ".sqlite3", ".db")
+_SQLITE: Final = ("sqlite", "sqlite3", "db")
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
@@ -52,8 +52,16 @@ def output_path(typed: str, store: Snapshot) -> Path:
     return path
 
 
-def is_for_a_sheet(arguments: argparse.Namespace) -> bool:
-    return (arguments.format or Path(arguments.output or "").suffix[1:].lower()) in ("csv", "xlsx")
+def format_of(arguments: argparse.Namespace) -> str:
+    """One of FORMATS, or `sqlite` or `postgresql`."""
+    typed: str = arguments.output or "-"
+    if is_server(typed):
+        return "postgresql"
+    if arguments.format:
+        return str(arguments.format)
+    if (ending := Path(typed).suffix[1:].lower()) in ("xls", "tsv", "ods"):
+        raise UsageError(f"{typed}: .{ending} cannot be written. Use .xlsx or .csv.")
+    return "sqlite" if ending in _SQLITE else ending if ending in FORMATS else "jsonl"
 
 
 def write_output(
@@ -64,17 +72,21 @@ def write_output(
     notes: Mapping[str, pa.Table] | None = None,
 ) -> None:
     """Write the rows of the table `name`. A workbook gets a further sheet for each of `notes`."""
-    if place := _database(arguments, store):
-        _write_database(rows, store, arguments, name, place)
+    format, typed = format_of(arguments), arguments.output or "-"
+    if format == "postgresql":
+        _write_database(rows, store, arguments, name, typed)
         return
-    path = None if arguments.output in (None, "-") else output_path(arguments.output, store)
-    ending = path.suffix[1:].lower() if path else ""
-    if not arguments.format and ending in ("xls", "tsv", "ods"):
-        raise UsageError(f"{path}: .{ending} cannot be written. Use .xlsx or .csv.")
+    path = None if typed == "-" else output_path(typed, store)
     if path and path.is_dir():
         raise UsageError(f"{path} is a folder. Name a file, such as {path / 'table.xlsx'}.")
-    format = arguments.format or (ending if ending in FORMATS else "jsonl")
-    if path is None:
+    if format == "sqlite":
+        if path is None:
+            raise UsageError("A database is not text. Name a file with -o.")
+        real_path(path).parent.mkdir(parents=True, exist_ok=True)
+        _write_database(rows, store, arguments, name, str(real_path(path)))
+    elif arguments.into:
+        raise UsageError("--table is for a database: -o FILE.sqlite or -o postgresql://...")
+    elif path is None:
         if format in ("xlsx", "parquet") and sys.stdout.isatty():
             raise UsageError(f"{format} is not text. Name a file with -o.")
         write_table(rows, format, sys.stdout.buffer, notes)
@@ -93,21 +105,6 @@ def write_output(
         finally:
             draft.unlink(missing_ok=True)
         print(f"Wrote {count:,} rows to {path}.", file=sys.stderr)
-
-
-def _database(arguments: argparse.Namespace, store: Snapshot) -> str | None:
-    typed = arguments.output or "-"
-    if is_server(typed):
-        return typed
-    if arguments.format == "sqlite" or (not arguments.format and typed.lower().endswith(_SQLITE)):
-        if typed == "-":
-            raise UsageError("A database is not text. Name a file with -o.")
-        path = real_path(output_path(typed, store))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return str(path)
-    if arguments.into:
-        raise UsageError("--table is for a database: -o FILE.sqlite or -o postgresql://...")
-    return None
 
 
 def _write_database(

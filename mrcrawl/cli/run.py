@@ -7,11 +7,11 @@ import tokenize
 from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.display import log_lines, printable
 from mrcrawl.cli.flags import RUNNER_FLAGS, add_settings, add_store, given_settings
-from mrcrawl.cli.output import add_output, write_output
-from mrcrawl.cli.terminal import is_for_terminal, show_table
+from mrcrawl.cli.output import add_output
+from mrcrawl.cli.terminal import show_or_write
 from mrcrawl.crawler import Crawler
 from mrcrawl.driver.user_jobs import run_user_job
-from mrcrawl.mapreduce.page_job import Step, check
+from mrcrawl.mapreduce.page_job import Step
 from mrcrawl.store.snapshot import Snapshot
 
 
@@ -34,14 +34,10 @@ def run(arguments: argparse.Namespace) -> int:
             step = Step(file=arguments.file, source=source.read(), arguments=arguments.arg)
     except (OSError, SyntaxError, UnicodeError) as error:
         raise UsageError(f"{arguments.file} cannot be read as Python: {error}") from None
-    check(step)
     crawler = Crawler(arguments.store, given_settings(arguments), arguments.config)
     with log_lines(), crawler.session() as session:
         rows, counters = run_user_job(session, step)
-        if is_for_terminal(arguments):
-            show_table(rows)
-        else:
-            write_output(rows, Snapshot(session.storage, session.draft), arguments, "results")
+        show_or_write(rows, Snapshot(session.storage, session.draft), arguments, "results")
     for name, count in sorted(counters.items()):
         print(printable(f"{name}: {count:,}"), file=sys.stderr)
     return 0

@@ -4,8 +4,8 @@ import argparse
 import sys
 
 from mrcrawl.cli.flags import add_store
-from mrcrawl.cli.output import add_output, write_output
-from mrcrawl.cli.terminal import is_for_terminal, show_table
+from mrcrawl.cli.output import add_output
+from mrcrawl.cli.terminal import show_or_write
 from mrcrawl.reports.reader import Store
 
 
@@ -22,8 +22,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     store = Store(arguments.store)
     rows = store.sql(sys.stdin.read() if arguments.query == "-" else arguments.query)
-    if is_for_terminal(arguments):
-        show_table(rows)
-    else:
-        write_output(rows, store, arguments, "query")
+    show_or_write(rows, store, arguments, "query")
     return 0

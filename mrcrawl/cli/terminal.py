@@ -8,15 +8,23 @@ from typing import Any, Final
 import pyarrow as pa
 
 from mrcrawl.cli.display import printable
+from mrcrawl.cli.output import write_output
 from mrcrawl.export.values import as_cell, row_batches
+from mrcrawl.store.snapshot import Snapshot
 
 _MOST_ROWS: Final = 200
 _CELL_CHARACTERS: Final = 200
 _LEAST_WIDTH: Final = 12
 
 
-def is_for_terminal(arguments: argparse.Namespace) -> bool:
-    return not (arguments.format or arguments.output or arguments.into) and sys.stdout.isatty()
+def show_or_write(
+    rows: pa.RecordBatchReader, store: Snapshot, arguments: argparse.Namespace, name: str
+) -> None:
+    """Show the rows on a terminal, unless a flag says where or how to write them."""
+    if arguments.format or arguments.output or arguments.into or not sys.stdout.isatty():
+        write_output(rows, store, arguments, name)
+    else:
+        show_table(rows)
 
 
 def show_table(reader: pa.RecordBatchReader) -> None:

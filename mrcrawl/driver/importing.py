@@ -26,6 +26,8 @@ class Imported(NamedTuple):
     answers: int
     known: int
     """Answers that the store had already."""
+    private: int
+    """URLs at private addresses, to which no seed of the user's has led."""
     notes: dict[str, Counter[str]]
     """For each file, how many records were `read`, and how many left out for each reason."""
 
@@ -96,7 +98,7 @@ def import_files(session: Session, files: list[WarcFile]) -> Imported:
         upkeep.read_restored(session, replay=False)
         session.writer.commit()
         upkeep.catch_up(session, index=False)
-    return Imported(events["answers"], events["known"], notes)
+    return Imported(events["answers"], events["known"], events["private"], notes)
 
 
 def _reachable(session: Session, number: int, file: WarcFile, small: bool) -> str:

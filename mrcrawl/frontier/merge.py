@@ -70,7 +70,7 @@ def merge(
 
 def _reach(info: URLInfo) -> tuple[object, ...]:
     """What a page hands down to the pages that it links to."""
-    return info.depth, info.seeded, info.needed, info.detour, info.attachment
+    return info.depth, info.seeded, info.needed, info.trusted, info.detour, info.attachment
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,7 +67,7 @@ def outlinks(links: pa.Table, source: pa.Table, scores: Any) -> pa.Table:
         "hops": pc.if_else(pc.or_(costs_depth, paged), 0, pc.add(source["hops"], 1)),
         "seeded": pc.and_(redirect, source["seeded"]),
         "needed": pc.or_(needed, pc.and_(redirect, source["needed"])),
-        "trusted": links["private"],
+        "trusted": pc.and_(links["private"], source["trusted"]),
         "paged": paged,
         "turns": pc.if_else(costs_depth, 0, pc.add(source["turns"], paged.cast(pa.int64()))),
         "detour": pc.if_else(costs_depth, detour, source["detour"]),

@@ -17,8 +17,8 @@ from mrcrawl.settings import Settings
 from mrcrawl.settings.fields import FieldRule
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import CHANGES, LINKS, PAGES, URLS
+from mrcrawl.urls.redirects import MOST_REDIRECTS, ends_of
 
-_MOST_REDIRECTS: Final = 5
 _ARROW_TYPES: Final[dict[str | None, pa.DataType]] = {
     "money": pa.float64(),
     "number": pa.float64(),
@@ -174,16 +174,15 @@ class Attachments:
         """For each target, the row of the URL at which its redirects end."""
         columns = ["url", "format", "record_id", "redirect_to"]
         known, asked = [self._store.read(URLS, self._bucket, columns, [])], pc.unique(targets)
-        for _ in range(_MOST_REDIRECTS):
+        for _ in range(MOST_REDIRECTS):
             if not len(asked):
                 break
             wanted = pa.table({"url": asked, "host": hosts_of(asked)})
             known.append(self._store.find(URLS, wanted, columns))
             asked = pc.unique(known[-1]["redirect_to"].drop_null())
+            asked = asked.filter(pc.invert(among(asked, pa.concat_tables(known)["url"])))
         rows = pa.concat_tables(known)
-        for _ in known[2:]:
-            targets = pc.coalesce(matching(rows, "url", targets)["redirect_to"], targets)
-        ends = matching(rows, "url", targets)
+        ends = matching(rows, "url", ends_of(targets, rows))
         return with_columns(ends, attached=pc.not_equal(ends["format"], "html").fill_null(False))
 
 

@@ -12,9 +12,9 @@ from mrcrawl.reports.plain import whole
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import LINKS, URLS
 from mrcrawl.urls.links import LinkKind
+from mrcrawl.urls.redirects import ends_of
 from mrcrawl.watch.health import BARRIERS
 
-_MOST_REDIRECTS: Final = 20
 _LINKS_AT_ONCE: Final = 4
 """A batch has this many links for each dead URL, since each look-up hashes all of those."""
 
@@ -56,13 +56,9 @@ def _dead(store: Snapshot) -> pa.Table:
     columns = ["url", "state", "reason", "cause", "http_status", "fetched_at", "redirect_to"]
     pieces = whole(store, URLS, columns)
     rows = pa.concat_tables(p.filter((state == State.REDIRECTED) | is_dead) for p in pieces)
-    ends = rows.filter(is_dead)
-    ends = with_columns(ends, why=ends["reason"], end=ends["url"])
-    found, left = [ends], rows.filter(pc.invert(among(rows["url"], ends["url"])))
-    while len(found[-1]) and len(found) <= _MOST_REDIRECTS:
-        leads_there = among(left["redirect_to"], found[-1]["url"])
-        steps, left = left.filter(leads_there), left.filter(pc.invert(leads_there))
-        ends = matching(found[-1], "url", steps["redirect_to"])
-        why = pc.binary_join_element_wise("redirects to ", ends["end"], ": ", ends["why"], "")
-        found.append(with_columns(ends, url=steps["url"], reason=why))
-    return pa.concat_tables(found).combine_chunks()
+    dead = rows.filter(is_dead)
+    moves = rows.filter(pc.invert(among(rows["url"], dead["url"])))
+    ends = matching(dead, "url", ends_of(moves["url"], moves))
+    why = pc.binary_join_element_wise("redirects to ", ends["url"], ": ", ends["reason"], "")
+    led = with_columns(ends, url=moves["url"], reason=why).filter(pc.is_valid(ends["url"]))
+    return pa.concat_tables([dead, led]).combine_chunks()

@@ -43,7 +43,10 @@ def checked(name: str, schema: pa.Schema, columns: Sequence[str] | None) -> list
     return list(wanted)
 
 
-def need_of(schema: pa.Schema, columns: Sequence[str], filter: pc.Expression | None) -> Need:
+def need_of(
+    schema: pa.Schema, key: str, columns: Sequence[str], filter: pc.Expression | None
+) -> Need:
+    """`key` is the column with a row's own URL."""
     if filter is None:
         return Need(frozenset(columns))
     from pyarrow.dataset import get_partition_keys
@@ -54,7 +57,7 @@ def need_of(schema: pa.Schema, columns: Sequence[str], filter: pc.Expression | N
     # An expression does not tell its columns, but it fails without any of them.
     tested = [name for name in schema.names if _fault(empty.drop_columns(name), filter)]
     fixed = {k: v for k, v in get_partition_keys(filter).items() if isinstance(v, str)}
-    url = fixed.get("url", fixed.get("source"))
+    url = fixed.get(key)
     host = host_of(url) if url and normalize(url) else fixed.get("host")
     return Need(frozenset([*columns, *tested]), host, url)
 

@@ -96,12 +96,13 @@ class Store(Snapshot):
         if name == "pages" and "markdown" in (columns or ()):
             options["markdown"] = True
         view = partial(pkgutil.resolve_name(VIEWS[name]), self, **options)
-        rows = stream(view())
         if columns is None and filter is None:
-            return rows
-        columns = checked(name, rows.schema, columns)
-        need, empty = need_of(rows.schema, columns, filter), rows.schema.empty_table()
-        pieces = view(need) if name in _NARROWED else chain([empty], map(pa.table, rows))
+            return stream(view())
+        schema = (first := next(pieces := view())).schema
+        columns, pieces = checked(name, schema, columns), chain([first], pieces)
+        need = need_of(schema, KEYS[name][0], columns, filter)
+        if name in _NARROWED:
+            pieces = view(need)
         return stream((p if filter is None else p.filter(filter)).select(columns) for p in pieces)
 
     def table(

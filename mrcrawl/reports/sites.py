@@ -17,10 +17,10 @@ from mrcrawl.reports.remedies import remedy
 from mrcrawl.reports.urls import held_hosts, urls
 from mrcrawl.store.tables import HOSTS, URLS
 from mrcrawl.urls.normalize import host_of
+from mrcrawl.urls.redirects import chain_from
 from mrcrawl.watch.health import Health, Sign
 
 _OF_SEED: Final = "url host state reason http_status redirect_to fetched_at score".split()
-_MOST_REDIRECTS: Final = 10
 
 
 class HostRow(NamedTuple):
@@ -95,11 +95,11 @@ def seeds(store: Store) -> Iterator[pa.Table]:
     for piece in whole(store, URLS, ["seed", "format"]):
         counted = pc.value_counts(piece["seed"].filter(pc.is_valid(piece["format"])))
         pages.update({entry["values"]: entry["counts"] for entry in counted.to_pylist()})
-    sites, moves = Sites(store), _redirected_seeds(store)
+    sites, moves = Sites(store), _seed_redirects(store)
     for piece in urls(store):
         rows = piece.filter(pc.equal(piece["url"], piece["seed"])).select(_OF_SEED)
         names = rows["url"].to_pylist()
-        found = to_table(Finding, (_of_seed(store, sites, moves, url) for url in names))
+        found = to_table(Finding, (_of_seed(store, sites, *moves, url) for url in names))
         yield with_columns(
             rows.add_column(2, "health", found["health"]),
             reason=pc.coalesce(found["reason"], rows["reason"]),
@@ -108,25 +108,22 @@ def seeds(store: Store) -> Iterator[pa.Table]:
         )
 
 
-def _redirected_seeds(store: Store) -> dict[str, tuple[str, int]]:
-    """Where each leads, and how many visits have found it changed."""
-    return {
-        row["url"]: (row["redirect_to"], row["changes"])
-        for piece in whole(store, URLS, ["url", "seeded", "redirect_to", "changes"])
-        for row in piece.filter(
-            pc.and_(piece["seeded"], piece["redirect_to"].is_valid())
-        ).to_pylist()
-    }
+def _seed_redirects(store: Store) -> tuple[dict[str, str], set[str]]:
+    """Where seeds lead, and those of them that a visit has found changed."""
+    pieces = whole(store, URLS, ["url", "seeded", "redirect_to", "changes"])
+    rows = pa.concat_tables(p.filter(p["seeded"]).drop_null() for p in pieces).to_pylist()
+    return {r["url"]: r["redirect_to"] for r in rows}, {r["url"] for r in rows if r["changes"]}
 
 
-def _of_seed(store: Store, sites: Sites, moves: dict[str, tuple[str, int]], url: str) -> Finding:
+def _of_seed(
+    store: Store, sites: Sites, moves: dict[str, str], changed: set[str], seed: str
+) -> Finding:
     """A seed's own trouble, or else its site's, unless that is only another seed's."""
-    for _ in range(_MOST_REDIRECTS):
-        if sites.of_seed(url) or url not in moves:
-            break
-        url, changes = moves[url]
-        if changes:
-            advice = remedy(Sign.MOVED, store.settings)
-            moved = Finding(Health.MOVED, Sign.MOVED, f"now redirects to {url}", 1, url, advice)
-            return sites.of_seed(url) or moved
-    return sites.of_seed(url) or sites.beside_seeds(host_of(url)) or Finding()
+    for url in chain_from(seed, moves.get):
+        if found := sites.of_seed(url):
+            return found
+        if url in changed:
+            to, advice = moves[url], remedy(Sign.MOVED, store.settings)
+            moved = Finding(Health.MOVED, Sign.MOVED, f"now redirects to {to}", 1, to, advice)
+            return sites.of_seed(to) or moved
+    return sites.beside_seeds(host_of(url)) or Finding()

@@ -4,6 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import IO, Final, NamedTuple
 
@@ -23,7 +24,7 @@ from mrcrawl.store.tables import TEMPORARY, Table
 from mrcrawl.upkeep.removal import Removal
 from mrcrawl.upkeep.repacking import SMALL_BYTES
 from mrcrawl.urls.normalize import host_of, normalize
-from mrcrawl.warc.captures import Capture, captures
+from mrcrawl.warc.captures import Capture, address_in, captures
 from mrcrawl.warc.scanning import records
 from mrcrawl.warc.writing import Place
 
@@ -39,6 +40,7 @@ class Clues(NamedTuple):
     markup: bool | None = None
     """It is likely to have links. None says that there is no record to go by."""
     converted: bool = False
+    imported: bool = False
 
 
 Found = tuple[Fetch, Clues]
@@ -93,7 +95,10 @@ def from_other_file(
     found = captures(records(stream), settings.max_bytes, counts)
     for capture in _wanted(found, settings, counts):
         # Another store's passes are not this one's.
-        place, capture.page = None, capture.page._replace(pass_number=None)
+        place, capture.page = None, capture.page._replace(pass_number=0)
+        if capture.response.private:  # It may be a proxy's, or made up to get links trusted.
+            address = address_in(host_of(capture.page.url))
+            capture.response = replace(capture.response, address=address)
         capture.fetched_at = min(capture.fetched_at, round(time.time(), 3))
         counts["read"] += 1
         if capture.kind != "revisit":
@@ -142,7 +147,7 @@ def _row(capture: Capture, place: Place | None) -> Found:
         **(place._asdict() if place else {}),
     )
     markup = bool(_MARKUP.search(response.headers.get("content-type", "")))
-    return fetch, Clues(referer, depth, markup, capture.kind == "conversion")
+    return fetch, Clues(referer, depth, markup, capture.kind == "conversion", pass_number == 0)
 
 
 def as_tables(found: Iterator[Found]) -> Iterator[pa.Table]:

@@ -109,7 +109,7 @@ class BucketRestore:
         seeded = [piece.filter(piece["seeded"]) for piece in reader.scan(URLS, bucket)]
         seeds = pa.concat_tables([to_table(URLInfo, self._seeded), *seeded])
         self.deltas.write(ROOTS, bucket, new_roots(reader.read(ROOTS, bucket), seeds))
-        note_seeds(reader, self.deltas, bucket, seeds)
+        note_seeds(reader, self.deltas, bucket, seeds.filter(seeds["trusted"]))
 
     @property
     def _damaged(self) -> bool:
@@ -160,6 +160,7 @@ class BucketRestore:
                 unread[UNREAD_FILES if is_file else UNREAD].append(Replay(url))
         self._seeded += [info for info in infos if info.seeded and info.url not in known]
         self.events["answers"] += len(fetches)
+        self.events["private"] += sum(info.private and not info.trusted for info in infos)
         in_use = {InUse(fetch.warc_file) for fetch in fetches if fetch.warc_file}
         written = {URLS: infos, FETCHES: fetches, RESTORED: restored, IN_USE: in_use, **unread}
         for table, new in written.items():

@@ -22,7 +22,10 @@ class _Way(NamedTuple):
 
 
 class Ways:
-    """A URL that was asked for with no Referer, and to which nothing redirects, is a seed."""
+    """A URL that was asked for with no Referer, and to which nothing redirects, is a seed.
+
+    If it was imported, it is not the user's own choice, and so may not have a private address.
+    """
 
     def __init__(self, reader: TableReader, bucket: int, tries: pa.Table, deepest: int) -> None:
         """`tries` are fetches with their clues. A URL of which they tell nothing is `deepest`."""
@@ -34,6 +37,7 @@ class Ways:
         self._ways = {url: _Way(*rest) for url, *rest in _values(known, columns)}
         seeds = reader.read(INJECTED, bucket, ["url"])["url"].to_pylist()
         self._ways |= {url: _Way(0, None, url) for url in seeds}
+        self._chosen = {*seeds, *rows["url"].filter(pc.invert(rows["imported"])).to_pylist()}
         moves = rows.filter(pc.not_equal(rows["url"], rows["location"]))
         self._redirected_from = dict(_values(moves, ["location", "url"]))
         # Dates may be too coarse to put a page before its links, so those get a second look.
@@ -67,7 +71,7 @@ class Ways:
             seed=seed,
             found_at=min(fetch.fetched_at, time.time()),
             seeded=seeded,
-            trusted=seeded,
+            trusted=seeded and fetch.url in self._chosen,
         )
 
 

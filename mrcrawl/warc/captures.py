@@ -151,7 +151,7 @@ def _response(record: Record, head: bytes, url: str, limit: int) -> Response:
         size=body.size,
         digest=body.digest,
         truncated=body.truncated or bool(record.fields["warc-truncated"]),
-        address=_address(record.fields["warc-ip-address"] or host_of(url)),
+        address=address_in(record.fields["warc-ip-address"] or host_of(url)),
     )
 
 
@@ -186,7 +186,8 @@ def _is_decoded(body: Body, headers: dict[str, str]) -> bool:
     return False
 
 
-def _address(stated: str) -> str | None:
+def address_in(stated: str) -> str | None:
+    """The IP address that a field or a host name spells out."""
     try:
         return str(ip_address("127.0.0.1" if stated == "localhost" else stated.strip("[]")))
     except ValueError:

@@ -45,6 +45,7 @@ class Page(NamedTuple):
     url: str
     depth: int | None = None
     pass_number: int | None = None
+    """0 says that it was imported."""
 
 
 class Original(NamedTuple):
@@ -176,8 +177,8 @@ class WarcWriter:
 def _naming(page: Page | None, target: str) -> dict[str, str]:
     if page is None:
         return {URL_FIELD: "-"}
-    fields = {DEPTH_FIELD: str(page.depth), PASS_FIELD: str(page.pass_number)}
-    fields = fields if page.pass_number else {}
+    numbers = {DEPTH_FIELD: page.depth, PASS_FIELD: page.pass_number}
+    fields = {name: str(number) for name, number in numbers.items() if number is not None}
     return fields if page.url == target else fields | {URL_FIELD: page.url}
 
 

@@ -7,12 +7,14 @@ import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, conform, strings, to_table
 from mrcrawl.politeness.holds import holds
-from mrcrawl.records import FAILURES, Problem, State
+from mrcrawl.records import FAILURES, Cause, Problem, State
 from mrcrawl.settings import Settings
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import URLS
+from mrcrawl.watch.soft_errors import REASONS
 
 _TROUBLE: Final = [State.FAILED, State.GONE, State.BLOCKED, State.SKIPPED]
+_CAUSES: Final = [*FAILURES, *REASONS, Cause.LOOP]
 _COLUMNS: Final = ["url", "host", "state", "reason", "cause", "parse_error", "due_at"]
 _MOST_KEPT: Final = 200
 
@@ -21,7 +23,7 @@ def problems_in(reader: TableReader, bucket: int, settings: Settings, pass_numbe
     held, found = holds(reader, bucket, settings, pass_number), [to_table(Problem, [])]
     hosts, reasons = strings(held), strings(hold.reason for hold in held.values())
     for piece in reader.scan(URLS, bucket, _COLUMNS):
-        failed = pc.or_(among(piece["state"], _TROUBLE), among(piece["cause"], FAILURES))
+        failed = pc.or_(among(piece["state"], _TROUBLE), among(piece["cause"], _CAUSES))
         why_held = reasons.take(pc.index_in(piece["host"], hosts))
         for state, reason in (
             (piece["state"], pc.if_else(failed, piece["reason"].fill_null(""), None)),

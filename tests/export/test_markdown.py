@@ -10,7 +10,9 @@ from mrcrawl.export.names import markdown_name
 PAGE = '<h1>Road works</h1><p>The road by the mill is shut.</p><p><a href="terms.docx">Terms</a>'
 
 
-def test_pages_export_and_mirror_give_the_markdown_that_parse_does(site, store, command, tmp_path):
+def test_pages_export_and_mirror_give_the_markdown_that_parse_does(
+    site, store, command, tmp_path, monkeypatch
+):
     site.serve("/", PAGE)
     site.serve("/terms.docx", Reply(documents.docx()))
     crawl(store, site.url("/"), depth=1)
@@ -29,6 +31,10 @@ def test_pages_export_and_mirror_give_the_markdown_that_parse_does(site, store, 
         "terms.docx.md": rows[site.url("/terms.docx")]["markdown"] + "\n",
     }
     assert "markdown" not in json_lines(command("export", store, "pages", "--no-markdown").out)[0]
+    monkeypatch.setattr("mrcrawl.cli.export.FEW_PAGES", 1)
+    large = command("export", store, "pages")
+    assert "markdown" not in json_lines(large.out)[0] and "--markdown adds it" in large.err
+    assert json_lines(command("export", store, "pages", "--markdown").out) == list(rows.values())
     with pytest.raises(UsageError, match="urls has no option markdown"):
         Store(store).table("urls", markdown=True)
 

@@ -107,6 +107,12 @@ def test_a_wrong_column_or_filter_is_named(twice):
         twice.table("pages", filter=pc.field("titel") == "")
 
 
+def test_a_field_may_have_the_name_of_another_tables_key(site, store):
+    site.serve("/", page("Source: Gazette"))
+    found = crawl(store, site.url(), sites={"all": {"hosts": "*", "fields": {"source": "Source"}}})
+    assert len(found.sql("FROM pages WHERE source = 'Gazette'").read_all()) == 1
+
+
 def test_damage_under_a_query_is_the_stores_own_error(site, store):
     site.serve("/", page("home"))
     crawl(store, site.url())

@@ -98,9 +98,26 @@ def test_warcio_gives_the_same_texts_and_a_crawl_goes_on(home, store, tmp_path, 
     assert "3 that the store had" in command("import", file, "-o", store).err
     assert Store(store).commit == commit and not strays(store)
 
-    command.crawl(store)
+    command.crawl(store, home.url())
     assert {url: row["text"] for url, row in rows(Store(store), "pages").items()} == texts
     assert set(Store(store).changes().read_all()["change"].to_pylist()) == {"new"}
+
+
+def test_an_import_opens_no_private_address(site, store, tmp_path, command):
+    site.serve("/", page("Ferns", "/more"))
+    site.serve("/more", page("Mosses"))
+    (file := tmp_path / "site.warc.gz").write_bytes(warc(html(site.url(), "Ferns", "/more")))
+    assert "allow_private" in command("import", file, "-o", store, "--runner=inline").err
+    for lost in ("urls", "commits"):
+        shutil.rmtree(store / lost)
+        (store / "last-commit.json").unlink()
+        command("check", store, "--repair", "--runner=inline")
+
+    crawl(store, refresh=True)
+    assert not site.requests and Store(store).page(site.url()).text.startswith("Ferns")
+    assert "private address" in Store(store).info(site.url("/more")).reason
+
+    assert crawl(store, site.url()).page(site.url("/more")).text == "Mosses"
 
 
 def test_later_captures_are_changes_and_earlier_ones_versions(store, tmp_path, command):

@@ -42,6 +42,7 @@ COMMANDS: Final = {
     "prune": "drop old versions, history and logs, and join small WARC files",
 }
 """Each is a module of mrcrawl.cli with `configure(parser)` and `run(arguments)`."""
+_WITH_JOBS: Final = "crawl inject run rank index reparse import forget prune".split()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -52,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         gc.set_threshold(100_000)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Arrow loads it, and its threads spin.
-        if words[:1] == ["crawl"] and not any("--runner" in word for word in words):
+        if words and words[0] in _WITH_JOBS and not any("--runner" in word for word in words):
             pool.start_early()
     try:
         return _dispatch(words, own_process=argv is None)

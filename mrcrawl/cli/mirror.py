@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 import pyarrow.compute as pc
-from w3lib.encoding import html_to_unicode
 
 from mrcrawl.base.arrow import conform, to_rows
 from mrcrawl.base.errors import DamagedError
 from mrcrawl.cli.display import printable
 from mrcrawl.cli.flags import add_store
 from mrcrawl.cli.output import add_permitted, output_path
-from mrcrawl.export.mirror import INDEX_NAME, Mirror, Original
+from mrcrawl.export.mirror import INDEX_NAME, Mirror, Original, PathOf
 from mrcrawl.export.names import markdown_name
-from mrcrawl.export.offline import PathOf, offline
 from mrcrawl.records import HTMLPage
 from mrcrawl.reports.markdown import markdown_of
 from mrcrawl.reports.pages import PERMITTED, current_pages
@@ -28,6 +26,7 @@ from mrcrawl.warc.reading import Stored, read_responses
 
 _OF_NAME: Final = "url filename format truncated noindex opt_out".split()
 _OF_BODY: Final = "size content_type charset warc_file warc_offset warc_length".split()
+_GROUP: Final = 250
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         mirror = Mirror(folder, _originals(store, permitted))
         path_of = _path_of(store, mirror) if arguments.offline else None
-        mirror.write(_bodies(store, permitted, path_of, damage))
+        mirror.write(_bodies(store, some, path_of, damage) for some in _groups(store, permitted))
     print(
         f"Wrote {len(mirror.paths):,} files to {arguments.folder}; {INDEX_NAME} lists them.",
         file=sys.stderr,
@@ -74,20 +73,26 @@ def _originals(store: Store, permitted: bool) -> Iterator[Original]:
                 yield Original(page.url, page.filename, sys.intern(page.format))
 
 
-def _bodies(
-    store: Store, permitted: bool, path_of: PathOf | None, damage: dict[str, DamagedError]
-) -> Iterator[tuple[str, bytes]]:
+def _groups(store: Store, permitted: bool) -> Iterator[list[HTMLPage]]:
+    """The pages that have a whole body, with neighbours in a WARC file together."""
     for pages in _pages(store, permitted, [*_OF_NAME, *_OF_BODY]):
         for url in (page.url for page in pages if not page.warc_file):
             print(printable(f"Left out, until a crawl fetches it again: {url}"), file=sys.stderr)
         pages = [page for page in pages if page.warc_file and not page.truncated]
         pages.sort(key=lambda page: (page.warc_file, page.warc_offset))
-        for page, stored in _readable(store, pages, damage):
-            if path_of and (page.format == "css" or (page.format == "html" and not page.filename)):
-                text = html_to_unicode(page.content_type, stored.body, url=page.url)[1]
-                yield page.url, offline(page, text, path_of)
-            else:
-                yield page.url, stored.body
+        yield from (pages[at : at + _GROUP] for at in range(0, len(pages), _GROUP))
+
+
+def _bodies(
+    store: Store, pages: list[HTMLPage], path_of: PathOf | None, damage: dict[str, DamagedError]
+) -> Iterator[tuple[str, bytes]]:
+    for page, stored in _readable(store, pages, damage):
+        if path_of and (page.format == "css" or (page.format == "html" and not page.filename)):
+            from mrcrawl.export.offline import offline
+
+            yield page.url, offline(page, stored.body, path_of)
+        else:
+            yield page.url, stored.body
 
 
 def _readable(
@@ -125,10 +130,10 @@ def _markdown_names(store: Store, permitted: bool) -> Iterator[Original]:
             yield Original(page.url, markdown_name(page.url, page.filename, page.format), "md")
 
 
-def _markdown_texts(store: Store, permitted: bool) -> Iterator[tuple[str, bytes]]:
+def _markdown_texts(store: Store, permitted: bool) -> Iterator[list[tuple[str, bytes]]]:
     for pages in _pages(store, permitted, HTMLPage._fields):
         texts = markdown_of(store.storage, store.settings, pages)
-        yield from ((p.url, f"{text}\n".encode()) for p, text in zip(pages, texts, strict=True))
+        yield [(p.url, f"{text}\n".encode()) for p, text in zip(pages, texts, strict=True)]
 
 
 def _pages(store: Store, permitted: bool, columns: Sequence[str]) -> Iterator[list[HTMLPage]]:

@@ -14,9 +14,8 @@ from mrcrawl.reports.pages import current_pages
 from mrcrawl.reports.reader import Store
 from mrcrawl.search.build import index_state
 from mrcrawl.search.conditions import facts_of
-from mrcrawl.search.schema import ANALYZER, PAGE_COLUMNS, document, number_of, schema
+from mrcrawl.search.schema import PAGE_COLUMNS, document, number_of, schema
 from mrcrawl.search.searcher import Searcher
-from mrcrawl.search.tokens import analyzer
 from mrcrawl.store.tables import URLS
 
 MOST_PAGES: Final = 20_000
@@ -52,7 +51,6 @@ class Finder:
         reading = f"{store.commit.settings} {store.commit.backlog.reparse}"
         if self._index is None or reading != self._reading:
             self._index, self._indexed, self._reading = tantivy.Index(schema()), {}, reading
-            self._index.register_tokenizer(ANALYZER, analyzer())
         index, self._index = self._index, None  # After an error it is made afresh.
         writer, current = index.writer(_WRITER_BYTES, 1), dict[str, dict[str, Any]]()
         for bucket in store.commit.filled(URLS):

@@ -1,18 +1,20 @@
 """Write the original files as a folder tree, by host and path."""
 
+import io
 import os
-import secrets
+import random
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from operator import attrgetter
 from pathlib import Path
-from typing import BinaryIO, Final, NamedTuple
+from typing import Final, NamedTuple
 
 import pyarrow as pa
 
 from mrcrawl.base.errors import CrawlError
+from mrcrawl.base.threads import in_threads
 from mrcrawl.export.names import file_name, fitted, folded, folder_names, safe, tag, windows_length
 from mrcrawl.export.writers import write_table
 from mrcrawl.store.layout import OWN_NAMES, StoreFiles
@@ -24,6 +26,10 @@ _FOLDERS_LENGTH: Final = 110
 _FILE_LENGTH: Final = 90
 _FOLDER_LENGTH: Final = 64
 _LEAST_LENGTH: Final = 12
+_NEW_FILE: Final = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+PathOf = Callable[[str], str | None]
+"""Gives the place in the mirror of what a URL leads to."""
 
 
 class Original(NamedTuple):
@@ -44,19 +50,24 @@ class Mirror:
             self._index = tree.claim("", INDEX_NAME, "", stat.S_ISREG, _FILE_LENGTH)
             self.paths = _plan(tree, sorted(originals, key=attrgetter("url")))
 
-    def write(self, bodies: Iterable[tuple[str, bytes]]) -> None:
-        """Write the body of each URL, and then an index of them. A URL with none is left out."""
-        unwritten = set(self.paths)
+    def write(self, groups: Iterable[Iterable[tuple[str, bytes]]]) -> None:
+        """Write the body of each URL, and then an index of them. A URL with none is left out.
+
+        Several groups are gone through at once, each on a thread.
+        """
         with self._explained():
-            for url, body in bodies:
-                with _replacing(f"{self._folder}/{self.paths[url]}") as output:
-                    output.write(body)
-                unwritten.discard(url)
-            for url in unwritten:
-                del self.paths[url]
+            written = set(chain.from_iterable(in_threads(self._write_group, groups)))
+            self.paths = {url: path for url, path in self.paths.items() if url in written}
             rows = pa.table({"url": list(self.paths), "path": list(self.paths.values())})
-            with _replacing(f"{self._folder}/{self._index}") as output:
-                write_table(rows.to_reader(), "csv", output)
+            write_table(rows.to_reader(), "csv", index := io.BytesIO())
+            _replace(f"{self._folder}/{self._index}", index.getvalue())
+
+    def _write_group(self, bodies: Iterable[tuple[str, bytes]]) -> list[str]:
+        urls, folder = [], str(self._folder)
+        for url, body in bodies:
+            _replace(f"{folder}/{self.paths[url]}", body)
+            urls.append(url)
+        return urls
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -126,20 +137,23 @@ class _Tree:
             return True
 
 
-@contextmanager
-def _replacing(path: str) -> Iterator[BinaryIO]:
+def _replace(path: str, data: bytes) -> None:
     """A file is whole or absent, and nothing is written through a hard link."""
     folder = path.rpartition("/")[0]
-    partial = Path(f"{folder}/.{secrets.token_hex(6)}.partial")
+    partial = f"{folder}/.{random.getrandbits(48):012x}.partial"
     try:
-        output = partial.open("xb")
+        descriptor = os.open(partial, _NEW_FILE, 0o666)
     except FileNotFoundError:
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        output = partial.open("xb")
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(partial, _NEW_FILE, 0o666)
     try:
-        with output:
-            yield output
-        partial.replace(path)
+        try:
+            rest = memoryview(data)
+            while rest := rest[os.write(descriptor, rest) :]:
+                pass
+        finally:
+            os.close(descriptor)
+        os.replace(partial, path)  # noqa: PTH105 (making a Path takes as long as the rest)
     except BaseException:
-        partial.unlink(missing_ok=True)
+        Path(partial).unlink(missing_ok=True)
         raise

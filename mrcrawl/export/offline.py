@@ -2,26 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Callable
 from typing import Final
 from urllib.parse import quote
 
 import turbohtml
+from w3lib.encoding import html_to_unicode
 
+from mrcrawl.export.mirror import PathOf
 from mrcrawl.parse.plain import CSS_ADDRESS
 from mrcrawl.records import HTMLPage
 from mrcrawl.urls.normalize import resolve, route_of
-
-PathOf = Callable[[str], str | None]
-"""Gives the place in the mirror of what a URL leads to."""
 
 _LAZY: Final = ("data-src", "data-original")
 _NEED_A_SERVER: Final = "base, meta[charset], meta[http-equiv^=content- i]"
 _CHECKED: Final = ("integrity", "crossorigin")
 
 
-def offline(page: HTMLPage, text: str, path_of: PathOf) -> bytes:
+def offline(page: HTMLPage, body: bytes, path_of: PathOf) -> bytes:
     """The text with a byte order mark, which stands in for the server's Content-Type."""
+    text = html_to_unicode(page.content_type, body, url=page.url)[1]
     folder, base = posixpath.dirname(path_of(page.url) or ""), page.url
 
     def local(href: str) -> str:

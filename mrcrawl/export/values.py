@@ -9,7 +9,13 @@ from typing import Any, Final
 
 import pyarrow as pa
 
-_ROWS_AT_ONCE: Final = 512
+_BYTES_AT_ONCE: Final = 2 * 2**20
+
+
+def short_batches(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    for batch in reader:
+        rows = max(len(batch) * _BYTES_AT_ONCE // max(batch.nbytes, _BYTES_AT_ONCE), 1)
+        yield from (batch.slice(start, rows) for start in range(0, len(batch), rows))
 
 
 def row_batches(
@@ -19,13 +25,11 @@ def row_batches(
 
     With `dates`, days and the times that have no zone stay what they are.
     """
-    for batch in reader:
-        for start in range(0, batch.num_rows, _ROWS_AT_ONCE):
-            columns = batch.slice(start, _ROWS_AT_ONCE).columns
-            values = (
-                c.to_pylist() if dates and _is_local(c.type) else values_of(c) for c in columns
-            )
-            yield list(zip(*values, strict=True))
+    for batch in short_batches(reader):
+        values = (
+            c.to_pylist() if dates and _is_local(c.type) else values_of(c) for c in batch.columns
+        )
+        yield list(zip(*values, strict=True))
 
 
 def _is_local(kind: pa.DataType) -> bool:

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from pydantic_core import to_json
 
 from mrcrawl.base.errors import UsageError
-from mrcrawl.export.values import as_cell, row_batches, values_of
+from mrcrawl.base.threads import in_threads
+from mrcrawl.export.values import as_cell, short_batches, values_of
 
 _ROW_GROUP_BYTES: Final = 32 * 2**20
 # What JSON leaves unescaped although some line splitters break at it.
@@ -44,28 +45,36 @@ def json_lines(records: Iterable[dict[str, Any]]) -> bytes:
     return data
 
 
-def _write_jsonl(reader: pa.RecordBatchReader, output: BinaryIO) -> int:
-    names = reader.schema.names
+def _write_text(
+    lines: Callable[[pa.RecordBatch], bytes], reader: pa.RecordBatchReader, output: BinaryIO
+) -> int:
     count = 0
-    for rows in row_batches(reader):
-        output.write(json_lines(dict(zip(names, row, strict=True)) for row in rows))
-        count += len(rows)
+    for rows, data in in_threads(lambda batch: (len(batch), lines(batch)), short_batches(reader)):
+        output.write(data)
+        count += rows
     return count
+
+
+def _json_lines(batch: pa.RecordBatch) -> bytes:
+    # As bytes, a text is not decoded and encoded again.
+    columns = (
+        c.cast(pa.binary()).to_pylist() if pa.types.is_string(c.type) else values_of(c)
+        for c in batch.columns
+    )
+    names = batch.schema.names
+    return json_lines(dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
 
 
 def _write_csv(reader: pa.RecordBatchReader, output: BinaryIO) -> int:
-    def write(columns: Iterable[pa.Array]) -> None:
-        lines = pc.binary_join_element_wise(*map(_csv_cells, columns), ",").cast(pa.binary())
-        output.write(b"\r\n".join([*lines.to_pylist(), b""]).replace(b"\0", "\ufffd".encode()))
-
+    names = reader.schema.names
     # Without the byte order mark, Excel reads the file in the system's code page.
-    output.write("\ufeff".encode())
-    write(pa.array([name]) for name in reader.schema.names)
-    count = 0
-    for batch in reader:
-        write(batch.columns)
-        count += batch.num_rows
-    return count
+    output.write("\ufeff".encode() + _csv_lines(pa.record_batch([[name] for name in names], names)))
+    return _write_text(_csv_lines, reader, output)
+
+
+def _csv_lines(batch: pa.RecordBatch) -> bytes:
+    lines = pc.binary_join_element_wise(*map(_csv_cells, batch.columns), ",").cast(pa.binary())
+    return b"\r\n".join([*lines.to_pylist(), b""]).replace(b"\0", "\ufffd".encode())
 
 
 def _csv_cells(column: pa.Array) -> pa.Array:
@@ -108,7 +117,7 @@ def _write_parquet(reader: pa.RecordBatchReader, output: BinaryIO) -> int:
 
 
 FORMATS: Final[dict[str, Callable[[pa.RecordBatchReader, BinaryIO], int]]] = {
-    "jsonl": _write_jsonl,
+    "jsonl": partial(_write_text, _json_lines),
     "csv": _write_csv,
     "xlsx": _write_xlsx,
     "parquet": _write_parquet,

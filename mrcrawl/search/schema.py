@@ -8,18 +8,18 @@ from collections.abc import Mapping
 from datetime import date
 from functools import cache
 from ipaddress import IPv6Address
+from itertools import filterfalse
 from typing import Any, Final
 
 from tantivy import Document, Schema, SchemaBuilder
 
 from mrcrawl.parse.dates import parse_date
 from mrcrawl.search.conditions import Facts
-from mrcrawl.search.tokens import signs, stems, tokens
+from mrcrawl.search.tokens import indexed, stems, tokens
 from mrcrawl.urls.normalize import host_of, target_of, unescaped
 
-VERSION: Final = 3
+VERSION: Final = 4
 """Raise it when the fields or the tokens change, and the next update builds each index afresh."""
-ANALYZER: Final = "stems"
 WEIGHTS: Final = {"title": 2.5, "name": 1.0, "anchors": 1.0, "text": 1.0, "rest": 0.2}
 """The fields that words are looked up in. `rest` is what surrounds the main text."""
 PAGE_COLUMNS: Final = (
@@ -32,7 +32,7 @@ _WEB_ENDING: Final = re.compile(r"(?:/index)?\.(?:[sx]?html?|php|aspx?|jsp|do)$"
 def schema() -> Schema:
     builder = SchemaBuilder()
     for name in WEIGHTS:
-        builder.add_text_field(name, tokenizer_name=ANALYZER)
+        builder.add_text_field(name, tokenizer_name="whitespace")
     builder.add_text_field("signs", tokenizer_name="whitespace", index_option="freq")
     for name in ("site", "format", "language", "heading"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
@@ -82,19 +82,17 @@ def document(
 ) -> Document:
     """`rank` is about the binary logarithm of the page's PageRank, as a multiple of the mean."""
     url, main = page["url"], page["main_text"]
-    kept = set(main.split("\n"))
-    rest = "\n".join(line for line in page["text"].split("\n") if line not in kept)
+    rest = "\n".join(filterfalse(set(main.split("\n")).__contains__, page["text"].split("\n")))
     path = _WEB_ENDING.sub("", target_of(url).partition("?")[0])
     name = f"{page['filename'] or ''}\t{unescaped(path)}"
     if page["raw_title"] and page["raw_title"] != page["title"]:
         name += f"\t{page['raw_title'].replace(page['title'], ' ')}"
     texts = {"title": page["title"], "name": name, "anchors": anchors, "text": main, "rest": rest}
-    spaced = {field: " ".join(tokens(text)) for field, text in texts.items()}
-    made = Document()
-    for field, text in spaced.items():
-        made.add_text(field, text)
-    made.add_text("signs", " ".join(map(signs, [*texts.values(), *[page["title"]] * 3])))
-    made.add_text("heading", spaced["title"])
+    made, terms = Document(), {field: indexed(text) for field, text in texts.items()}
+    for field, found in terms.items():
+        made.add_text(field, found.stems)
+    made.add_text("signs", " ".join(one.signs for one in [*terms.values(), *[terms["title"]] * 3]))
+    made.add_text("heading", " ".join(tokens(page["title"])))
     labels = host_of(url).split(".")
     for start in range(len(labels)):
         made.add_text("site", ".".join(labels[start:]))

@@ -10,7 +10,7 @@ import unicodedata
 from functools import cache, lru_cache
 from itertools import groupby
 from operator import add
-from typing import Final
+from typing import Final, NamedTuple
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -30,6 +30,10 @@ _GAP_IN_RUN: Final = re.compile(f"[ \n](?<=[{_SIGNS}][ \n])(?:(?<= ) *+\n?)? *+(
 _NOT_CHINESE_RUN: Final = re.compile(f"[{_OTHER_SIGNS}][{_OTHER_SIGNS}]*+")
 _ACCENTED: Final = re.compile("[\u0300-\u036f\u03ac-\u03af\u03ca-\u03ce\u0451\u1f00-\u1fff]")
 """What Tantivy does not fold: loose accents, such as the dot left of İ, Greek ones, and ё."""
+_MAY_BE_UNSPACED: Final = re.compile("[\u0e00-\u17ff\u2e80-\U0010ffff]")
+"""What is, or may be folded to, a sign of such a script."""
+_ASCII_GAPS: Final = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256)).lower()
+_MOST_KNOWN, _LONGEST_KNOWN = 2**18, 64
 
 
 def pieces(text: str) -> list[str]:
@@ -52,11 +56,50 @@ def tokens(text: str) -> list[str]:
             # ASCII is cut many times faster, and most lines of a Western text are ASCII.
             for _, lines in groupby(piece.split("\n"), str.isascii):
                 found += words(" ".join(lines))
-        elif len(run := "".join(piece.split())) == 1:
-            found.append(run)
         else:
-            found += run[0], *map(add, run, run[1:]), run[-1]
+            found += _pairs("".join(piece.split()))
     return found
+
+
+def _pairs(run: str) -> list[str]:
+    return [run] if len(run) == 1 else [run[0], *map(add, run, run[1:]), run[-1]]
+
+
+class Indexed(NamedTuple):
+    """A text as the index takes it, with spaces between the terms."""
+
+    stems: str
+    """Those of its tokens."""
+    signs: str
+    """Each sign of the scripts without spaces, for words of one sign."""
+
+
+def indexed(text: str) -> Indexed:
+    parts = pieces(text) if not text.isascii() and _MAY_BE_UNSPACED.search(text) else [text]
+    runs = ["".join(piece.split()) for piece in parts[1::2]]
+    parts[1::2] = (" ".join(_pairs(run)) for run in runs)
+    parts[::2] = map(_stemmed, parts[::2])
+    return Indexed(" ".join(parts), " ".join("".join(runs)))
+
+
+def _stemmed(text: str) -> str:
+    return " ".join(map(_known.__getitem__, text.encode().translate(_ASCII_GAPS).split()))
+
+
+class _Known(dict[bytes, str]):
+    """The stems of what stands between ASCII gaps. Stemming takes ten times as long as this."""
+
+    def __missing__(self, word: bytes) -> str:
+        if len(self) >= _MOST_KNOWN:
+            self.clear()
+        text = word.decode()
+        found = " ".join(stems([text] if word.isascii() else tokens(text)))
+        if len(word) <= _LONGEST_KNOWN:
+            self[word] = found
+        return found
+
+
+_known: Final = _Known()
 
 
 def phrase_tokens(text: str) -> list[str]:
@@ -86,18 +129,13 @@ def _is_pair(token: str) -> bool:
     return len(token) == 2 and bool(UNSPACED.match(token))
 
 
-def signs(text: str) -> str:
-    """Each sign of the scripts without spaces as a token, for words of one sign."""
-    return "" if text.isascii() else " ".join("".join(pieces(text)[1::2]))
-
-
 @cache
-def analyzer() -> TextAnalyzer:
-    """What Tantivy does to tokens that are joined by spaces: it drops accents and endings."""
+def _analyzer() -> TextAnalyzer:
+    """Takes tokens that are joined by spaces, and drops accents and endings."""
     builder = TextAnalyzerBuilder(Tokenizer.whitespace())
     return builder.filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
 
 
 def stems(found: list[str]) -> list[str]:
     """One stem for each token."""
-    return analyzer().analyze(_unaccented(" ".join(found)))
+    return _analyzer().analyze(_unaccented(" ".join(found)))

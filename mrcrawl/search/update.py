@@ -18,8 +18,7 @@ from mrcrawl.politeness.signals import Signals
 from mrcrawl.search import shards
 from mrcrawl.search.anchors import commonest_anchors
 from mrcrawl.search.conditions import Facts
-from mrcrawl.search.schema import ANALYZER, PAGE_COLUMNS, document, number_of, schema
-from mrcrawl.search.tokens import analyzer
+from mrcrawl.search.schema import PAGE_COLUMNS, document, number_of, schema
 from mrcrawl.store.commit import FileRef, Receipt
 from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.parquet import read_parquet
@@ -181,7 +180,6 @@ class _Shard:
                 index = tantivy.Index(schema(), str(self._folder))
             except (FileNotFoundError, ValueError) as error:
                 raise shards.damaged(self._storage, error) from None
-            index.register_tokenizer(ANALYZER, analyzer())
             self._writer = index.writer(_WRITER_BYTES, 1)
         return self._writer
 

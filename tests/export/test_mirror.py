@@ -17,7 +17,7 @@ def original(url, filename=None, format="html"):
 
 def write_mirror(originals, folder):
     mirror = Mirror(folder, originals)
-    mirror.write((each.url, each.url.encode()) for each in originals)
+    mirror.write([(each.url, each.url.encode())] for each in originals)
     return len(mirror.paths)
 
 

@@ -11,9 +11,9 @@ from mrcrawl.search.conditions import TEXT, Term, Vocabulary, facts_of
 from mrcrawl.search.matching import matches
 from mrcrawl.search.query import parse_query
 from mrcrawl.search.scanner import Page, Scanner, Words
-from mrcrawl.search.schema import ANALYZER, document, schema
+from mrcrawl.search.schema import document, schema
 from mrcrawl.search.snippets import context
-from mrcrawl.search.tokens import analyzer
+from mrcrawl.search.tokens import indexed, stems, tokens
 
 TYPES = {"budget": "money", "deadline": "datetime", "buyer": "name", "kind": "choice"}
 TYPES |= {"subject": "passage", "编号": None}
@@ -44,7 +44,6 @@ PAGES = {
 @pytest.fixture(scope="module")
 def searcher():
     index = tantivy.Index(schema())
-    index.register_tokenizer(ANALYZER, analyzer())
     writer = index.writer(15_000_000, 1)
     for name, (title, text, fields) in PAGES.items():
         page = dict.fromkeys(["raw_title", "filename", "published"])
@@ -54,6 +53,16 @@ def searcher():
     writer.commit()
     index.reload()
     return index.searcher()
+
+
+def test_the_index_gets_the_stems_that_a_query_looks_for():
+    chance, parts = (
+        random.Random(4),
+        [*"  \n\n.-_'’—<\xa0\u0301\xad１é İßёΣ招標公⼈ｶก한ﬁ😀", "Running"],
+    )
+    for _ in range(2000):
+        text = "".join(chance.choices(parts[: chance.choice([22, 99])], k=12)) + "Tests"
+        assert indexed(text).stems.split() == stems(tokens(text)), text
 
 
 def scanned(query):

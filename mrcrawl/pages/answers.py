@@ -42,8 +42,8 @@ class Answer(NamedTuple):
     seeded: bool
     paged: bool
     listing: bool
-    gap: str | None
     """Whether an earlier version was a list."""
+    gap: str | None
     family: str | None
     text_digest: str | None
     """Of the version that this one replaces."""

@@ -24,3 +24,9 @@ def test_notice_is_read(name, body, facts):
     found = document.fields | {"title": document.title, "published": document.published}
     assert {name: str(found.get(name, "")) for name in wanted} == wanted
     assert document.parse_error is None
+
+
+@pytest.mark.parametrize(("host", "currency"), [("a.test.tw", "TWD"), ("a.test.cn", "CNY")])
+def test_yuan_is_the_money_of_the_sites_country(host, currency):
+    notice = "校舍整修工程公開招標公告\n預算金額：3,500,000元"
+    assert read_with(tenders(), notice, host=host).fields["currency"] == currency

@@ -33,7 +33,7 @@ _PLACES: Final = {"十": 10, "拾": 10, "百": 100, "佰": 100, "千": 1000, "�
 _CENTS: Final = {"角": Decimal("0.1"), "分": Decimal("0.01")}
 _DIGIT: Final = f"[{''.join(_DIGITS)}]"
 _AMOUNT: Final = re.compile(
-    rf"(?:(?<![a-z])(?P<before>{_CURRENCY})\)?:?\s?(?:[¥$] ?)?|(?<![a-z\d.,]))"
+    rf"(?:(?<![a-z])(?P<before>{_CURRENCY})\)?:?\s?(?:[¥$] ?)?|(?<![a-z\d.])(?<!\d,))"
     rf"(?:(?P<figure>{_FIGURE})(?:[.,]-+)?(?:\s?\(?(?P<scale>{_SCALE})\.?"
     rf"(?:(?P<rest>\d{{1,4}})万)?)?"
     rf"|(?P<spelt>(?:{_DIGIT}|[十拾])(?:{_DIGIT}|[{''.join(_PLACES)}万亿]){{1,30}})(?=[美欧港日]?[元圆]))"
@@ -50,7 +50,7 @@ _YEARLY: Final = re.compile(rf" ?(?:/|每|per |pro |par ){words('term')}")
 _THEN_TOTAL: Final = re.compile(rf"[^。;\n]{{0,20}}?(?:{words('total')}|共)")
 _MOST_YEARS: Final = 10
 _RANGE: Final = re.compile(rf" ?(?:[-~—]|{words('to')}|and|und|et) ?")
-_ENDS: Final = re.compile(rf" ?(?:$|[\t\n;。(\"]|[,.](?!\d)|{words('qualifier')})")
+_ENDS: Final = re.compile(rf" ?(?:$|[\t\n;。、(\"]|[,.](?!\d)|{words('qualifier')})")
 _NUMBER: Final = re.compile(rf"(?<![a-z\d.,])(?P<sign>-(?=\d))?({_FIGURE})(?: ?({_SCALE}))?")
 _SPELT: Final = re.compile(rf"\s*((?:{_DIGIT}|[十拾百佰千仟万亿])++)(?![{HAN}]{{3}})")
 
@@ -92,10 +92,13 @@ def as_json(number: Decimal) -> int | float:
 
 def currency_of(sign: str, text: Text) -> str | None:
     """The ISO code. A bare dollar is the one that the text names, or that of the site's country."""
+    country = text.host.rpartition(".")[2]
+    if sign == "元" and country in ("tw", "hk"):  # There it is the word for the local dollar.
+        return _DOLLARS[country]
     if sign not in ("$", "dollar", "dollars"):
         return _CURRENCIES.get(sign)
     named = re.search(rf"\b(?:{'|'.join(_DOLLARS.values())})\b", text.shown)
-    return named[0] if named else _DOLLARS.get(text.host.rpartition(".")[2], "USD")
+    return named[0] if named else _DOLLARS.get(country, "USD")
 
 
 def _amount(text: Text, match: re.Match[str], unit: str) -> Reading | None:
@@ -123,7 +126,7 @@ def _amount(text: Text, match: re.Match[str], unit: str) -> Reading | None:
         return None
     if scale in ("m", "k") and not codes:
         return None
-    currency = codes[0] if codes else "CNY" if text.language == "zh" else None
+    currency = codes[0] if codes else currency_of("元", text) if text.language == "zh" else None
     return Reading(as_json(round(value, 2)), *match.span(), currency)
 
 
@@ -138,9 +141,12 @@ def _figure(written: str, language: str, scaled: bool) -> Decimal | None:
         has_fraction = marks[0] == point and (scaled or language == "zh")
     else:
         has_fraction = bool(marks) and marks.count(marks[-1]) == 1
+    # Commas also part the amounts of several lots.
+    if has_fraction and marks[-1] == "," and (language == "zh" or len(groups[-1]) > 3):
+        return None
     whole = groups[:-1] if has_fraction else groups
     # India groups by two, but for the last three digits.
-    if len(whole) > 1 and (len(whole[-1]) != 3 or any(len(g) not in (2, 3) for g in whole[1:])):
+    if len(whole) > 1 and not re.fullmatch(r"\d{1,3}(?: \d{2,3})* \d{3}", " ".join(whole)):
         return None
     return Decimal("".join(whole) + (f".{groups[-1]}" if has_fraction else ""))
 

@@ -49,6 +49,7 @@ _AGE: Final = re.compile(
 _LAPSED: Final = re.compile(words("lapsed"))
 _START: Final = re.compile(words("start"))
 _DATES: Final = re.compile(r"20\d\d\D")
+_AFTER_ITEM: Final = re.compile(r" ?(?P<note>\([^()]{1,30}\))? ?(?:(?P<more>[,;、]) ?|[\t\n。.]|$)")
 _TOTAL: Final = re.compile(rf"\W*{words('total')}")
 
 
@@ -153,6 +154,10 @@ class FieldText:
             return
         if not self._leads_to_value(label, lead):
             return
+        if self._plan.part and len(series := self._series(label, reading)) > 1:
+            for number, one in enumerate(series):
+                yield Found(one.value, one.currency, Span(label.start, one.end), part=f"{number}.")
+            return
         if _START.search(lead) and len(_DATES.findall(text.low, reading.start, reading.end)) < 2:
             return
         age = "old" if _LAPSED.search(label.before) else None
@@ -170,6 +175,22 @@ class FieldText:
             yield Found(
                 reading.value, reading.currency, passage, age == "new", not label.alone, name
             )
+
+    def _series(self, label: Occurrence, first: Reading) -> list[Reading]:
+        """Amounts with nothing between them but their parts, as in "£10,000 (lot 1); £20,000"."""
+        text, series = self._text, [first]
+        while len(series) < MOST_OCCURRENCES:
+            gap = _AFTER_ITEM.match(text.low, series[-1].end)
+            if not gap or (gap["note"] and not self.holds(self._plan.part, gap["note"])):
+                return series[:-1]
+            following = self._read(text, gap.end(), gap.end() + _LEAD, label.unit)
+            if not (gap["more"] and following and following.start == gap.end()):
+                break
+            spellings = {text.low[one.start : one.end] for one in (first, following)}
+            if following.value == first.value and len(spellings) > 1:
+                break  # It is the same amount in words.
+            series.append(following)
+        return series
 
     def _leads_to_value(self, label: Occurrence, lead: str) -> bool:
         """After a colon, a few words may come first. Elsewhere, only those that say nothing."""

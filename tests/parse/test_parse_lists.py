@@ -46,6 +46,23 @@ def pages(page):
         ("/list", "<a href=?sivu=2>Seuraava</a>", ["?sivu=2"]),
         ("/list?sivu=4", "<a href=?sivu=3>Edellinen</a> <a href=?sivu=5>Seuraava</a>", ["?sivu=5"]),
         ("/list", "<span onclick=\"location='?p=2'\">&gt;</span>", ["?p=2"]),
+        ("/list", "<a href=?after=x9f><svg class=chevron-right></svg></a>", ["?after=x9f"]),
+        (
+            "/list?u=3",
+            "<a href=?u=1>Mwanzo</a> <a href=?u=2>Rudi</a> <a href=?u=4>Mbele</a>",
+            ["?u=4"],
+        ),
+        (
+            "/list",
+            "<select onchange=\"location='?p='+this.options[this.selectedIndex].value\">"
+            "<option value=1>1<option value=2>2</select>",
+            ["?p=2"],
+        ),
+        (
+            "/list",
+            "<a href=?p=2>下一页</a><select onchange=go(this)><option>1<option>2</select>",
+            ["?p=2"],
+        ),
         ("/list", "<button hx-get=/list?cursor=b>Load more</button>", ["?cursor=b"]),
         (
             "/list",
@@ -83,6 +100,10 @@ CALENDAR = "".join(
         ("/guide/roads.html", f"{BARE}<a rel=next href=bridges.html>Next</a>"),
         ("/list", f"{ROWS}<p>Show {each('<a href=?size=#0>#0</a> ', [1, 2, 5])}</p>"),
         ("/list", f"{ROWS}<p>{each('<a href=?year=202#>202#</a> ')}</p>"),
+        ("/list?kind=1", f"<a href=?kind=2>Awards</a>{ROWS}"),
+        ("/list/3.html", f"{ROWS}<a href=3.html>Tenders</a> <a href=4.html>Awards</a>"),
+        ("/list/3.html", f"{ROWS}<a href=4.html>Awards</a> <a href=5.html>Changes</a>"),
+        ("/list/2025/", f"{ROWS}<a href=/list/2026/>Tenders of 2026</a>"),
         ("/list", f"{ROWS}<a href=http://b.test/list?p=2>Next</a>"),
     ],
 )
@@ -171,6 +192,9 @@ NOTICE = "<h1>道路工程招标公告</h1><p>发布时间：2026-03-01</p><p>�
         (each("<p><a href='javascript:show(#)'>Resurfacing, lot #</a></p>"), Gap.DEAD_ENTRIES),
         (f"{NOTICE}<a href='' id=f1>技术要求.docx</a>", Gap.DEAD_FILES),
         (ROWS, Gap.MAYBE_MORE),
+        (f"{ROWS}<p>共312条 第1/21页</p>", Gap.PAGER),
+        (f"{ROWS}<p>共8条</p><footer>Seite 1 von 21</footer>", Gap.PAGER),
+        (f"{ROWS}<p>共8条</p><footer>Lot 1 of 21</footer>", Gap.MAYBE_MORE),
         (f"{ROWS}<div class=pagination></div>", Gap.MAYBE_MORE),
         (f"{ROWS}<p>第1/1页 <a href='javascript:;'>下一页</a></p>", None),
         (f"{ROWS}<a class='next disabled' href=#>Next</a>", None),
@@ -215,3 +239,14 @@ def test_dates_show_whether_the_newest_entries_come_first():
 def test_link_to_the_top_by_the_headline_is_no_file(title, gap):
     source = f"<title>{title}</title>{NOTICE}<a href=#>On robots.txt</a>{SCRIPT}"
     assert document(source, "http://a.test/notice").gap == gap
+
+
+@pytest.mark.parametrize(("path", "is_posted"), [("/list?board=7", True), ("/list", False)])
+def test_form_is_posted_where_the_address_would_lose_the_list(path, is_posted):
+    page = read(
+        "<form name=f method=post><input type=hidden name=board value=7><input type=hidden name=p>"
+        f"</form>{ROWS}<b>1</b> <a href=?p=2 onclick='go(2); return false'>2</a>"
+        "<script>function go(n) { document.f.p.value = n; document.f.submit() }</script>",
+        path,
+    )
+    assert (page.form, len(pages(page))) == ("board=7&p=2" if is_posted else None, 1)

@@ -51,6 +51,7 @@ _DEFINED: Final = re.compile(
 )
 _BRACE: Final = re.compile(rf"[{{}}]|{LITERAL}")
 _CHANGE: Final = re.compile(rf"\s*\+?=(?![=>])\s*(?:({LITERAL})(?=[ \t]*(?:[;,\r\n]|$)))?")
+_CHOSEN: Final = re.compile(r"\.options\[[\w.]*selectedIndex\]\.value")
 _IN_A_NAME: Final = re.compile(r"[\w$]")
 
 Values = list[str] | Element
@@ -92,7 +93,8 @@ class Scripts:
         """Where some code leads, if `node` is its `this`."""
         self._steps = 0
         names = {} if node is None else {"this": node}
-        return list(dict.fromkeys(self._run(code[:MAX_CODE], names, _MOST_CALLS, Acts.NO)))
+        code = _CHOSEN.sub(".value", code[:MAX_CODE])  # A menu's option stands in for the menu.
+        return list(dict.fromkeys(self._run(code, names, _MOST_CALLS, Acts.NO)))
 
     @cached_property
     def _code(self) -> str:

@@ -24,7 +24,6 @@ _ONLY_SHOWS: Final = re.compile(
     re.IGNORECASE,
 )
 """Menus that show the same things in another way."""
-_CHOSEN: Final = re.compile(r"\.options\[[\w.]*selectedIndex\]\.value")
 _TOKEN: Final = re.compile(r"token.*=|=[\da-f]{32,}$", re.IGNORECASE)
 """It guards an action, or would make new addresses at every visit."""
 
@@ -50,7 +49,7 @@ def forms_of(menus: list[Element]) -> dict[Element, Element]:
 
 def jump_choices(menu: Element, scripts: Scripts) -> Iterator[Choice]:
     """Where a menu's own handler goes for each option."""
-    handler = _CHOSEN.sub(".value", menu.attr("onchange") or "")
+    handler = menu.attr("onchange") or ""
     if "this" in handler and not _ONLY_SHOWS.search(f"{menu.attr('name') or menu.attr('id')}"):
         for option in menu.select('option[value]:not([value=""])'):
             found = [to for to in scripts.destinations(handler, option) if not to.acts]

@@ -6,11 +6,12 @@ from typing import Final
 
 from mrcrawl.parse.lists.labels import LONGEST
 from mrcrawl.parse.lists.page import LITTLE, SHORT, ListPage
-from mrcrawl.parse.lists.pagers import CONTROLS, Pager, is_kin, is_step, pagers_of
+from mrcrawl.parse.lists.pagers import CONTROLS, DIGITS, Pager, is_kin, is_step, pagers_of
 from mrcrawl.parse.lists.rows import DATE, ENTRY_CHARACTERS, Run
 from mrcrawl.urls.normalize import host_of
 
 _SCRIPTED_LINKS: Final = """[href^=javascript i][href*="("]:not([href*=void]), [onclick]"""
+_WORD: Final = re.compile(r"[^\W\d]{2}")
 _LOOKED_AT: Final = 12_000
 
 
@@ -30,10 +31,36 @@ def pager_and_entries(page: ListPage) -> tuple[Pager | None, Run | None]:
     size = len(entries.controls)
     if size > 2 and page.fills_page(entries, 0.4):
         steps = {target for target in steps if is_step(url, target, size)}
+        is_below = False
         for node in controls if steps else ():
-            if page.target(node) in steps and node not in entries.controls:
+            is_below = is_below or node == entries.controls[0]
+            if (target := page.target(node) or "") not in steps or node in entries.controls:
+                continue
+            if not _WORD.search(node.text) or (is_below and not _is_in_menu(page, target)):
                 return Pager(node, False, node), entries
     return None, entries
+
+
+def _is_in_menu(page: ListPage, target: str) -> bool:
+    """Whether a worded link to the next number leads to another category or year.
+
+    A pager's words lead only to the first, previous, next and last page. A menu names them all.
+    """
+    url, links = page.draft.url, page.draft.links
+    numbers = {int(n) for n in DIGITS.findall(target)} - {int(n) for n in DIGITS.findall(url)}
+    if len(numbers) != 1:
+        return False
+    (number,), frame = numbers, DIGITS.sub("0", target)
+    named = {
+        int(theirs)
+        for other, link in links.items()
+        if _WORD.search(link.anchor) and DIGITS.sub("0", other) == frame
+        for theirs, ours in zip(DIGITS.findall(other), DIGITS.findall(target), strict=True)
+        if int(ours) == number
+    }
+    is_year = number > 1900 and target in links and str(number) in links[target].anchor
+    is_own_named = number - 1 in named
+    return is_year or is_own_named or number + 1 in named or (number > 4 and number - 3 in named)
 
 
 def _may_be_list(page: ListPage) -> bool:

@@ -6,7 +6,8 @@ from mrcrawl.parse.lists.finding import pager_and_entries
 from mrcrawl.parse.lists.hidden import hidden_gap
 from mrcrawl.parse.lists.page import LITTLE, ListPage
 from mrcrawl.parse.lists.rows import Run, above
-from mrcrawl.parse.lists.turning import turn, turn_by_script
+from mrcrawl.parse.lists.turning import states_more_pages, turn, turn_by_script
+from mrcrawl.records import Gap
 from mrcrawl.urls.links import LinkKind
 
 _ORDINARY: Final = LinkKind.LINK.value
@@ -21,6 +22,8 @@ def read_list(page: ListPage) -> None:
     if entries and (pager or is_turned or _is_board(page, entries)):
         draft.listing, draft.unordered = True, entries.is_unordered()
         _mark(page, entries)
+        if not (pager or is_turned) and states_more_pages(entries):
+            gap = Gap.PAGER
     if page.has_scripts:
         # Beside a text, scripts write where they stand, or into what they can name.
         draft.has_scripts = len(page.text) < LITTLE or bool(page.root.select_one(_PLACES))

@@ -13,6 +13,7 @@ LONGEST: Final = 32
 """Characters in the label of a pager's control."""
 
 _DIGIT: Final = re.compile(r"\d")
+_WORD: Final = re.compile(r"[页頁]|[^\W\d页頁]+")
 _NUMBER: Final = re.compile(r"[^\d/#]*(\d{1,3})(?:\s?/\s?\d+)?[^\d%]*")
 _ARROWS: Final = {
     **dict.fromkeys(">›→▶►▸❯⟩〉＞", True),
@@ -54,3 +55,7 @@ def meaning(label: str) -> tuple[int, Onward]:
 def says_empty(text: str) -> bool:
     folded = fold(text)
     return any(words in folded for words in _words("empty"))
+
+
+def names_page(text: str) -> bool:
+    return any(fold(word) in _words("page") for word in _WORD.findall(text))

@@ -18,7 +18,8 @@ CONTROLS: Final = (
 
 _CURRENT: Final = re.compile(r"(?<![a-z])(?:active|curr?|current\w*|on|selected|this\w*|now)\b")
 _NEXT: Final = re.compile(r"next(?<![a-z]next)|Next|xiayiye")
-_DIGITS: Final = re.compile(r"\d{1,18}")
+_RIGHT: Final = re.compile(r"(?:angle|arrow|caret|chevron)[-_]right")
+DIGITS: Final = re.compile(r"\d{1,18}")
 _LONE_NUMBER: Final = re.compile(r"(?<![\w.:/-])\d{1,3}(?![\w.:-])", re.ASCII)
 _OF_A_CALENDAR: Final = re.compile(
     r"(?<!\d)(?:19|20)\d\d[-/_.]?(?:0?[1-9]|1[0-2])(?:[-/_.]?[0-3]\d)?(?!\d)"
@@ -59,6 +60,11 @@ def pagers_of(controls: Sequence[Element], url: str, address: Address) -> Iterat
     runs = [[pair[1:] for pair in run] for _, run in groupby(numbers, lambda entry: entry[0])]
     for run in sorted(runs, key=lambda run: run[0][1].tag == "option"):
         if pager := _numbered(run, [node for _, node in onward], url, address):
+            # A menu of pages often builds its addresses in ways that "next" does not.
+            if pager.next and pager.next.tag == "option":
+                sure = (node for surely, node in onward if surely == Onward.SURELY)
+                if plain := next(filter(address, sure), None):
+                    pager = Pager(plain, True, plain, pager.number)
             yield pager
     for surely, node in onward:
         if surely > Onward.FAINTLY or address(node):
@@ -70,10 +76,10 @@ def is_step(url: str, target: str, entries: int | None) -> bool:
 
     `entries` is how many a page has. With None, that may be any number.
     """
-    folder = _DIGITS.split(url.partition("?")[0].rpartition("/")[0] + "/")[0]
+    folder = DIGITS.split(url.partition("?")[0].rpartition("/")[0] + "/")[0]
     if not (target.startswith(folder) and _has_same_dates(url, target)):
         return False
-    before, after = (Counter(map(int, _DIGITS.findall(text))) for text in (url, target))
+    before, after = (Counter(map(int, DIGITS.findall(text))) for text in (url, target))
     gone, new = list(before - after), list(after - before)
     if len(new) != 1 or len(gone) > 1:
         return False
@@ -104,7 +110,12 @@ def _marked_onward(node: Element, text: str) -> Onward:
     if said := max((meaning(label[:LONGEST])[1] for label in labels if label), default=Onward.NO):
         return said
     names = (part.attr(n) for part in [*parts, above(node, 1)] for n in ("class", "id", "src"))
-    return Onward.PERHAPS if _NEXT.search(" ".join(filter(None, names))) else Onward.NO
+    named = " ".join(filter(None, names))
+    return Onward.PERHAPS if _NEXT.search(named) else _as_arrow(named)
+
+
+def _as_arrow(names: str) -> Onward:
+    return Onward.FAINTLY if _RIGHT.search(names) else Onward.NO
 
 
 def _is_disabled(node: Element) -> bool:

@@ -7,9 +7,10 @@ from turbohtml import Element
 
 from mrcrawl.parse.draft import collapse
 from mrcrawl.parse.lists import forms, script_pagers
+from mrcrawl.parse.lists.labels import names_page
 from mrcrawl.parse.lists.page import ListPage
 from mrcrawl.parse.lists.pagers import Pager
-from mrcrawl.parse.lists.rows import Run, above
+from mrcrawl.parse.lists.rows import Run, above, spaced_text
 from mrcrawl.records import Gap
 from mrcrawl.urls.actions import action_of
 from mrcrawl.urls.links import MOST_PAGES, Link, LinkKind
@@ -17,11 +18,17 @@ from mrcrawl.urls.normalize import host_of
 from mrcrawl.urls.posted import posted_url
 
 _ONLY_PAGE: Final = re.compile(r"(?<![\d/])1 ?/ ?1(?![\d/])")
+_FIRST_OF_MANY: Final = re.compile(
+    r"(?<![\d/.-])1 ?(?:/|[^\W\d]{2,3} ) ?(?:[2-9]|[1-9]\d{1,3})(?![\d/])"
+)
+_PARAMETER: Final = re.compile(r"[?&]([^=&]+)=")
 
 
 def turn(page: ListPage, pager: Pager, entries: Run | None) -> Gap | None:
     """Mark the links to later pages, and say if there is one that cannot be had."""
     url = page.draft.url
+    if pager.next and _is_overridden(page, pager.next) and _submit(page, pager):
+        return None
     for number, node in pager.numbered:
         if (target := page.target(node)) and pager.number < number <= MOST_PAGES:
             _add_page(page, target, str(number))
@@ -33,7 +40,7 @@ def turn(page: ListPage, pager: Pager, entries: Run | None) -> Gap | None:
     target = page.target(pager.next)
     if target and target != url and "PostBack" not in code:
         return None if _add_page(page, target, pager.next.text) else Gap.PAGER
-    if _submit(page, pager.next, pager.number and pager.number + 1):
+    if _submit(page, pager):
         return None
     if target == url and not code and pager.next.attr("href"):
         # The last page's link to the next often leads back to it, but a script may step in.
@@ -49,6 +56,21 @@ def turn_by_script(page: ListPage) -> Gap | None:
     return Gap.ALL_NEW if count > MOST_PAGES and page.draft.url in targets[-1:] else None
 
 
+def states_more_pages(entries: Run) -> bool:
+    """Whether the list says that it is the first of several pages, as in "Page 1 of 21"."""
+    text = spaced_text(above(entries.rows[0], 3))
+    around = (text[max(m.start() - 12, 0) : m.end() + 4] for m in _FIRST_OF_MANY.finditer(text))
+    return any(map(names_page, around))
+
+
+def _is_overridden(page: ListPage, control: Element) -> bool:
+    """Whether a script stands in for an address that lacks a parameter of the list's."""
+    ours, theirs = (_PARAMETER.findall(url or "") for url in (page.draft.url, control.attr("href")))
+    return "return false" in (control.attr("onclick") or "") and bool(
+        theirs and {*ours} - {*theirs}
+    )
+
+
 def _add_page(page: ListPage, target: str, anchor: str) -> bool:
     url = page.draft.url
     if target == url or host_of(target) != host_of(url):
@@ -57,8 +79,9 @@ def _add_page(page: ListPage, target: str, anchor: str) -> bool:
     return True
 
 
-def _submit(page: ListPage, control: Element, number: int) -> bool:
-    draft = page.draft
+def _submit(page: ListPage, pager: Pager) -> bool:
+    draft, control, number = page.draft, pager.next, pager.number and pager.number + 1
+    assert control
     found = forms.submission(
         page.root, control, number, page.links.markup.scripts, draft.charset or "utf-8"
     )

@@ -1,6 +1,6 @@
 """What a reader is told of two versions of a page, once the site's noise is taken out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Final
 
 import pyarrow as pa
@@ -35,9 +35,9 @@ class Entries:
     """Knows which entries lead to pages of the crawl, whose own rows speak for them."""
 
     def __init__(
-        self, store: Snapshot, edits: Iterable[Edit], known: pa.Table, changed: Any
+        self, store: Snapshot, edits: Iterable[Edit], anchors: Callable[[], pa.Table], changed: Any
     ) -> None:
-        """`known` has the bucket's URLs, and `changed` those whose own change is reported."""
+        """`anchors` gives those of the fetched URLs. The changes of `changed` are reported."""
         entries = [edit for edit in edits if edit.target]
         targets = strings({edit.target for edit in entries})
         wanted = pa.table({"url": targets, "host": hosts_of(targets)}).drop_null()
@@ -47,10 +47,10 @@ class Entries:
         self._changed = set(changed.filter(among(changed, targets)).to_pylist())
         # The address of an entry may be known only to a script, or be spelt anew each day.
         titles = {edit.shape for edit in entries if len(edit.shape.encode()) >= _TITLE_BYTES}
-        titled = known.filter(among(known["anchor"], titles)).filter(is_fetched)
-        self._titles = set(
-            zip(*titled.select(["host", "anchor"]).to_pydict().values(), strict=True)
-        )
+        self._titles: set[tuple[str, str]] = set()
+        if titles:
+            titled = anchors().filter(pc.field("anchor").isin(titles))
+            self._titles.update(zip(*titled.to_pydict().values(), strict=True))
 
     def untold(self, edits: list[Edit], host: str) -> list[Edit]:
         has_gained = any(edit.kind == Kind.ENTRY and not edit.old for edit in edits)

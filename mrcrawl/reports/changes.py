@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from itertools import chain
 from typing import Final, NamedTuple
 
@@ -19,16 +20,16 @@ from mrcrawl.base.arrow import (
     with_columns,
 )
 from mrcrawl.base.lookup import Lookup
-from mrcrawl.records import Change, State, Time, URLInfo
+from mrcrawl.records import Change, Time, URLInfo
 from mrcrawl.reports.amendments import Entries, edits_between
 from mrcrawl.reports.departures import departures
 from mrcrawl.reports.fields import with_fields
+from mrcrawl.reports.identity import aliases, restamped
 from mrcrawl.reports.matches import Matches, match_query
 from mrcrawl.reports.reader import Store
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.search.query import Query
 from mrcrawl.store.tables import CHANGES, PAGES, URLS
-from mrcrawl.urls.identity import may_vary, without_stamps
 from mrcrawl.watch.compare import Edit, is_opaque
 from mrcrawl.watch.delisting import DELISTED, RELISTED
 from mrcrawl.watch.difference import describe
@@ -37,17 +38,16 @@ from mrcrawl.watch.health import sources_of
 from mrcrawl.watch.history import Event, Step, net_event
 from mrcrawl.watch.learning import lessons
 from mrcrawl.watch.noise import NOISE, without_noise
-from mrcrawl.watch.period import Since, period
+from mrcrawl.watch.period import Latest, Since, period
 from mrcrawl.watch.soft_errors import MISSING
 
 _BATCH: Final = 1000
 """Pages whose versions are in memory at once."""
 _STEPS: Final = 3
 """The latest changes before the period, and within it, that are looked at."""
-_KNOWN: Final = (
-    "url host state cause parent anchor redirect_to redirected_from paged listing format "
-    "duplicate_of text_digest digest visits"
-).split()
+_KNOWN: Final = "url host parent anchor paged listing duplicate_of".split()
+_TOUCHES: Final = ["url", "host", "change", "pass_number", "fetched_at", "edits"]
+LATEST_FIRST: Final = [("fetched_at", "descending"), ("url", "ascending")]
 _LOGGED: Final = [name for name in Change._fields if name != "entries"]
 _OF_URL: Final = ("parent", "anchor", "duplicate_of", "paged")
 _OF_PAGE: Final = ["record_id", "title", "published", "format", "filename", "fields", "evidence"]
@@ -95,11 +95,13 @@ def change_rows(
     recent = period(since, [one.started_at for one in store.commit.passes])
     empty = to_table(ChangeRow, [])
     yield 0, strings([]), [empty]
-    for number in store.commit.filled(CHANGES):
+    only = _latest(store, recent, since.pages) if isinstance(since, Latest) else None
+    for number in store.commit.filled(CHANGES) if only is None else only:
         rules = _rules(store, number)
-        pieces = store.scan(
-            CHANGES, number, ["url", "host", "change", "pass_number", "fetched_at", "edits"]
-        )
+        if only is None:
+            pieces = store.scan(CHANGES, number, _TOUCHES)
+        else:
+            pieces = store.search(CHANGES, number, "url", only[number], _TOUCHES)
         urls = (without_noise(piece.filter(recent), rules)["url"] for piece in pieces)
         touched = pc.unique(pa.chunked_array([c for u in urls for c in u.chunks], pa.string()))
         if not lists:
@@ -108,6 +110,21 @@ def change_rows(
         if len(touched):
             rows = _Bucket(store, rules, number, touched, recent, lists).rows()
             yield number, touched, chain([empty], rows)
+
+
+def _latest(store: Store, recent: pc.Expression, pages: int) -> dict[int, list[str]]:
+    """By bucket, the URLs of a period's last changes."""
+    wanted, best = recent & (pc.field("change") != NOISE), []
+    for number in store.commit.filled(CHANGES):
+        for piece in store.scan(CHANGES, number, ["url", "change", "pass_number", "fetched_at"]):
+            if len(rows := piece.filter(wanted)):
+                rows = rows.take(pc.select_k_unstable(rows, pages, LATEST_FIRST))
+                best.append(with_columns(rows, bucket=pa.repeat(number, len(rows))))
+    urls = defaultdict(list)
+    if best:
+        for row in pa.concat_tables(best).sort_by(LATEST_FIRST)[:pages].to_pylist():
+            urls[row["bucket"]].append(row["url"])
+    return urls
 
 
 def _rules(store: Store, bucket: int) -> SiteRules:
@@ -139,18 +156,15 @@ class _Bucket:
         lists: bool,
     ) -> None:
         self._store, self._number, self._recent = store, number, recent
-        self._lists, self._touched = lists, touched
-        self._known = _with_identity(pa.concat_tables(_tried(store, number, Lookup(touched))))
-        self._rules = rules
+        self._lists, self._rules = lists, rules
+        self._known = aliases(store, number, touched, _KNOWN)
+        self._anchors = cache(partial(_anchors, store, number))
 
     def rows(self) -> Iterator[pa.Table]:
         known = self._known
-        pages = known["page"].filter(among(known["url"], self._touched))
-        members = known.select(["url", "page"]).filter(among(known["page"], pages))
-        pieces = self._store.scan(CHANGES, self._number, _LOGGED)
-        urls = Lookup(members["url"])
-        log = pa.concat_tables(self._steps(p.filter(urls.has(p["url"]))) for p in pieces)
-        log = with_columns(log, page=matching(members, "url", log["url"])["page"])
+        pieces = self._store.search(CHANGES, self._number, "url", known["url"], _LOGGED)
+        log = pa.concat_tables(map(self._steps, chain([to_table(Change, [])], pieces)))
+        log = with_columns(log, page=matching(known, "url", log["url"])["page"])
         counts = log.group_by("page").aggregate([([], "count_all")])
         once = among(log["page"], counts.filter(pc.field("count_all") == 1)["page"])
         once = pc.and_(once, pc.equal(log["change"], "new"))
@@ -159,7 +173,7 @@ class _Bucket:
         log = log.sort_by([(n, "ascending") for n in ("host", "page", "pass_number", "fetched_at")])
         self._changed = log.filter(pc.field("recent") & (pc.field("change") != "new"))["url"]
         gone = log.filter(pc.field("change") == "gone")["url"]
-        self._departures = departures(self._store, self._number, gone, known)
+        self._departures = departures(self._store, self._number, gone)
         chains = list(runs(log["page"]))
         for first in range(0, len(chains), _BATCH):
             parts = [log.slice(start, size) for _, start, size in chains[first : first + _BATCH]]
@@ -182,7 +196,8 @@ class _Bucket:
         """Most rows are such, so they need no Python and no text."""
         places = pc.index_in(log["url"], self._known["url"])
         log = with_columns(log, **{name: self._known[name].take(places) for name in _OF_URL})
-        log = log.filter(pc.invert(among(log["url"], _restamped(log["url"], self._known))))
+        old = restamped(self._store, self._number, log["url"])
+        log = log.filter(pc.invert(among(log["url"], old)))
         if not self._lists:
             log = log.filter(~pc.field("paged") | (pc.field("pass_number") == 1))
         log = log.select([name for name in log.column_names if name in ChangeRow._fields])
@@ -202,7 +217,7 @@ class _Bucket:
         infos = {info.url: info for info in to_rows(URLInfo, conform(URLInfo, known))}
         events = [(event, infos[event.page.url]) for event in self._events(log)]
         edits = [self._edits(event, info) for event, info in events]
-        entries = Entries(self._store, chain(*edits), self._known, self._changed)
+        entries = Entries(self._store, chain(*edits), self._anchors, self._changed)
         for (event, info), found in zip(events, edits, strict=True):
             found = found if self._lists else entries.untold(found, info.host)
             if row := self._row(event, info, found):
@@ -283,47 +298,12 @@ class _Bucket:
         )
 
 
-def _tried(store: Store, bucket: int, touched: Lookup) -> Iterator[pa.Table]:
-    """A bucket's URLs, less the many that have only been found."""
-    yield to_table(URLInfo, []).select(_KNOWN)
-    for piece in store.scan(URLS, bucket, [*_KNOWN, "fetched_at"]):
-        untried = among(piece["state"], [State.WAITING, State.SKIPPED])
-        untried = pc.and_(untried, pc.is_null(piece["fetched_at"]))
-        piece = piece.filter(pc.or_(pc.invert(untried), touched.has(piece["url"])))
-        # Only an address that may hold a token is known by its digests.
-        varies = may_vary(piece["url"])
-        digests = {
-            name: pc.if_else(varies, piece[name], None) for name in ("digest", "text_digest")
-        }
-        yield with_columns(piece, **digests).select(_KNOWN)
+def _anchors(store: Store, bucket: int) -> pa.Table:
+    rows = store.read(URLS, bucket, ["host", "anchor", "visits"])
+    return rows.filter(pc.field("visits") > 0).drop_columns("visits")
 
 
 def _follows_noise(change: Change, earlier: Change) -> bool:
     """Whether versions with nothing but noise lie between two changes of a page."""
     is_page = earlier.record_id and not earlier.cause and earlier.url == change.url
     return bool(is_page and change.previous_id not in (None, earlier.record_id))
-
-
-def _restamped(urls: pa.ChunkedArray, known: pa.Table) -> pa.ChunkedArray:
-    """Those of some new URLs that were known, with the same text and anchor, but for a token."""
-    rows = known.filter(may_vary(known["url"]))
-    rows = rows.filter(pc.not_equal(without_stamps(rows["url"]), rows["url"]))
-    bare = without_stamps(rows["url"])
-    # With nothing else in the address, the token may be what names the file.
-    parent = pc.if_else(pc.match_substring_regex(bare, r"=[^&]|\d[^/]*$"), "", rows["parent"])
-    text = pc.coalesce(rows["text_digest"], rows["digest"])
-    keys = pc.binary_join_element_wise(
-        bare, text, rows["anchor"], parent, "\n", null_handling="replace"
-    )
-    is_new = among(rows["url"], urls)
-    return rows["url"].filter(pc.and_(is_new, among(keys, keys.filter(pc.invert(is_new)))))
-
-
-def _with_identity(known: pa.Table) -> pa.Table:
-    """A page that moves keeps its history: its `page` is the URL that leads to it."""
-    moves = known.filter(pc.is_valid(known["redirect_to"]))
-    paths = (
-        pc.replace_substring_regex(moves[n], "^.*?//[^/]*", "") for n in ("url", "redirect_to")
-    )
-    former = matching(moves.filter(pc.equal(*paths)), "redirect_to", known["url"])["url"]
-    return with_columns(known, page=pc.coalesce(known["redirected_from"], former, known["url"]))

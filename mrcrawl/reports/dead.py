@@ -33,7 +33,7 @@ def dead_links(store: Snapshot) -> Iterator[pa.Table]:
     dead = _dead(store)
     waiting: list[pa.Table] = []
     for piece in whole(store, LINKS, ["source", "target", "anchor", "kind"]) if len(dead) else ():
-        waiting.append(piece.filter(pc.field("kind") != LinkKind.REDIRECT))
+        waiting.append(piece)
         if sum(map(len, waiting)) > _LINKS_AT_ONCE * len(dead):
             yield _joined(pa.concat_tables(waiting), dead)
             waiting = []
@@ -43,6 +43,7 @@ def dead_links(store: Snapshot) -> Iterator[pa.Table]:
 
 def _joined(links: pa.Table, dead: pa.Table) -> pa.Table:
     links = links.filter(among(links["target"], dead["url"]))
+    links = links.filter(pc.field("kind") != LinkKind.REDIRECT)
     rows = matching(dead, "url", links["target"])
     rows = with_columns(rows, source=links["source"], anchor=links["anchor"])
     return conform(DeadLink, rows).sort_by([("url", "ascending"), ("source", "ascending")])

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from mrcrawl.base.arrow import among, with_columns
 from mrcrawl.records import Cause, Outcome, State
 from mrcrawl.store.snapshot import Snapshot
-from mrcrawl.store.tables import CHANGES, FETCHES
+from mrcrawl.store.tables import CHANGES, FETCHES, URLS
 from mrcrawl.urls.normalize import target_of
 from mrcrawl.watch.gates import is_gate
 from mrcrawl.watch.soft_errors import FAULTS
@@ -18,29 +18,23 @@ _OUTAGE: Final = 3
 _PASS: Final = ["host", "pass_number"]
 
 
-def departures(
-    store: Snapshot, bucket: int, urls: Any, known: pa.Table
-) -> dict[tuple[str, int], str]:
-    """The reason why each of some URLs went, by URL and pass. `known` is the bucket's URLs.
+def departures(store: Snapshot, bucket: int, urls: Any) -> dict[tuple[str, int], str]:
+    """The reason why each of some URLs went, by URL and pass.
 
     There is none if the site was down, sent visitors to a login, or took the page to a new address.
     """
-    if not len(urls):
+    columns, fetches = [*_PASS, "url", "outcome", "reason", "location"], []
+    for piece in store.search(FETCHES, bucket, "url", urls, columns):
+        has_left = among(piece["outcome"], [Outcome.NOT_FOUND, Outcome.REDIRECT])
+        fetches += piece.filter(has_left).to_pylist()
+    if not fetches:
         return {}
-    fetches, alive = [], []
-    columns = [*_PASS, "url", "outcome", "reason", "location"]
-    for piece in store.scan(FETCHES, bucket, columns):
-        answered = piece.filter(among(piece["outcome"], [Outcome.OK, Outcome.UNCHANGED]))
-        alive.append(answered.group_by(_PASS).aggregate([]))
-        piece = piece.filter(among(piece["outcome"], [Outcome.NOT_FOUND, Outcome.REDIRECT]))
-        fetches += piece.filter(among(piece["url"], urls)).to_pylist()
-    suspects = _mass_departures(store, bucket, known.filter(known["listing"])["url"])
-    down = suspects.join(pa.concat_tables(alive), _PASS, join_type="left anti")
-    outages = {(row["host"], row["pass_number"]) for row in down.to_pylist()}
+    outages, locations = _outages(store, bucket), {f["location"] for f in fetches} - {None}
     faulty = (pc.field("state") == State.FAILED) | pc.field("cause").isin(
         [*FAULTS, Cause.LOGIN_FORM]
     )
-    faults = set(known.filter(faulty)["url"].to_pylist())
+    targets = store.read(URLS, bucket, ["url", "state", "cause"], locations)
+    faults = set(targets.filter(faulty)["url"].to_pylist())
     return {
         (fetch["url"], fetch["pass_number"]): fetch["reason"]
         for fetch in fetches
@@ -53,9 +47,19 @@ def _is_detour(url: str, location: str) -> bool:
     return target_of(url) == target_of(location) or is_gate(url, location)
 
 
-def _mass_departures(store: Snapshot, bucket: int, lists: Any) -> pa.Table:
+def _outages(store: Snapshot, bucket: int) -> set[tuple[str, int]]:
+    """The hosts that were broken, each with the pass."""
     pieces = store.scan(CHANGES, bucket, [*_PASS, "url", "change"])
     gone = pa.concat_tables(piece.filter(pc.field("change") == "gone") for piece in pieces)
-    gone = with_columns(gone, is_list=among(gone["url"], lists))
+    known = store.read(URLS, bucket, ["url", "listing"], gone["url"])
+    gone = with_columns(gone, is_list=among(gone["url"], known.filter(known["listing"])["url"]))
     sums = gone.group_by(_PASS).aggregate([([], "count_all"), ("is_list", "any")])
-    return sums.filter(pc.field("is_list_any") & (pc.field("count_all") >= _OUTAGE)).select(_PASS)
+    down = _passes(sums.filter(pc.field("is_list_any") & (pc.field("count_all") >= _OUTAGE)))
+    for piece in store.scan(FETCHES, bucket, [*_PASS, "outcome"]) if down else ():
+        answered = piece.filter(among(piece["outcome"], [Outcome.OK, Outcome.UNCHANGED]))
+        down -= _passes(answered.group_by(_PASS).aggregate([]))
+    return down
+
+
+def _passes(rows: pa.Table) -> set[tuple[str, int]]:
+    return set(zip(*rows.select(_PASS).to_pydict().values(), strict=True))

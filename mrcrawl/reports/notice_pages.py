@@ -6,9 +6,9 @@ from typing import Any, Final, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import among, hosts_of, matching, strings, values_of, with_columns
+from mrcrawl.base.arrow import among, hosts_of, matching, strings, to_table, values_of, with_columns
 from mrcrawl.pages.values import Attachments, Values
-from mrcrawl.records import Cause, State
+from mrcrawl.records import Cause, Change, State
 from mrcrawl.reports.departures import departures
 from mrcrawl.reports.reader import Store
 from mrcrawl.store.tables import CHANGES, PAGES, URLS
@@ -58,13 +58,12 @@ def notice_pages(
 ) -> Iterator[NoticePage]:
     """A notice that has gone, or whose site shows an error page instead, is as it last was."""
     columns, needs = store.columns, store.settings.notices.needs
-    known = store.read(URLS, bucket, _KNOWN)
-    rows = known if urls is None else known.filter(among(known["url"], urls))
+    rows = store.read(URLS, bucket, _KNOWN, urls)
     rows = rows.filter(~pc.field("listing") & ~pc.field("paged"))
-    log = store.read(CHANGES, bucket)
-    log = without_noise(log.filter(among(log["url"], rows["url"])), store.rules)
+    pieces = store.search(CHANGES, bucket, "url", rows["url"])
+    log = without_noise(pa.concat_tables([to_table(Change, []), *pieces]), store.rules)
     log = log.sort_by([("pass_number", "descending"), ("fetched_at", "descending")])
-    rows = _with_history(store, bucket, rows, log, known)
+    rows = _with_history(store, bucket, rows, log)
     has_gone = pc.any(rows["gone"]).as_py()
     pages = pc.unique(rows["url"])
     attachments = Attachments(store, bucket, pages, far_files() if has_gone else None)
@@ -101,15 +100,13 @@ def _has(needs: Sequence[Sequence[str]], fields: dict[str, Any], own: dict[str, 
     return all(any(name in fields or own.get(name) for name in group) for group in needs)
 
 
-def _with_history(
-    store: Store, bucket: int, rows: pa.Table, log: pa.Table, known: pa.Table
-) -> pa.Table:
+def _with_history(store: Store, bucket: int, rows: pa.Table, log: pa.Table) -> pa.Table:
     """Add each URL's last change, and name its last real version. `log` has the newest first."""
     last = matching(log, "url", rows["url"])
     left = among(last["change"], ["gone", DELISTED])
     is_page = pc.is_valid(rows["format"])
     absent = rows["url"].filter(pc.and_not(left, is_page))
-    reasons = departures(store, bucket, absent, known)
+    reasons = departures(store, bucket, absent)
     pairs = zip(rows["url"].to_pylist(), last["pass_number"].to_pylist(), strict=True)
     gone = pa.array([pair in reasons for pair in pairs], pa.bool_())
     # A page that still answers has gone if it says so, or has left its list.

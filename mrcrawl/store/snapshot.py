@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mrcrawl.base.arrow import among, bucket_of, by_bucket, conform, to_rows, to_table
+from mrcrawl.base.arrow import bucket_of, by_bucket, conform, to_rows, to_table
 from mrcrawl.base.lookup import Lookup
 from mrcrawl.store.commit import Commit, FileRef
 from mrcrawl.store.parquet import naming_damage, open_parquet, read_parquet
@@ -107,21 +107,32 @@ class TableReader(ABC):
         return [row for piece in pieces for row in to_rows(table.record, piece)]
 
     def search(
-        self, table: Table, bucket: int, column: str, values: Sequence[str]
+        self,
+        table: Table,
+        bucket: int,
+        column: str,
+        values: Any,
+        columns: Sequence[str] | None = None,
     ) -> Iterator[pa.Table]:
-        """The current rows of a bulky table that have one of a few values in any one column.
+        """The current rows of a bulky table that have one of some values in any one column.
 
-        Of nearly all other rows, only that column is read.
+        Of nearly all other rows, only that column is read. `columns` must include it.
         """
-        found = self._found(table._replace(key=column), bucket, Lookup(values))
-        if table.key:  # They may have been replaced.
-            keys = [key for piece in found for key in pc.unique(piece[table.key]).to_pylist()]
-            found = self.scan(table, bucket, keys=keys)
-        return (piece.filter(among(piece[column], values)) for piece in found)
+        wanted, by_column = Lookup(values), table._replace(key=column)
+        if not table.key:
+            names = list(columns or table.record._fields)
+            return _joined(self._found(by_column, bucket, names, wanted))
+        # They may have been replaced.
+        found = self._found(by_column, bucket, [*{table.key, column}], wanted)
+        keys = pa.chunked_array([pc.unique(piece[table.key]) for piece in found], pa.string())
+        current = self.scan(table, bucket, columns, keys)
+        return (piece.filter(wanted.has(piece[column])) for piece in current)
 
-    def _found(self, table: Table, bucket: int, keys: Lookup) -> Iterator[pa.Table]:
-        for file in self.files(table, bucket):
-            for piece in self._pieces(table, file, list(table.record._fields), keys):
+    def _found(
+        self, table: Table, bucket: int, columns: list[str], keys: Lookup
+    ) -> Iterator[pa.Table]:
+        for file in reversed(self.files(table, bucket)) if keys else ():
+            for piece in self._pieces(table, file, columns, keys):
                 yield piece.filter(keys.has(piece[table.key]))
 
     def scan_for(

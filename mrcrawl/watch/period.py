@@ -5,7 +5,7 @@ import time
 import unicodedata
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from typing import Final
+from typing import Final, NamedTuple
 
 import pyarrow.compute as pc
 
@@ -14,7 +14,15 @@ from mrcrawl.base.errors import UsageError
 from mrcrawl.parse.dates import parse_date
 from mrcrawl.settings.values import seconds
 
-Since = int | str | date | timedelta | None
+
+class Latest(NamedTuple):
+    """Only so many pages of a period: those that changed last. They are quick to report."""
+
+    pages: int
+    since: int | str | None = None
+
+
+Since = int | str | date | timedelta | Latest | None
 
 _DAYS_BACK: Final = {"today": 0, "今天": 0, "yesterday": 1, "昨天": 1, "前天": 2}
 _UNITS: Final = {"天": "d", "小时": "h", "分钟": "m", "周": "w"}
@@ -31,6 +39,8 @@ def period(since: Since, starts: Sequence[float]) -> pc.Expression:
     `starts` has the time at which each pass began.
     """
     passes = len(starts)
+    if isinstance(since, Latest):
+        since = since.since
     if isinstance(since, timedelta):
         since = f"{since.total_seconds():f}s"
     typed = str(passes if since is None else since)

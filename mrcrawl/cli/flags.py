@@ -63,9 +63,10 @@ def _options(name: str, field: FieldInfo) -> dict[str, Any]:
 
 
 def given_settings(arguments: argparse.Namespace) -> Settings:
-    """`none` takes back a value that the store remembers."""
+    """`none` takes back a value that the store remembers, unless it is one of the choices."""
     given = {k: v for k, v in vars(arguments).items() if k in Settings.model_fields}
     for name, value in given.items():
-        if value in ("none", ["none"]):
+        choices = get_args(Settings.model_fields[name].annotation)
+        if value in ("none", ["none"]) and "none" not in choices:
             given[name] = None if name == "topic" or value == "none" else []
     return Settings(**given)

@@ -19,7 +19,17 @@ from mrcrawl.console.state import Phase
 from mrcrawl.console.views import PAGES
 from mrcrawl.settings import Settings
 
-ACTIONS: Final = ("start", "crawl", "refresh", "pause", "inject", "set", "index", "notify")
+ACTIONS: Final = (
+    "start",
+    "crawl",
+    "refresh",
+    "pause",
+    "inject",
+    "set",
+    "index",
+    "reparse",
+    "notify",
+)
 _WAIT_SECONDS: Final = 60
 """For a command whose outcome is the form's reply."""
 
@@ -36,7 +46,9 @@ class Actions:
                 self._frame.begin()
                 reply: Reply | None = getattr(self, f"_{name}")()
         except UsageError as error:
-            reply = Reply(str(error), refused=True, typed=_typed())
+            # A browser does not let a page fill in a file.
+            again = " Then choose the file again." if request.files.get("file") else ""
+            reply = Reply(f"{error}{again}", refused=True, typed=_typed())
         view, _, query = request.form.get("back", "").partition("?")
         if name == "start" and reply and not reply.refused:
             view = "seeds"
@@ -66,6 +78,9 @@ class Actions:
 
     def _index(self) -> None:
         self._run("index")
+
+    def _reparse(self) -> None:
+        self._run("reparse")
 
     def _pause(self) -> None:
         self._commands.start("pause")

@@ -9,6 +9,8 @@ from typing import Any, Final, NamedTuple
 
 _KEPT: Final = 48
 _AT_ONCE: Final = 4
+_SLOW_AT_ONCE: Final = 2
+"""Readings that need a sketch have their own places, so they hold up no others."""
 _REST: Final = 4
 """While a crawl needs the cores, a reading rests for so many times as long as it took."""
 _QUICK_SECONDS: Final = 1.0
@@ -26,7 +28,8 @@ class _Entry:
     value: Any = None
     error: Exception | None = None
     version: Hashable = None
-    reader: threading.Thread | None = None
+    news: threading.Event | None = None
+    """It is there while a reading is under way, and is set when that has something to show."""
     rest_until: float = 0.0
 
 
@@ -34,6 +37,7 @@ class Background:
     def __init__(self) -> None:
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._lock, self._slots = threading.Lock(), threading.Semaphore(_AT_ONCE)
+        self._slow_slots = threading.Semaphore(_SLOW_AT_ONCE)
 
     def get(
         self,
@@ -42,39 +46,55 @@ class Background:
         read: Callable[[], Any],
         patience: float,
         sparing: bool = False,
+        sketch: Callable[[], Any] | None = None,
     ) -> Reading:
-        """The reading of this version if it is ready in time, or else the one before."""
+        """The reading of this version if it is ready in time, or else the one before.
+
+        If there is none before, `sketch` quickly reads something to show meanwhile, or gives None.
+        """
         with self._lock:
             entry = self._entries.setdefault(key, _Entry())
             self._entries.move_to_end(key)
             if len(self._entries) > _KEPT:
                 self._entries.popitem(last=False)
             resting = sparing and time.monotonic() < entry.rest_until
-            reader = entry.reader if entry.value is None else None
-            if entry.version != version and not (resting or entry.reader or entry.error):
-                arguments = (entry, version, read)
-                reader = threading.Thread(target=self._read, args=arguments, daemon=True)
-                entry.reader = reader
-                reader.start()
-        if reader:
-            reader.join(max(patience, 0))
+            news = entry.news if entry.value is None else None
+            if entry.version != version and not (resting or entry.news or entry.error):
+                news = entry.news = threading.Event()
+                arguments = (entry, news, version, read, sketch)
+                threading.Thread(target=self._read, args=arguments, daemon=True).start()
+        if news:
+            news.wait(max(patience, 0))
         with self._lock:
             if error := entry.error:
                 entry.error = None
                 raise error
             return Reading(entry.value, entry.version != version)
 
-    def _read(self, entry: _Entry, version: Hashable, read: Callable[[], Any]) -> None:
-        with self._slots:
-            started = time.monotonic()
-            try:
+    def _read(
+        self,
+        entry: _Entry,
+        news: threading.Event,
+        version: Hashable,
+        read: Callable[[], Any],
+        sketch: Callable[[], Any] | None,
+    ) -> None:
+        try:
+            if sketch and entry.value is None:
+                with self._slots:
+                    entry.value = sketch()
+                if entry.value is not None:
+                    news.set()
+            with self._slow_slots if sketch else self._slots:
+                started = time.monotonic()
                 value = read()
-            except Exception as error:
-                with self._lock:
-                    entry.error, entry.reader = error, None
-                return
-        taken = time.monotonic() - started
-        with self._lock:
-            entry.value, entry.version, entry.reader = value, version, None
-            if taken > _QUICK_SECONDS:
-                entry.rest_until = time.monotonic() + _REST * taken
+        except Exception as error:
+            with self._lock:
+                entry.error, entry.news = error, None
+        else:
+            taken = time.monotonic() - started
+            with self._lock:
+                entry.value, entry.version, entry.news = value, version, None
+                if taken > _QUICK_SECONDS:
+                    entry.rest_until = time.monotonic() + _REST * taken
+        news.set()

@@ -103,7 +103,7 @@ class Commands:
         with self._lock:
             running, self.closed = list(self._running), True
         for job in running:
-            if job.name in ("crawl", "index"):
+            if job.name in ("crawl", "index", "reparse"):
                 job.process.terminate()
         with suppress(KeyboardInterrupt):
             for job in running:

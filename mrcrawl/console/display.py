@@ -11,6 +11,7 @@ from markupsafe import Markup
 from pydantic import ByteSize
 
 from mrcrawl.alerts.items import shown
+from mrcrawl.console.advice import advice
 
 
 class Chart(NamedTuple):
@@ -56,12 +57,15 @@ def counted(count: int, noun: str) -> str:
 
 
 FILTERS: Final[dict[str, Callable[..., Any]]] = {
+    "advice": advice,
+    "reworded": lambda text: advice(text).words,
     "chart": chart,
     "when": when,
     "readable": readable,
     "number": lambda count: f"{count:,}",
     "counted": counted,
     "shown": lambda value: "–" if value is None else shown(value),
+    "in_full": lambda value: value if isinstance(value, str) else shown(value),
     "label": lambda name: name[:1].upper() + name[1:].replace("_", " "),
     "sentence": lambda text: text[:1].upper() + text[1:].rstrip(".") + ".",
     "quoted": lambda text: json.dumps(text, ensure_ascii=False),

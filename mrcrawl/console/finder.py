@@ -20,6 +20,7 @@ from mrcrawl.store.tables import URLS
 
 MOST_PAGES: Final = 20_000
 """In the console's own index, which is in memory."""
+MOST_HITS: Final = 1000
 _WRITER_BYTES: Final = 32 * 2**20
 
 

@@ -20,6 +20,9 @@ LABELS: Final = {
     "topic": "Topic",
     "contact": "Contact",
     "daily_at": "Every day at",
+    "attachments": "Attachments",
+    "max_bytes": "Largest file",
+    "scout": "Scout",
 }
 """The only settings that a form can change."""
 _PASTED: Final = "The pasted text"
@@ -30,6 +33,8 @@ _MOST_PROBLEMS: Final = 5000
 def form_values(settings: Settings) -> dict[str, str]:
     values = {name: getattr(settings, name) for name in LABELS}
     values["delay"] = f"{settings.delay:g}"
+    values["max_bytes"] = settings.max_bytes.human_readable().replace(".0", "")
+    values["scout"] = "on" if settings.scout else "off"
     return {name: "" if value is None else str(value) for name, value in values.items()}
 
 
@@ -45,11 +50,16 @@ def changed_flags(form: Mapping[str, str], settings: Settings) -> list[str]:
         if name == "preset" and typed not in ("", *presets.shipped()):
             raise UsageError(f"Preset: choose {' or '.join(presets.shipped())}, or none.")
         try:
-            Settings(**{name: typed or None})
+            new = getattr(Settings(**{name: typed or None}), name)
         except UsageError as error:
             cause = str(error).removeprefix(f"{name}: ") if typed else "it needs a value"
+            cause = cause.replace("Input should be", "it must be")
             raise UsageError(f"{LABELS[name]}: {cause.rstrip('.')}.") from None
-        flags.append(f"--{name.replace('_', '-')}={typed or 'none'}")
+        flag = name.replace("_", "-")
+        if isinstance(new, bool):
+            flags.append(f"--{flag}" if new else f"--no-{flag}")
+        else:
+            flags.append(f"--{flag}={typed or 'none'}")
     return flags
 
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, Final, NamedTuple
 
@@ -21,6 +22,8 @@ from mrcrawl.store.commit import list_commits
 from mrcrawl.store.storage import open_storage
 
 _KEPT_REPLIES: Final = 8
+SKETCH_FROM_PAGES: Final = 5000
+"""A smaller store is read whole about as soon."""
 
 
 class Reply(NamedTuple):
@@ -72,15 +75,26 @@ class Frame:
             raise UsageError("There is no store yet.")
         return store
 
-    def read(self, reading: Callable[..., Any], *arguments: Hashable, also: Hashable = None) -> Any:
-        """What a function makes of the store, or None until it has. `also` outdates it too."""
+    def read(
+        self,
+        reading: Callable[..., Any],
+        *arguments: Hashable,
+        also: Hashable = None,
+        sketch: Callable[..., Any] | None = None,
+    ) -> Any:
+        """What a function makes of the store, or None until it has. `also` outdates it too.
+
+        `sketch` takes the same arguments, and gives a part of a slow reading to show meanwhile.
+        """
         store, idle = self.store, g.state.idle
+        is_large = store.commit.pages >= SKETCH_FROM_PAGES
         value, pending = self._background.get(
             key=(reading, arguments),
             version=(store.commit.number, idle, also),
-            read=lambda: reading(store, *arguments),
+            read=partial(reading, store, *arguments),
             patience=g.deadline - time.monotonic(),
             sparing=not idle,
+            sketch=partial(sketch, store, *arguments) if sketch and is_large else None,
         )
         g.pending = pending or g.get("pending")
         return value

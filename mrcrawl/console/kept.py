@@ -13,27 +13,35 @@ import pyarrow as pa
 from mrcrawl.reports.reader import Store
 
 _FRESH_SECONDS: Final = 600
-"""A notice closes by the clock, and "7d" moves on, even in a store that does not change."""
 
 
 @dataclass(slots=True)
 class _Slot:
     rows: pa.Table | None = None
-    made_at: float = 0.0
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _slot(*_key: Hashable) -> _Slot:
     return _Slot()
 
 
-def kept(store: Store, read: Callable[..., pa.RecordBatchReader], *arguments: Hashable) -> pa.Table:
-    """All the rows of a method of Store."""
-    slot = _slot(store.storage.uri, store.commit.number, store.commit.time, read, *arguments)
+def clock() -> float:
+    """A notice closes by the clock, and "7d" moves on, even in a store that does not change."""
+    return time.time() // _FRESH_SECONDS
+
+
+def kept(
+    store: Store,
+    read: Callable[..., pa.RecordBatchReader],
+    *arguments: Hashable,
+    also: Hashable = None,
+) -> pa.Table:
+    """All the rows that a function reads of a store. A new `also` has them read afresh."""
+    slot = _slot(store.storage.uri, store.commit.number, store.commit.time, read, also, *arguments)
     with slot.lock:
-        if slot.rows is None or time.monotonic() > slot.made_at + _FRESH_SECONDS:
-            slot.rows, slot.made_at = _mapped(read(store, *arguments)), time.monotonic()
+        if slot.rows is None:
+            slot.rows = _mapped(read(store, *arguments))
         return slot.rows
 
 

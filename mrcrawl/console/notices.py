@@ -7,13 +7,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.errors import UsageError
-from mrcrawl.console.kept import kept
+from mrcrawl.console.kept import clock, kept
 from mrcrawl.reports.matches import Matches, match_query
+from mrcrawl.reports.notices import notices_among
 from mrcrawl.reports.reader import Store
 from mrcrawl.search.filters import amount, period
+from mrcrawl.store.tables import PAGES
 
 _RANGES: Final = {"money": "amount", "number": "amount", "datetime": "date"}
 _MOST_COLUMNS: Final = 3
+_SKETCHED: Final = 150
+NEWEST_FIRST: Final = [("published", "descending"), ("url", "ascending")]
 
 
 class Field(NamedTuple):
@@ -43,16 +47,31 @@ def fields_of(store: Store) -> list[Field]:
     return [*fields, Field("published", "date", in_table=True)]
 
 
-def filtered(store: Store, filters: Mapping[str, str]) -> Iterator[pa.Table]:
+def every(store: Store, filters: Mapping[str, str]) -> Iterator[pa.Table]:
+    yield _filtered(store, kept(store, Store.notices, also=clock()), filters)
+
+
+def newest(store: Store, filters: Mapping[str, str]) -> Iterator[pa.Table]:
+    """The notices among the pages that were published last."""
+    best = [
+        piece.take(pc.select_k_unstable(piece, _SKETCHED, NEWEST_FIRST))
+        for bucket in store.commit.filled(PAGES)
+        for piece in store.scan(PAGES, bucket, ["url", "published"])
+    ]
+    urls = pc.unique(pa.concat_tables(best).sort_by(NEWEST_FIRST)["url"][:_SKETCHED])
+    rows = pa.concat_tables(notices_among(store, urls))
+    yield _filtered(store, rows.filter(pc.is_in(rows["url"], urls)), filters)
+
+
+def _filtered(store: Store, rows: pa.Table, filters: Mapping[str, str]) -> pa.Table:
     """A filter is `is.NAME`, `has.NAME`, `from.NAME` or `to.NAME`; `match` is a query."""
-    rows = kept(store, Store.notices)
     for field in fields_of(store):
         for test in _tests(field, filters):
             rows = rows.filter(test)
     if words := filters.get("match"):
         query = match_query(store, words)
         rows = rows.take(pa.array(sorted(Matches(store, rows, [query]).rows(query)), pa.int64()))
-    yield rows
+    return rows
 
 
 def _tests(field: Field, filters: Mapping[str, str]) -> Iterator[Any]:
@@ -72,4 +91,4 @@ def _tests(field: Field, filters: Mapping[str, str]) -> Iterator[Any]:
         if typed := filters.get(f"to.{field.name}"):
             yield column < span(typed)[1]
     except UsageError as error:
-        raise UsageError(f"{field.name.capitalize()}: {error}") from None
+        raise UsageError(f"{field.name.capitalize().replace('_', ' ')}: {error}") from None

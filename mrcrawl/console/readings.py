@@ -10,7 +10,7 @@ from mrcrawl.base.arrow import TIME, among
 from mrcrawl.base.errors import UsageError
 from mrcrawl.console.comparison import Block, compared
 from mrcrawl.console.urls import row_of
-from mrcrawl.records import HTMLPage, Outcome
+from mrcrawl.records import HTMLPage, Outcome, Time
 from mrcrawl.reports.explain import Explanation, explain
 from mrcrawl.reports.health import SiteHealth, Sites
 from mrcrawl.reports.learnt import as_toml, learnt_rules
@@ -64,10 +64,10 @@ class Versions(NamedTuple):
 class Visit(NamedTuple):
     """A site in one pass."""
 
-    number: int
-    started_at: float
-    health: SiteHealth | None
-    """None if the store has no record of it."""
+    pass_number: int
+    started_at: Time
+    health: str
+    reason: str | None
     tries: int
     failures: int
     new: int
@@ -88,29 +88,24 @@ def doubts(store: Store) -> Doubts:
 
 
 def growth(store: Store) -> Growth:
-    times, newest, hosts = [], [], 0
+    times, newest, hosts = [], [], set()
     for bucket in store.commit.filled(URLS):
-        columns = ["host", "record_id", "format", "first_fetched_at", "record_at"]
-        rows = store.read(URLS, bucket, columns)
-        hosts += pc.count_distinct(rows["host"]).as_py()
-        rows = rows.filter(pc.is_valid(rows["format"]))
-        times += pc.coalesce(rows["first_fetched_at"], rows["record_at"]).chunks
-        newest += rows.take(
-            pc.array_sort_indices(rows["record_at"], "descending")[:_LATEST]
-        ).to_pylist()
-    newest = sorted(newest, key=lambda row: row["record_at"], reverse=True)[:_LATEST]
-    latest = [
-        page
-        for bucket in {store.bucket_of(row["host"]) for row in newest}
-        for page in store.read(
-            PAGES,
-            bucket,
-            ["url", "title", "filename", "format", "fetched_at"],
-            [row["record_id"] for row in newest],
-        ).to_pylist()
-    ]
+        columns = ["url", "host", "format", "first_fetched_at", "record_at"]
+        for rows in store.scan(URLS, bucket, columns):
+            hosts.update(pc.unique(rows["host"]).to_pylist())
+            first = pc.coalesce(rows["first_fetched_at"], rows["record_at"])
+            at = pc.if_else(is_page := pc.is_valid(rows["format"]), rows["record_at"], None)
+            times += first.filter(is_page).chunks
+            places = pc.top_k_unstable(at, _LATEST)
+            newest.append(rows.take(places.filter(is_page.take(places))))
+    latest = []
+    if newest:
+        wanted = pa.concat_tables(newest).sort_by([("record_at", "descending")])[:_LATEST]
+        wanted = store.find(URLS, wanted, ["url", "record_id"])
+        columns = ["url", "title", "filename", "format", "fetched_at"]
+        latest = store.find(PAGES, wanted, columns).to_pylist()
     latest.sort(key=lambda page: page["fetched_at"], reverse=True)
-    return Growth(_running_total(pa.chunked_array(times, TIME).drop_null()), latest, hosts)
+    return Growth(_running_total(pa.chunked_array(times, TIME).drop_null()), latest, len(hosts))
 
 
 def _running_total(times: pa.ChunkedArray) -> list[tuple[float, int]]:
@@ -191,7 +186,8 @@ def site(store: Store, host: str) -> Site:
                 outcomes[one.number, Outcome.TRANSIENT] + outcomes[one.number, Outcome.PERMANENT]
             )
             new = news[one.number, "new"]
-            visits.append(Visit(one.number, one.started_at, health, tries, failures, new))
+            word, reason = (health.health, health.reason) if health else ("not recorded", None)
+            visits.append(Visit(one.number, one.started_at, word, reason, tries, failures, new))
     rules = [rule for rule in learnt_rules(store, host) if rule.name.startswith(f"{host} ")]
     texts = (as_toml(store, [rule]).splitlines() for rule in rules)
     plain = ("\n".join(line for line in text if not line.startswith("#")) for text in texts)

@@ -22,6 +22,7 @@ class Phase(StrEnum):
     ADDING = "Adding seeds"
     SAVING = "Saving"
     INDEXING = "Indexing"
+    REREADING = "Reading again"
     BUSY = "In use"
     READY = "Ready"
     PAUSED = "Paused"
@@ -31,11 +32,17 @@ class Phase(StrEnum):
 
 
 _IDLE: Final = {"UNSTARTED", "READY", "PAUSED", "STOPPED", "INCOMPLETE", "FINISHED"}
-_OF_JOBS: Final = {"inject": Phase.ADDING, "set": Phase.SAVING, "index": Phase.INDEXING}
+_OF_JOBS: Final = {
+    "inject": Phase.ADDING,
+    "set": Phase.SAVING,
+    "index": Phase.INDEXING,
+    "reparse": Phase.REREADING,
+}
 _FAILED: Final = {
     "crawl": "The crawl has stopped",
     "notify": "Not every alert was sent",
     "index": "The search index could not be built",
+    "reparse": "The stored files could not be read again",
     "pause": "The crawl could not be paused",
 }
 

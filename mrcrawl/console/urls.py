@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, conform, matching, strings, to_table, with_columns
+from mrcrawl.console.kept import kept
 from mrcrawl.politeness.holds import holds
-from mrcrawl.records import FAILURES, Cause, Problem, State, URLInfo
-from mrcrawl.reports.plain import whole
-from mrcrawl.reports.reader import Store
+from mrcrawl.records import FAILURES, Cause, PageLink, Problem, State, URLInfo
+from mrcrawl.reports.reader import Store, stream
 from mrcrawl.store.tables import LINKS, URLS
 from mrcrawl.watch.problems import commonest
 from mrcrawl.watch.soft_errors import FAULTS
@@ -41,17 +41,19 @@ def known(store: Store, filters: Mapping[str, str], failed: bool = False) -> Ite
 
 
 def failed(store: Store, filters: Mapping[str, str]) -> Iterator[pa.Table]:
-    return known(store, filters, failed=True)
+    yield kept(store, _failed, filters.get("host", ""))
+
+
+def _failed(store: Store, host: str) -> pa.RecordBatchReader:
+    return stream(known(store, {"host": host}, failed=True))
 
 
 def causes(store: Store, host: str) -> list[dict[str, Any]]:
     """The commonest reasons among the failed URLs, each with its `state`, `urls` and a `url`."""
-    found = []
-    for piece in failed(store, {"host": host}):
-        plain = pc.replace_substring_regex(piece["reason"], r"https?://\S+", "another URL")
-        rows = pa.table({"state": piece["trouble"], "reason": plain, "url": piece["url"]})
-        found.append(commonest(conform(Problem, rows)))
-    return list(commonest(pa.concat_tables(found))[:_MOST_CAUSES].to_pylist())
+    rows = kept(store, _failed, host)
+    plain = pc.replace_substring_regex(rows["reason"], r"https?://\S+", "another URL")
+    rows = pa.table({"state": rows["trouble"], "reason": plain, "url": rows["url"]})
+    return list(commonest(conform(Problem, rows))[:_MOST_CAUSES].to_pylist())
 
 
 def row_of(store: Store, info: URLInfo) -> dict[str, Any]:
@@ -94,5 +96,7 @@ def links_to(store: Store, filters: Mapping[str, str]) -> Iterator[pa.Table]:
     """The links that current pages have to a URL, in any spelling that its row knows."""
     info = store.info(url := filters.get("u", ""))
     names = strings({url, *filter(None, [info.url, info.spelling] if info else [])})
-    for piece in whole(store, LINKS, ["source", "target", "anchor", "kind"]):
-        yield piece.filter(among(piece["target"], names))
+    columns = ["source", "target", "anchor", "kind"]
+    yield to_table(PageLink, []).select(columns)
+    for bucket in store.commit.filled(LINKS):
+        yield from store.search(LINKS, bucket, "target", names, columns)

@@ -2,41 +2,30 @@
 
 import io
 import json
-import tempfile
 import time
-from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import Any, Final, NamedTuple
 
-import pyarrow as pa
 from flask import abort, request, send_file
 from flask.typing import ResponseReturnValue
 
 from mrcrawl.base.errors import UsageError
 from mrcrawl.console import alerts, readings, urls
 from mrcrawl.console.daily import next_run
-from mrcrawl.console.finder import Finder
+from mrcrawl.console.downloads import download
+from mrcrawl.console.finder import MOST_HITS, Finder
 from mrcrawl.console.forms import form_values
 from mrcrawl.console.frame import Frame, has_alerts
-from mrcrawl.console.lists import LISTS, every_row, listing
+from mrcrawl.console.lists import LISTS, age_of, listing, sketch
 from mrcrawl.console.notices import fields_of
 from mrcrawl.export.names import file_name, fitted, safe
-from mrcrawl.export.writers import write_table
-from mrcrawl.reports.health import Sites
-from mrcrawl.reports.reader import stream
 from mrcrawl.settings import Settings, presets
 
 PAGES: Final = (*LISTS, *"overview search alerts site url compare settings".split())
 _HITS: Final = 10
-_MOST_HITS: Final = 1000
 _ROWS: Final = 50
 _READ_AHEAD: Final = 20
 """So many pages of a list are read at once."""
 _LAST_PAGE: Final = 2000
-_TYPES: Final = {
-    "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 
 
 class Pager(NamedTuple):
@@ -53,6 +42,8 @@ class Shown(NamedTuple):
     total: int = 0
     pager: Pager | None = None
     error: str | None = None
+    is_whole: bool = True
+    """If not, these are only some of the rows, and nothing is counted yet."""
 
 
 class Views:
@@ -80,9 +71,9 @@ class Views:
         )
 
     def changes(self) -> str:
-        return self._page(
-            "changes", shown=self._list("changes"), doubts=self._read(readings.doubts)
-        )
+        fields = [f for f in fields_of(self._frame.store)[:-1] if f.in_table]
+        doubts = self._read(readings.doubts)
+        return self._page("changes", shown=self._list("changes"), fields=fields, doubts=doubts)
 
     def notices(self) -> str:
         store = self._frame.store
@@ -131,22 +122,23 @@ class Views:
         fresh = self._frame.commands.last("notify"), time.time() // 60
         try:
             if has_alerts(self._frame.store):
-                found = self._read(alerts.alerts, also=fresh)
-            trial = self._read(alerts.trial, _given("q")) if _given("q") else None
+                found = self._read(alerts.alerts, also=fresh, sketch=alerts.histories)
+            if query := _given("q"):
+                trial = self._read(alerts.trial, query, sketch=alerts.quick_trial)
         except UsageError as cause:
             error = str(cause)
         is_set = has_alerts(self._frame.store)
         return self._page("alerts", is_set=is_set, found=found, trial=trial, error=error)
 
     def search(self) -> str:
-        typed, number = _given("q"), min(_page_number(), _MOST_HITS // _HITS)
+        typed, number = _given("q"), min(_page_number(), MOST_HITS // _HITS)
         found, results, error = self._read(self._finder.searcher), None, None
         try:
             if typed and found:
                 results = found.searcher.search(typed, _HITS, (number - 1) * _HITS)
         except UsageError as cause:
             error = str(cause)
-        pager = Pager(number, bool(results and results.more) and number * _HITS < _MOST_HITS)
+        pager = Pager(number, bool(results and results.more) and number * _HITS < MOST_HITS)
         # A link on another site may open this page, but must not start a job.
         asked = request.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
         return self._page(
@@ -169,25 +161,7 @@ class Views:
         return response
 
     def download(self, name: str, format: str) -> ResponseReturnValue:
-        """A list with the filters of its page, and every row."""
-        store = self._frame.store
-        if name not in (*LISTS, "search"):
-            abort(404, "There is no such list.")
-        rows = self._hits() if name == "search" else every_row(store, name, _filters())
-        doubts = Sites(store).table() if name in ("changes", "notices") else None
-        file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
-        write_table(stream(rows), format, file, {"Sites to check": doubts} if doubts else {})
-        file.seek(0)
-        title = f"{PurePosixPath(store.storage.uri).name}-{name}-{time.strftime('%Y-%m-%d')}"
-        saved_as = f"{fitted(safe(title), 150)}.{format}"
-        return send_file(file, _TYPES[format], as_attachment=True, download_name=saved_as)
-
-    def _hits(self) -> Iterator[pa.Table]:
-        searcher = self._finder.searcher(self._frame.store).searcher
-        hits = searcher.search(_given("q"), _MOST_HITS).hits
-        rows = [h._asdict() | {"title": h.title.text, "snippet": h.snippet.text} for h in hits]
-        names = "url title snippet format published fetched".split()
-        yield pa.Table.from_pylist(rows, pa.schema([(name, pa.string()) for name in names]))
+        return download(self._frame.store, self._finder, name, format, _filters())
 
     def _list(self, name: str, filters: dict[str, str] | None = None) -> Shown:
         """With `filters` it is a part of another page, whose query does not bear on it."""
@@ -195,11 +169,20 @@ class Views:
         filters = _filters() if filters is None else filters
         kind, most = filters.pop("kind", ""), -(-number // _READ_AHEAD) * _READ_AHEAD * _ROWS
         try:
-            found = self._read(listing, name, tuple(sorted(filters.items())), most)
+            found = self._read(
+                listing,
+                name,
+                tuple(sorted(filters.items())),
+                most,
+                also=age_of(name, filters),
+                sketch=sketch if LISTS[name].some_rows else None,
+            )
         except UsageError as error:
             return Shown(error=str(error))
-        if found is None:
+        if found is None or not (found.is_whole or (number == 1 and found.counts[kind])):
             return Shown()
+        if not found.is_whole:
+            return Shown(found.first[kind][:_ROWS].to_pylist(), is_whole=False)
         total = found.counts[kind]
         number = min(number, max(1, -(-total // _ROWS)))
         rows = found.first[kind][(number - 1) * _ROWS :][:_ROWS].to_pylist() if total else []

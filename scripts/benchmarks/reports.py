@@ -2,17 +2,22 @@
 
 A page has 600 characters and 8 links, and as many URLs wait behind the depth limit. In a second
 pass a tenth of the pages are new, one in a thousand has changed, and as many have gone.
+The view Notices has stores of its own, in which every other page is a tender notice.
 """
 
 import io
+import json
 import random
+import re
 import subprocess
 import time
 import uuid
+from datetime import date, timedelta
 
+import psutil
 import requests
 
-from benchmarks.measure import GIB, MRCRAWL, Figure, Measured, on_store, scaled
+from benchmarks.measure import GIB, MRCRAWL, Figure, Measured, Usage, on_store, scaled
 from benchmarks.stores import BLANK_PAGE, DAY, days_ago, host_names, new_store
 from mrcrawl.base.arrow import to_table
 from mrcrawl.download.handing_in import WarcFiles
@@ -53,11 +58,20 @@ VIEWS = {
     **{f"console {name}": f"{name}?{PAGE}" for name in ("url", "compare", "links")},
 }
 QUICK = (*VIEWS, "status", "explain", "explain unknown")
+PLACEHOLDER = re.compile(r'class="\w+ placeholder"')
 BODIES, FILE_PAGES = 5000, 20_000
 
 
 def url_of(host, number):
     return f"http://{host}/notices/{number // 1000}/{number}.html"
+
+
+def notice_columns(number):
+    day, budget = date(2024, 1, 1) + timedelta(number % 700), 1000.0 * (number % 5000)
+    fields = {"kind": "tender", "number": f"{uuid.uuid4().int % 10**12}", "budget": budget}
+    fields |= {"buyer": f"School {number % 9000}", "deadline": f"{day + timedelta(30)}T09:30"}
+    evidence = {name: {"passage": f"{name}: {value}", "place": 0} for name, value in fields.items()}
+    return {"published": str(day), "fields": json.dumps(fields), "evidence": json.dumps(evidence)}
 
 
 def made_up_bodies(session, receipt):
@@ -79,9 +93,9 @@ def made_up_bodies(session, receipt):
 class Rows:
     """Made-up rows of every table, which wait to be written."""
 
-    def __init__(self, bodies, count, first_day):
+    def __init__(self, bodies, count, first_day, has_notices):
         self.bodies, self.count, self.first_day = bodies, count, first_day
-        self.tables = {}
+        self.tables, self.has_notices = {}, has_notices
 
     def add(self, table, *rows):
         self.tables.setdefault(table, []).extend(rows)
@@ -92,7 +106,8 @@ class Rows:
         page = BLANK_PAGE._replace(url=url, title=f"Notice {number}", text=text, main_text=text)
         page = page._replace(language="en", fetched_at=at, size=size, depth=1)
         page = page._replace(digest=record, record_id=record, scanned=False, truncated=False)
-        self.add(tables.PAGES, page._replace(**place))
+        notice = notice_columns(number) if self.has_notices and number % 2 else {}
+        self.add(tables.PAGES, page._replace(**place, **notice))
         self.add(tables.FETCHES, Fetch(url, host, day + 1, at, "ok", record_id=record, **place))
         return record, at
 
@@ -121,10 +136,11 @@ class Rows:
         deltas.end_bucket()
 
 
-def make_store(folder, pages, hosts):
-    first_day = days_ago(1.5)
-    with new_store(folder, 2 * pages) as store:
-        rows = Rows(made_up_bodies(store.session, store.receipt), max(1, pages // hosts), first_day)
+def make_store(folder, pages, hosts, has_notices=False):
+    first_day, settings = days_ago(1.5), {"preset": "tenders"} if has_notices else {}
+    with new_store(folder, 2 * pages, **settings) as store:
+        bodies = made_up_bodies(store.session, store.receipt)
+        rows = Rows(bodies, max(1, pages // hosts), first_day, has_notices)
         for bucket, names in store.by_bucket(host_names(hosts)):
             for host in names:
                 rows.add(tables.HOSTS, Host(host, first_day + DAY))
@@ -143,7 +159,7 @@ def make_store(folder, pages, hosts):
 def visited(view, store):
     """Open a view in a console of its own, and then ask for it again as its script does.
 
-    Return the time of the first answer, and the usage until its placeholders are filled.
+    Return the time until its rows are there, the figures in words, and the usage until its end.
     """
     words = [*MRCRAWL, "serve", store, "--port", "0"]
     console = Measured(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
@@ -151,23 +167,43 @@ def visited(view, store):
         with requests.Session() as browser:
             browser.trust_env, printed = False, console.process.stdout.readline().decode().strip()
             browser.get(printed, allow_redirects=False)
-            started, answers = time.monotonic(), []
-            while not answers or "data-pending" in answers[-1].text:
-                time.sleep(0.1 * bool(answers))
-                answers.append(browser.get(printed.partition("?")[0] + view))
-                answers[-1].raise_for_status()
-            filled = time.monotonic() - started
+            address, clock = printed.partition("?")[0] + view, clock_of(console.process.pid)
+            first, rows, text = None, None, "data-pending"
+            while "data-pending" in text:
+                time.sleep(0.5 if rows else 0.05 * bool(first))
+                (answer := browser.get(address)).raise_for_status()
+                text, now = answer.text, clock()
+                first, rows = first or now, rows or (None if PLACEHOLDER.search(text) else now)
     finally:
         console.process.terminate()
         usage = console.wait()
-    return answers[0].elapsed.total_seconds(), usage._replace(seconds=filled)
+    usage, (seconds, cpu) = Usage(*now, *usage[2:]), rows or now
+    words = (
+        f"Shown in {first[0]:.2f} s; rows in {seconds:.2f} s, {cpu:.2f} s of CPU; all in {usage}"
+    )
+    return seconds, words, usage
+
+
+def clock_of(pid):
+    """A function that gives the seconds from now, and the CPU time that a process takes in them."""
+    process = psutil.Process(pid)
+    started, used = time.monotonic(), sum(process.cpu_times()[:2])
+    return lambda: (time.monotonic() - started, sum(process.cpu_times()[:2]) - used)
 
 
 def measured(name, store):
     if name in VIEWS:
         return visited(VIEWS[name], store)
     usage = on_store(COMMANDS[name], store, may_fail=name.startswith("explain"))
-    return usage.seconds, usage
+    return usage.seconds, str(usage), usage
+
+
+def store_for(name, folder, pages, hosts):
+    has_notices = name == "console notices"
+    store = folder / f"{pages}-on-{hosts}{'-notices' * has_notices}"
+    if not store.exists():
+        make_store(store, pages, hosts, has_notices)
+    return store
 
 
 def reports(options, folder):
@@ -177,14 +213,9 @@ def reports(options, folder):
         raise SystemExit(f"No row {unknown.pop()!r}. There are: {', '.join([*COMMANDS, *VIEWS])}.")
     most_growth = 1.2 * sizes[-1] / sizes[0]
     for hosts in options.hosts:
-        stores = [folder / f"{pages}-on-{hosts}" for pages in sizes]
-        for store, pages in zip(stores, sizes, strict=True):
-            if not store.exists():
-                make_store(store, pages, hosts)
         for name in names:
-            runs = [measured(name, store) for store in stores]
-            (_, small), (answered, large) = runs[0], runs[-1]
-            value = f"Shown in {answered:.2f} s; filled in {large}" if name in VIEWS else str(large)
+            runs = [measured(name, store_for(name, folder, pages, hosts)) for pages in sizes]
+            (*_, small), (answered, value, large) = runs[0], runs[-1]
             target, met = "1 GiB", large.largest_mib <= GIB
             if name in QUICK:
                 target, met = f"1 s, {target}", met and answered <= 1

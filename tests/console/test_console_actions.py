@@ -107,14 +107,18 @@ def test_every_bad_seed_is_told_and_none_is_a_flag_or_file(seeded, store, site, 
     assert tree.select_one("textarea").text.splitlines() == typed.splitlines()
     assert set(rows(Store(store), "urls")) == {site.url(), site.url("/new"), site.url("/sheet")}
     assert texts(tree, "#status, #control button") == ["Ready", "Crawl now"]
+    assert texts(tree, ".chip") == ["All 3", "Waiting 3"]
 
 
 def test_settings_are_saved_without_a_crawl(watch, store):
     shutil.copytree(watch.first, store)
-    tree = Client(store).post("/set", depth="5", daily_at="7:00", preset="", back="settings")
+    files = {"attachments": "none", "max_bytes": "2 gb", "scout": "off"}
+    client = Client(store)
+    tree = client.post("/set", depth="5", daily_at="7:00", preset="", back="settings", **files)
     assert tree.select_one("#daily_at").attrs["value"] == "07:00"
     saved = Store(store)
     assert (saved.settings.depth, saved.settings.preset, len(saved.commit.passes)) == (5, None, 1)
+    assert [getattr(saved.settings, name) for name in files] == ["none", 2 * 10**9, False]
     assert texts(tree, "#why") == ["New seeds or settings wait for the next crawl."]
 
 
@@ -126,7 +130,7 @@ def test_set_needs_a_setting_and_a_store(command, store):
 
 def test_no_cluster_job_is_started(seeded, store):
     Crawler(store, Settings(runner="hadoop", daily_at="07:00")).remember()
-    for action in ("/crawl", "/refresh", "/index"):
+    for action in ("/crawl", "/refresh", "/index", "/reparse"):
         assert "run on hadoop" in texts(seeded.post(action), "#reply")[0]
     seeded.console.daily.tick(time.time() + 2 * 86400)
     assert not seeded.console.commands.running()
@@ -183,6 +187,9 @@ def test_the_daily_run_crawls_and_then_notifies(store, site, monkeypatch):
     tree = client.read("/alerts")
     assert (texts(tree, ".delivery .tag"), texts(tree, ".message")) == (["sent"], [])
     assert "Bridge" in texts(tree, ".delivery a")
+    assert [(row["alert"], row["title"]) for row in client.sheet("/sent.xlsx")] == [
+        ("all", "Bridge")
+    ]
 
 
 def test_the_daily_run_keeps_its_hour_when_the_clocks_change(monkeypatch, request):

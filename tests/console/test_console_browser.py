@@ -86,10 +86,15 @@ def read(tab, address, selector):
     return [" ".join(text.split()) for text in tab.locator(selector).all_inner_texts()]
 
 
-def test_from_no_store_to_a_sheet_of_the_second_days_changes(browser, site, store):
+@pytest.mark.parametrize("place", ["disk", "aws"])
+def test_from_no_store_to_a_sheet_of_the_second_days_changes(browser, site, store, place, request):
+    if place != "disk":
+        store = request.getfixturevalue(place).new_store()
     serve_tenders(site, day=1)
     with console(browser, store) as tab:
-        sheet = workbook(["Sites to watch"], ["名称", "网址"], ["青岚县", site.url()])
+        sheet = workbook(
+            ["Sites to watch"], ["名称", "网址"], ["青岚县", site.url()], ["待补", "暂无"]
+        )
         upload = {"name": "网站.xlsx", "mimeType": "application/octet-stream", "buffer": sheet}
         tab.get_by_label("Or a file").set_input_files(upload)
         tab.get_by_label("Preset").select_option("tenders")
@@ -97,6 +102,7 @@ def test_from_no_store_to_a_sheet_of_the_second_days_changes(browser, site, stor
         tab.get_by_label("Pause").fill("0")
         tab.get_by_label("Contact").fill("ann@example.test")
         press(tab, "Start the crawl")
+        assert "row 4: '暂无'" in tab.locator(".problems").inner_text()
         tab.locator("#status.finished").wait_for()
         assert "ann@example.test" in site.requests[-1].headers["User-Agent"]
         order = ["Not started", "Starting", "Running", "Finishing", "Finished"]
@@ -239,6 +245,15 @@ def test_sites_and_urls_say_what_is_so(browser, watch):
         lost = read(tab, f"/url?u={watch.town.url('/lost')}", "#text p")
         assert lost == ["The site says that there is no such page."]
         assert "soft 404" in read(tab, "/failures", ".tag")
+
+
+def test_a_remedy_leads_to_its_setting_and_a_dead_link_to_its_holders(browser, watch):
+    with console(browser, watch.store) as tab:
+        read(tab, f"/site?host={watch.closed.host}", "h1")
+        follow(tab, "Change “Pause”")
+        assert tab.locator(":target").get_attribute("name") == "delay"
+        holders = read(tab, "/dead?name=/dead", "[data-label='On the page'] a")
+        assert [holder[-2:] for holder in holders] == ["/b", "/c"]
 
 
 def test_a_title_that_is_markup_is_text_in_every_view(browser, watch):

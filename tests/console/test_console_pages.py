@@ -3,17 +3,24 @@
 import random
 import shutil
 import threading
+import time
 from urllib.parse import quote
 
 import pytest
 from consoles import MARKUP, Client, texts
 from sites import crawl, page
 
-from mrcrawl import Store
+from mrcrawl import Settings, Store
+from mrcrawl.console import lists
+from mrcrawl.console.advice import advice
 from mrcrawl.console.background import Background
 from mrcrawl.console.comparison import compared
 from mrcrawl.console.display import chart
 from mrcrawl.console.views import PAGES
+from mrcrawl.records import Cause, Gap
+from mrcrawl.reports.remedies import remedy
+from mrcrawl.watch.health import Sign
+from mrcrawl.watch.period import Latest
 
 VIEWS = ["/", *(f"/{name}" for name in PAGES if name != "overview")]
 
@@ -54,8 +61,27 @@ def test_only_an_answer_gives_a_site_a_last_answer(client, watch):
 def test_a_site_has_its_history_and_remedy(client, watch):
     tree = client.read(f"/site?host={watch.dying.host}")
     assert texts(tree, "#history .tag") == ["failing", "ok"]
-    assert texts(tree, "#health .difference")[0].startswith("Remedy see whether it opens")
+    assert texts(tree, "#health .remedy")[0].startswith("Remedy See whether it opens")
+    saved = client.sheet("/" + href(tree, "#history .downloads a").lstrip("/"))
+    assert [(row["pass_number"], row["health"]) for row in saved] == [(2, "failing"), (1, "ok")]
     assert client.texts("/site?host=nowhere", ".empty h2") == ["This site is not in the crawl"]
+
+
+def test_a_remedy_offers_the_setting_or_button(client, watch):
+    tree = client.read(f"/site?host={watch.closed.host}")
+    assert texts(tree, ".remedy")[0].startswith("Remedy Raise “Pause”, or ask the site")
+    view, _, field = href(tree, ".offers a").partition("#")
+    assert client.texts(view, f"[for={field}]") == ["Pause"]
+    assert client.sheet("/hosts.csv?kind=blocked")[0]["remedy"].startswith("raise “Pause”")
+    assert advice(remedy(Sign.CUT, Settings()))[:3] == (
+        "raise “Largest file”, and check everything again",
+        {"max_bytes": "Largest file"},
+        {"refresh": "Check everything again"},
+    )
+    assert advice("a copy of http://a.test/--depth").settings == {}
+    for cause in (*Cause, *Gap, *Sign):
+        words = advice(remedy(cause, Settings(scout=False))).words
+        assert "--" not in words and "mrcrawl re" not in words, cause
 
 
 def test_a_site_says_why_it_is_incomplete_and_what_was_learnt(site, store):
@@ -119,7 +145,41 @@ def test_changes_say_what_they_may_lack(client, watch):
     assert "pages went unchecked" in texts(tree, "#doubts")[0]
     assert watch.dying.host in texts(tree, "#doubts a")
     assert client.texts("/changes?match=zebra", ".empty h2") == ["No change matches these words"]
-    assert "no pass, date" in client.texts("/changes?since=then", ".notice.bad")[0]
+    assert client.texts("/changes?since=then", ".notice.bad")[0].startswith("Since 'then' is no")
+    assert "Budget 2,500,000 CNY" in texts(tree, ".facts span")
+
+
+@pytest.mark.parametrize("since", [None, 1])
+def test_the_latest_changes_are_rows_of_the_whole_report(watch, since):
+    store = Store(watch.store)
+    every = store.changes(since).read_all().sort_by(lists.LISTS["changes"].order).to_pylist()
+    for pages in (1, 5, 10**4):
+        some = store.changes(Latest(pages, since)).read_all().to_pylist()
+        assert len(some) <= pages and all(row in every for row in some)
+    assert len(some) == len(every)
+
+
+@pytest.mark.parametrize("view", ["changes", "notices", "dead"])
+def test_a_large_store_shows_its_first_rows_while_the_rest_are_read(
+    client, watch, view, monkeypatch
+):
+    rows, go, kept = "main .rows > li, tbody tr", threading.Event(), lists.LISTS[view]
+    expected = client.texts(f"/{view}", rows)
+    slow = kept._replace(rows=lambda *given: go.wait() and kept.rows(*given))
+    monkeypatch.setitem(lists.LISTS, view, slow)
+    monkeypatch.setattr("mrcrawl.console.frame.SKETCH_FROM_PAGES", 1)
+    tree = Client(watch.store).read(f"/{view}")
+    go.set()
+    assert texts(tree, rows) == expected != []
+    assert tree.select("[data-pending]") and not tree.select("a.chip")
+
+
+def test_a_notice_closes_by_the_clock_on_the_screen_and_in_the_download(watch, monkeypatch):
+    client = Client(watch.first)
+    assert len(client.texts("/notices?kind=open", "tbody tr")) == 3
+    monkeypatch.setattr(time, "time", lambda: 4.2e9)
+    assert client.texts("/notices?kind=open", "tbody tr") == []
+    assert client.sheet("/notices.csv?kind=open") == []
 
 
 def test_notices_are_sorted_and_filtered_by_their_fields(client):

@@ -19,6 +19,8 @@ const isPending = (page) => page.querySelector("[data-pending]") !== null;
 // Each part as the server sent it. One that has not changed keeps its focus and selection.
 const sent = new Map(liveParts(document).map((part) => [part.id, part.outerHTML]));
 let stale = isPending(document);
+let stalePolls = 0;
+let submitted = false;
 
 function localize(root) {
   for (const time of root.querySelectorAll("time")) {
@@ -43,14 +45,16 @@ async function load(address) {
 
 async function refresh() {
   const page = await load(location.href);
-  // The form that starts a crawl gives way to the view that was asked for.
-  if (viewOf(page) !== viewOf(document)) return location.reload();
+  // The form that starts a crawl gives way to the view that was asked for, or to its own reply.
+  if (viewOf(page) !== viewOf(document)) return submitted || location.reload();
+  const opened = document.querySelectorAll("details[id][open]");
   for (const part of liveParts(page)) {
     if (sent.get(part.id) === part.outerHTML) continue;
     sent.set(part.id, part.outerHTML);
     localize(part);
     document.getElementById(part.id).replaceWith(document.importNode(part, true));
   }
+  for (const { id } of opened) document.getElementById(id)?.setAttribute("open", "");
   // A restarted console has a new key, which forms outside the live parts need too.
   const key = page.querySelector("[name=key]");
   for (const input of document.querySelectorAll("[name=key]")) input.value = key?.value;
@@ -75,7 +79,9 @@ async function poll() {
   } catch (error) {
     showTrouble(error);
   }
-  setTimeout(poll, stale ? POLL_MILLISECONDS / 2 : POLL_MILLISECONDS);
+  // What is being read is asked for again at once, and then less and less often.
+  stalePolls = stale ? stalePolls + 1 : 0;
+  setTimeout(poll, stale ? Math.min(50 * stalePolls, POLL_MILLISECONDS) : POLL_MILLISECONDS);
 }
 
 // A search brings the index up to date, as it does on the command line.
@@ -87,9 +93,11 @@ if (unasked) {
 
 // A command may take a moment to answer, and must not be sent twice.
 document.addEventListener("submit", (event) => {
-  if (event.target.method === "post") event.target.querySelector("button").disabled = true;
+  if (event.target.method !== "post") return;
+  submitted = event.target.querySelector("button").disabled = true;
 });
 window.addEventListener("pageshow", () => {
+  submitted = false;
   for (const button of document.querySelectorAll("button")) button.disabled = false;
 });
 

@@ -12,10 +12,9 @@ from made_up import Maker
 from publicsuffixlist import PublicSuffixList
 from turbohtml import Text
 
-from mrcrawl.parse.html.boxes import name_words, names_of
 from mrcrawl.parse.html.features import MAX_LINES, Page, describe
 from mrcrawl.parse.html.layout import Layout
-from mrcrawl.parse.html.model import Vocabulary
+from mrcrawl.parse.html.names import Vocabulary
 from mrcrawl.parse.html.tree import tree_of
 from mrcrawl.urls.links import looks_like_file, names_file
 
@@ -48,12 +47,6 @@ def fold_of(site: str, folds: int) -> int:
 
 def layout_of(html: str) -> Layout:
     return Layout(tree_of(html.encode(errors="replace").decode().removeprefix("\ufeff")).root)
-
-
-def words_of(layout: Layout) -> set[str]:
-    words: set[str] = set()
-    names_of(layout, lambda name: words.update(map(str.lower, name_words(name))) or b"")
-    return words
 
 
 def matched(lines: list[str], truth: str) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +114,7 @@ def files_of(layout: Layout) -> set[int]:
 
 
 def example(site: str, layout: Layout, row: dict[str, Any], vocabulary: Vocabulary) -> Example:
-    page, lines = describe(layout, files_of(layout), vocabulary.numbers), layout.lines[:MAX_LINES]
+    page, lines = describe(layout, files_of(layout), vocabulary), layout.lines[:MAX_LINES]
     if "lines" in row:
         labels, tokens = placed(lines, row["lines"])
         weights = (tokens + 4.0) ** 0.5

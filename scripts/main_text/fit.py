@@ -28,11 +28,11 @@ from examples import (
     layout_of,
     made_up,
     site_of,
-    words_of,
 )
 from mrcrawl.parse.html.features import Page
 from mrcrawl.parse.html.line_text import STEMS
-from mrcrawl.parse.html.model import KIN_WIDTH, ROUNDS, Vocabulary, scores
+from mrcrawl.parse.html.model import KIN_WIDTH, ROUNDS, scores
+from mrcrawl.parse.html.names import Vocabulary, names_of
 
 WEIGHTS = Path(__file__).parents[2] / "mrcrawl/parse/html/main_text.npz"
 WIDTH, BOX_WIDTH, NAME_WIDTH, STEM_WIDTH = 32, 24, 8, 6
@@ -53,7 +53,7 @@ def examples_of(rows: list[dict]) -> tuple[list[str], list[Example]]:
     """The words of names, and the examples. Nothing here learns from the labels."""
     sites = defaultdict(set)
     for row in rows:
-        sites[site_of(row)] |= words_of(layout_of(row["html"]))
+        sites[site_of(row)] |= names_of(layout_of(row["html"])).words()
     uses = Counter(word for words in sites.values() for word in words)
     own = {word for names in NAMES.values() for word in names if word.isalpha()} | {
         "<center",

@@ -1,7 +1,6 @@
 """Describes a page's lines, and the boxes around them, in the numbers that the model judges.
 
-Whoever changes a number here, in boxes.py or in line_text.py
-must fit the model again.
+Whoever changes a number here, in boxes.py, line_text.py or names.py must fit the model again.
 """
 
 from collections.abc import Collection
@@ -11,9 +10,10 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mrcrawl.parse.html.boxes import Boxes, Namer
+from mrcrawl.parse.html.boxes import Boxes
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.line_text import Floats, LineText, Numbers
+from mrcrawl.parse.html.names import Vocabulary
 
 MAX_LINES: Final = 20_000
 """Only so many of a page's lines are described, which bounds the memory."""
@@ -51,14 +51,15 @@ class Page(NamedTuple):
     stem_lines: Numbers
 
 
-def describe(layout: Layout, files: Collection[int], namer: Namer) -> Page:
+def describe(layout: Layout, files: Collection[int], vocabulary: Vocabulary) -> Page:
     """`files` has the lines with links to attachments. The page must have a line."""
     texts = layout.lines[:MAX_LINES]
     count = len(texts)
     numbers = np.arange(count)
     meta = _meta(layout)
     title = next((node.text.strip() for node in layout.found["title"]), "")
-    text, tree = LineText(texts, [title, meta.get("description", "")]), Boxes(layout, count, namer)
+    text = LineText(texts, [title, meta.get("description", "")])
+    tree = Boxes(layout, count, vocabulary)
     linked = np.fromiter(chain.from_iterable(layout.linked), np.intp)
     anchors = np.bincount(linked[::2], minlength=count)[:count]
     link_share = (np.bincount(linked[::2], linked[1::2], count)[:count] + 0.01) / (

@@ -5,7 +5,6 @@ then hears from the boxes around it, from its neighbours, and from the lines of 
 scripts/main_text/fit.py fits the weights, by differentiating `scores` itself.
 """
 
-from array import array
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from importlib.resources import files
@@ -13,16 +12,15 @@ from typing import Any, Final
 
 import numpy as np
 
-from mrcrawl.parse.html.boxes import Memo, name_words
 from mrcrawl.parse.html.features import Page, describe
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.line_text import STEMS, Floats, Numbers
+from mrcrawl.parse.html.names import Vocabulary
 
 ROUNDS: Final = 2
 KIN_WIDTH: Final = 6
 """How many of its numbers a line shares with those of the same class."""
 _LEAST_BEST: Final = 3
-_SHORTEST_PART: Final = 3
 
 
 def add_up(rows: Floats, groups: Numbers, count: int) -> Floats:
@@ -90,29 +88,6 @@ def scores(
     return odds + (sums[:, 0] / (sums[:, 1] + 0.001) - odds) * pull
 
 
-class Vocabulary:
-    """The words of tags, classes and ids that the model knows, numbered from 1."""
-
-    def __init__(self, words: Collection[str]) -> None:
-        self._numbers = {word: number for number, word in enumerate(words, 1)}
-        self._of_word = Memo(self._word_numbers).__getitem__
-        self.numbers = Memo(self._name_numbers).__getitem__
-
-    def _name_numbers(self, name: str) -> bytes:
-        return b"".join(map(self._of_word, name_words(name)))
-
-    def _word_numbers(self, word: str) -> bytes:
-        """An unknown word counts as the known ones at its ends: `leftnav` as `left` and `nav`."""
-        known, word = self._numbers, word.lower()
-        if word in known or word[0] == "<":
-            parts = [word]
-        else:
-            sizes = range(min(len(word) - 1, 12), _SHORTEST_PART - 1, -1)
-            starts, ends = (word[:size] for size in sizes), (word[-size:] for size in sizes)
-            parts = [next(filter(known.__contains__, side), "") for side in (starts, ends)]
-        return array("H", [known[part] for part in parts if part in known]).tobytes()
-
-
 class Model:
     def __init__(self, arrays: Mapping[str, Any]) -> None:
         self._vocabulary = Vocabulary(arrays["name_words"].tolist())
@@ -124,7 +99,7 @@ class Model:
 
     def judge(self, layout: Layout, files: Collection[int]) -> tuple[Page, Floats]:
         """Describe a page, and score its lines."""
-        page = describe(layout, files, self._vocabulary.numbers)
+        page = describe(layout, files, self._vocabulary)
         stems = self._stem_numbers.take(page.stems)
         known = stems.nonzero()
         return page, scores(

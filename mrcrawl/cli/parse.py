@@ -21,6 +21,7 @@ from mrcrawl.parse.process.parallel import parse_on_all_cores
 from mrcrawl.records import Gap
 from mrcrawl.reports.trial import Trial
 from mrcrawl.settings.files import Remembered, read_settings
+from mrcrawl.urls.links import Link
 from mrcrawl.urls.normalize import normalize
 
 _NO_SITE: Final = "http://file.invalid/"
@@ -119,11 +120,13 @@ def _findings(trial: Trial, body: Body, document: Document) -> Iterator[str]:
 def _record(name: str, document: Document) -> dict[str, Any]:
     record = {field.name: getattr(document, field.name) for field in fields(document)}
     del record["spellings"]
-    links = [link._replace(target=link.target.removeprefix(_NO_SITE)) for link in document.links]
+    links: list[dict[str, Any]] = [dict(zip(Link._fields, link, strict=True)) for link in document.links]
+    for link in links:
+        link["target"] = link["target"].removeprefix(_NO_SITE)
     record["canonical"] = document.canonical and document.canonical.removeprefix(_NO_SITE)
-    record["links"] = [link.target for link in links]
+    record["links"] = [link["target"] for link in links]
     source = name.encode(errors="backslashreplace").decode()
-    return {"source": source, **record, "link_details": [link._asdict() for link in links]}
+    return {"source": source, **record, "link_details": links}
 
 
 def _remark(document: Document) -> str | None:

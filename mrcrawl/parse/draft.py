@@ -208,7 +208,8 @@ def one_line(text: str, limit: int) -> str:
 
 def longer(text: str, title: str) -> str:
     """A link's anchor: its text, unless its title says more."""
-    return one_line(max(text, title, key=lambda t: len(t.rstrip(".…"))), MAX_ANCHOR_CHARACTERS)
+    says_more = len(title.rstrip(".…")) > len(text.rstrip(".…"))
+    return one_line(title if says_more else text, MAX_ANCHOR_CHARACTERS)
 
 
 def within_tag_limit(markup: bytes, limit: int, draft: Draft) -> bytes:
@@ -223,18 +224,18 @@ def within_tag_limit(markup: bytes, limit: int, draft: Draft) -> bytes:
 
 def _merged(first: Link, second: Link) -> Link:
     """An anchor in the main text says more than a menu's, and a long one more than a short."""
-    first_rank = bool(first.anchor), not first.boilerplate, len(first.anchor)
-    second_rank = bool(second.anchor), not second.boilerplate, len(second.anchor)
-    return Link(
-        first.target,
-        second.anchor if second_rank > first_rank else first.anchor,
-        first.nofollow and second.nofollow,
-        max(first.kind, second.kind, key=lambda kind: _KIND_RANKS.get(kind, 0)),
-        first.boilerplate and second.boilerplate,
-        max(first.modified_at or 0, second.modified_at or 0) or None,
-        first.attachment or second.attachment,
-        first.weight,
-    )
+    target, anchor, nofollow, kind, outside, modified_at, attachment, weight = first
+    if (text := second.anchor) and (
+        not anchor or (outside, len(text)) > (second.boilerplate, len(anchor))
+    ):
+        anchor = text
+    if kind != second.kind:
+        kind = max(kind, second.kind, key=lambda kind: _KIND_RANKS.get(kind, 0))
+    if second.modified_at:
+        modified_at = max(modified_at or 0, second.modified_at)
+    nofollow, outside = nofollow and second.nofollow, outside and second.boilerplate
+    attachment = attachment or second.attachment
+    return Link._make((target, anchor, nofollow, kind, outside, modified_at, attachment, weight))
 
 
 def _tidy(text: str) -> str:

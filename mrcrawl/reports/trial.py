@@ -3,13 +3,11 @@
 import tempfile
 
 from mrcrawl.base.errors import CrawlError
-from mrcrawl.crawler import Crawler
 from mrcrawl.frontier.attachments import rank_of
 from mrcrawl.frontier.scope import Scope
 from mrcrawl.pages.hooked import finish
 from mrcrawl.parse.document import Body, Document, PagePlan
 from mrcrawl.records import PageLink
-from mrcrawl.reports.reader import Store
 from mrcrawl.rules import hooks
 from mrcrawl.rules.sites import Site, SiteRules
 from mrcrawl.settings import Settings
@@ -24,6 +22,9 @@ class Trial:
 
     def download(self, url: str) -> Body:
         """Crawl one page into a store that is thrown away."""
+        from mrcrawl.crawler import Crawler  # It takes longer to load than most files to read.
+        from mrcrawl.reports.reader import Store
+
         given = self._settings.given()
         for rule in given.get("sites", {}).values():
             rule.pop("search", None)

@@ -22,6 +22,8 @@ def resolve(base: str, href: str, charset: str = "utf-8", exact: bool = False) -
 
     Of fragments, only a route is kept. `exact` keeps session ids and escapes as they are.
     """
+    if href.startswith(("javascript:", "mailto:", "tel:")):
+        return None
     if "#" in href:
         url = resolve(base, href.partition("#")[0], charset, exact)
         return str(ada_url.join_url(url, route)) if url and (route := route_of(href)) else url

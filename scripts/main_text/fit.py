@@ -53,7 +53,8 @@ def examples_of(rows: list[dict]) -> tuple[list[str], list[Example]]:
     """The words of names, and the examples. Nothing here learns from the labels."""
     sites = defaultdict(set)
     for row in rows:
-        sites[site_of(row)] |= names_of(layout_of(row["html"])).words()
+        layout = layout_of(row["html"])
+        sites[site_of(row)] |= names_of(layout.parts, layout.marks).words()
     uses = Counter(word for words in sites.values() for word in words)
     own = {word for names in NAMES.values() for word in names if word.isalpha()} | {
         "<center",

@@ -15,7 +15,7 @@ from mrcrawl.parse.html.literals import is_address
 from mrcrawl.urls.links import is_file_address
 
 _WITH_ADDRESS: Final = re.compile(
-    r"""data-([\w-]{1,40}+)=["']?(?=[\w:.%-]*+[/?]|[\w%-]++\.[a-z]{2,5}\b)([^"'\s>]{1,1000}+)"""
+    r"""data-([\w-]{1,40}+)=["']?+(?=[\w:.%-]*+[/?]|[\w%-]++\.[a-z]{2,5}\b)([^"'\s>]{1,1000}+)"""
 )
 _LINK_NAME: Final = re.compile(
     r"(?:(?:row|item|card|detail|details|target|page|go|jump|click|link|file|doc|document|download"
@@ -70,6 +70,8 @@ def data_links(nodes: list[Element], names: list[str]) -> Iterator[tuple[Element
                 yield node, value
             elif _is_clicked(node) and (tag == "tr" or not _is_for_scripts(value)):
                 likely.append((node, name, value))
+    if not likely:
+        return
     alike = Counter((tag, name) for tag, name, _ in {(n.tag, *rest) for n, *rest in likely})
     for node, name, value in likely:
         is_entry = node.tag in _ROWS and alike[node.tag, name] > 1 and _NUMBERED_PAGE.search(value)

@@ -4,24 +4,28 @@ Whoever changes a number here, in boxes.py, line_text.py or names.py must fit th
 """
 
 from collections.abc import Collection
-from itertools import chain
+from itertools import compress
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mrcrawl.parse.html.boxes import Boxes
+from mrcrawl.parse.html.boxes import Boxes, column
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.line_text import Floats, LineText, Numbers
 from mrcrawl.parse.html.names import Vocabulary
 
 MAX_LINES: Final = 20_000
 """Only so many of a page's lines are described, which bounds the memory."""
+_MENU_SAMPLE: Final = 4
+_ITEM_BYTES: Final = 40
 
 
 class Page(NamedTuple):
     """A box is a stretch of lines that some element holds. The first box is the whole page."""
 
+    numbers: Numbers
+    """Each line's number in the layout."""
     lines: Floats
     boxes: Floats
     sizes: Floats
@@ -51,32 +55,34 @@ class Page(NamedTuple):
     stem_lines: Numbers
 
 
-def describe(layout: Layout, files: Collection[int], vocabulary: Vocabulary) -> Page:
-    """`files` has the lines with links to attachments. The page must have a line."""
-    texts = layout.lines[:MAX_LINES]
+def describe(
+    layout: Layout, files: Collection[int], vocabulary: Vocabulary, abridge: bool = False
+) -> Page:
+    """`files` has the lines with links to attachments. The page must have a line.
+
+    To `abridge` is to leave out all but the first items of menus: a third of a usual page's lines.
+    """
+    facts = _facts(layout, files)
+    judged = np.arange(len(layout.lines)) < MAX_LINES
+    if abridge:
+        judged[_later_items(layout, facts[0])] = False
+    link_share, anchors, is_file, starts_h1 = facts[:, judged]
+    texts = list(compress(layout.lines, judged.tolist()))
     count = len(texts)
     numbers = np.arange(count)
     meta = _meta(layout)
     title = next((node.text.strip() for node in layout.found["title"]), "")
     text = LineText(texts, [title, meta.get("description", "")])
-    tree = Boxes(layout, count, vocabulary)
-    linked = np.fromiter(chain.from_iterable(layout.linked), np.intp)
-    anchors = np.bincount(linked[::2], minlength=count)[:count]
-    link_share = (np.bincount(linked[::2], linked[1::2], count)[:count] + 0.01) / (
-        text.lengths + 0.01
-    )
-    link_share = np.minimum(link_share, 1)
+    tree = Boxes(layout, judged, vocabulary)
     sizes = text.sizes
     own = sizes - sizes * link_share
     prose = own * np.minimum(own / 150, 1)
 
     in_title, of_title = text.overlap(0)
-    likeness = in_title * of_title
-    likeness[[line for line in layout.headlines if line < count]] += 0.35
+    likeness = in_title * of_title + 0.35 * starts_h1
     headline = int(likeness.argmax())
     headline = headline if likeness[headline] > 0.3 else -1
-    is_headline, is_file = numbers == headline, np.zeros(count)
-    is_file[[line for line in files if line < count]] = 1
+    is_headline = numbers == headline
     seen: dict[str, int] = {}
     originals = np.fromiter(map(seen.setdefault, texts, range(count)), np.intp, count)
 
@@ -108,8 +114,8 @@ def describe(layout: Layout, files: Collection[int], vocabulary: Vocabulary) -> 
     shares += [np.bincount(tree.kin, prose)[tree.kin] / whole[0]]
     shares += [np.full(count, meta.get("og:type") == kind) for kind in ("article", "product")]
     lines: list[Any] = [
-        np.log1p(measures),
-        np.log1p(text.signs),
+        _logs(measures),
+        _logs(text.signs),
         shares,
         text.shares,
         text.endings,
@@ -126,9 +132,10 @@ def describe(layout: Layout, files: Collection[int], vocabulary: Vocabulary) -> 
     shares = [held[2] / (held[1] + 1), direct / (direct.max() + 1), twin_prose[count:]]
     shares += [tree.firsts / count, tree.ends / count, tree.firsts > headline, tree.depths == 0]
     of_parent = held[:2] / (held[:2].take(tree.box_parents, 1) + 1)
-    boxes: list[Any] = [np.log1p(measures), np.log1p(held), held / whole, of_parent, shares]
+    boxes: list[Any] = [_logs(measures), _logs(held), held / whole, of_parent, shares]
 
     return Page(
+        numbers=judged.nonzero()[0],
         lines=np.concatenate(lines, dtype=np.float32).T,
         boxes=np.concatenate(boxes, dtype=np.float32).T,
         sizes=sizes.astype(np.float32),
@@ -148,6 +155,32 @@ def describe(layout: Layout, files: Collection[int], vocabulary: Vocabulary) -> 
         stems=text.stems,
         stem_lines=text.stem_lines,
     )
+
+
+def _facts(layout: Layout, files: Collection[int]) -> Floats:
+    """For each line: its share of link text, its links, and whether it has a file or an `h1`."""
+    count = len(layout.lines)
+    facts, linked = np.zeros((4, count + 1)), column(layout.linked, 0)
+    lengths = np.fromiter(map(len, layout.lines), float, count)
+    link_lengths = np.bincount(linked, column(layout.linked, 1), count)[:count]
+    facts[0, :count] = np.minimum((link_lengths + 0.01) / (lengths + 0.01), 1)
+    facts[1] = np.bincount(linked, minlength=count + 1)
+    facts[2, list(files)] = facts[3, layout.headlines] = 1
+    return facts[:, :count]
+
+
+def _later_items(layout: Layout, link_shares: Floats) -> list[int]:
+    """The short links in the page's navigation, headers, footers and sidebars, bar the first few."""
+    later, lines = [], layout.lines
+    for first, end, node in layout.landmarks:
+        if end - first > _MENU_SAMPLE and node.tag in ("nav", "header", "footer", "aside"):
+            links = ((link_shares[first:end] > 0.8).nonzero()[0] + first).tolist()
+            later += [n for n in links if len(lines[n].encode()) < _ITEM_BYTES][_MENU_SAMPLE:]
+    return later
+
+
+def _logs(rows: Any) -> Floats:
+    return np.log1p(np.array(rows, np.float32))
 
 
 def _meta(layout: Layout) -> dict[str, str]:

@@ -85,7 +85,7 @@ class Layout:
         self.found: Found = defaultdict(list)
         """By tag, the elements that say something other than text."""
         self._shown = shown
-        self._landmarks = self._preformatted = 0
+        self._preformatted = 0
         self._repeats = Repeats()
         self._start(is_hiding=False)
         self._walk(self.root)
@@ -105,6 +105,8 @@ class Layout:
         """Pairs of a line and a number of its characters that are link text."""
         self.headlines: list[int] = []
         """The line on which each `h1` starts."""
+        self.landmarks: list[tuple[int, int, Element]] = []
+        """Roughly the lines of each element such as `nav`, `article` or `h1`."""
         self.hidden: list[Hidden] = []
         self._is_hiding = is_hiding
         self._pieces: list[str] = []
@@ -261,13 +263,15 @@ class Layout:
             if self._pieces:
                 self._end_line()
             self._preformatted -= 1
+        elif role == _LANDMARK:
+            first = len(self.lines)
+            if node.tag == "h1":
+                self.headlines.append(first)
+            self._walk(node)
+            self.landmarks.append((first, len(self.lines), node))
         else:
             if role == _CELL:
                 self._cells.append((len(self.lines), node))
-            elif role == _LANDMARK:
-                self._landmarks += 1
-                if node.tag == "h1":
-                    self.headlines.append(len(self.lines))
             self._walk(node, spaced=role == _FLEX)
 
     def _other(self, node: Element, role: int) -> None:
@@ -321,7 +325,7 @@ class Layout:
         apart.root, apart._displays, apart.found = self.root, self._displays, self.found
         apart.anchors, apart.anchor_texts = self.anchors, self.anchor_texts
         apart.anchor_lines, apart._repeats = self.anchor_lines, self._repeats
-        apart._landmarks, apart._preformatted = 0, self._preformatted
+        apart._preformatted = self._preformatted
         apart._start(is_hiding=True)
         return apart
 
@@ -363,7 +367,7 @@ class Layout:
 
     def _row(self, node: Element) -> None:
         outer, self._cells = self._cells, []
-        landmarks = self._landmarks
+        landmarks = len(self.landmarks)
         lists: tuple[Sized, ...] = self.linked, self.parts, self.marks, self.anchors, self.hidden
         sizes = [*map(len, lists)]
         self._walk(node)
@@ -379,7 +383,7 @@ class Layout:
             texts = ["\n".join(lines[a:b]) for a, b in pairwise([*starts, count])]
         else:
             texts = ["\n"] * len(cells)
-        if self._landmarks > landmarks:
+        if len(self.landmarks) > landmarks:
             self._table.fill(nodes, ["\n"] * len(cells))
         elif "\n" not in "".join(texts) or self._are_facts(texts, sizes[0]):
             self._join_row(node, first, self._table.fill(nodes, map(collapse, texts)), sizes)

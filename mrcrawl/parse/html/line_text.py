@@ -74,8 +74,7 @@ class LineText:
         weighed = sampled[:count] + 1.7 * counts[_HAN]
         self.shares = counts[[_OTHER, _DIGIT, _UPPER, _BAR]] / weighed
         self.endings = _ENDINGS.take(kinds.take(stops[:count] - 1), 1)
-        self.lengths = np.fromiter(map(len, lines), float, count)
-        self.sizes = self.lengths * weighed / sampled[:count]
+        self.sizes = np.fromiter(map(len, lines), float, count) * weighed / sampled[:count]
 
         is_letter, is_han = kinds >= _DIGIT, kinds == _HAN
         goes_on = is_letter & ~is_han

@@ -24,9 +24,9 @@ _LINE_COMMENT: Final = re.compile(r"//(?<![^\s;{}]//)")
 
 def is_address(value: str) -> bool:
     """Whether a bare string, such as an option's value, is plainly the address of a page."""
-    if " " in value or _ASSET.search(value) or NOT_AN_ADDRESS.search(value):
+    if " " in value or not (_PAGE.match(value) or ("/" in value and FILE_NAME.fullmatch(value))):
         return False
-    return bool(_PAGE.match(value) or ("/" in value and FILE_NAME.fullmatch(value)))
+    return not (_ASSET.search(value) or NOT_AN_ADDRESS.search(value))
 
 
 def is_destination(value: str, navigation: str) -> bool:

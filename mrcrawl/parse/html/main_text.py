@@ -5,7 +5,9 @@ from collections.abc import Collection
 from itertools import compress, islice
 from typing import Final
 
-from mrcrawl.parse.html.features import Page
+import numpy as np
+
+from mrcrawl.parse.html.features import MAX_LINES, Page
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.model import fitted
 from mrcrawl.parse.html.plain_pages import plainly_kept
@@ -62,19 +64,22 @@ def _judged(layout: Layout, with_files: set[int]) -> list[bool]:
     for line in (kept[:-1] != kept[1:]).nonzero()[0].tolist():
         if _heads_its_box(layout, page, line):  # It stays or goes with what is under it.
             kept[line] = kept[line + 1 : page.ends[page.line_parents[line]]].any()
+    # A line that was not judged goes with the last that was.
+    kept = kept.take(page.numbers.searchsorted(np.arange(len(layout.lines)), "right") - 1)
+    kept[MAX_LINES:] = True
     edges = (kept[:-1] > kept[1:]).nonzero()[0].tolist()
     headings = (n for edge in edges for n in (edge, edge + 1) if _heads_files(layout.lines[n]))
     for line in islice(headings, _MOST_FILE_LISTS):
         if (end := _end_of_links(layout, line + 1)) > line + 1:
             kept[line:end] = True
-    return [*kept.tolist(), *[True] * (len(layout.lines) - len(kept))]
+    return list(kept.tolist())
 
 
 def _heads_its_box(layout: Layout, page: Page, line: int) -> bool:
     box = page.line_parents[line]
     if not box or page.firsts[box] != line or page.is_headline[line : line + 2].any():
         return False
-    return layout.openers[line].closest("h2, h3, h4") is not None
+    return layout.openers[page.numbers[line]].closest("h2, h3, h4") is not None
 
 
 def _heads_files(line: str) -> bool:

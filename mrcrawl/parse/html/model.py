@@ -99,7 +99,7 @@ class Model:
 
     def judge(self, layout: Layout, files: Collection[int]) -> tuple[Page, Floats]:
         """Describe a page, and score its lines."""
-        page = describe(layout, files, self._vocabulary)
+        page = describe(layout, files, self._vocabulary, abridge=True)
         stems = self._stem_numbers.take(page.stems)
         known = stems.nonzero()
         return page, scores(

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
+from operator import add
 from string import ascii_letters
 from typing import Final, NamedTuple
 
-from mrcrawl.parse.html.layout import Layout
+from turbohtml import Element
 
 _WORD: Final = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _ONLY_LETTERS: Final = bytes(c if chr(c) in f"\0{ascii_letters}" else 32 for c in range(256))
@@ -30,9 +31,9 @@ class Names(NamedTuple):
         return set(map(str.lower, words))
 
 
-def names_of(layout: Layout) -> Names:
+def names_of(parts: Iterable[tuple[int, int, Element]], marks: Iterable[tuple[int, Element]]) -> Names:
     tags, labels, classes = [], [], []
-    for first, end, node in layout.parts:
+    for first, end, node in parts:
         tags.append(tag := node.tag)
         classes.append(name := node.attr("class"))
         label = name[:80] if name else ""
@@ -42,7 +43,7 @@ def names_of(layout: Layout) -> Names:
             if role := node.attr("role"):
                 label += " " + role[:80]
         labels.append(label)
-    for _, node in layout.marks:
+    for _, node in marks:
         tags.append(tag := node.tag)
         labels.append((node.attr("class") or "")[:80] if tag == "span" else "")
     return Names(tags, labels, classes)
@@ -68,12 +69,13 @@ class Vocabulary:
         distinct = set(names.labels)
         runs = " \0 ".join(distinct).encode().translate(_ONLY_LETTERS).split()
         labels = dict(zip(distinct, "".join(map(self._of_letters, runs)).split("\0"), strict=False))
-        return [tags[tag] + labels[label] for tag, label in zip(*names[:2], strict=True)]
+        return [*map(add, map(tags.get, names.tags), map(labels.get, names.labels))]
 
     def _spell_letters(self, letters: bytes) -> str:
         if letters == b"\0":
             return "\0"
-        words = map(str.lower, _WORD.findall(letters.decode()))
+        text = letters.decode()
+        words = [text] if text.islower() else map(str.lower, _WORD.findall(text))
         return "".join([self._known.get(word) or self._spell_ends(word) for word in words])
 
     def _spell_ends(self, word: str) -> str:

@@ -33,7 +33,7 @@ _OPENED: Final = (
 """Tabs and answers that a click opens, and the parts of a page that React sends late."""
 _SHOWN_IF_WIDE: Final = re.compile(r"(?:[:-](?:block|flex|inline|grid|table|contents)|not-sr-only)")
 _DECLARATION: Final = re.compile(
-    r"(display|visibility|float|vertical-align|text-decoration(?:-line)?)\s*:\s*([^;!]*)"
+    r";\s*+(display|visibility|float|vertical-align|text-decoration(?:-line)?)\s*:\s*([^;!]*)"
 )
 _DISPLAYS: Final = {
     "none": Display.HIDDEN,
@@ -74,8 +74,9 @@ def _may_show(node: Element) -> bool:
 
 @lru_cache(maxsize=4096)
 def _declared(style: str) -> Display | None:
-    found = map(_DECLARATION.match, map(str.strip, style[:2000].lower().split(";")))
-    values = {match[1]: match[2].strip() for match in found if match}
+    if not (found := _DECLARATION.findall(f";{style[:2000].lower()}")):
+        return None
+    values = {name: value.strip() for name, value in found}
     display = _DISPLAYS.get(values.get("display", ""))
     lines = values.get("text-decoration-line") or values.get("text-decoration", "")
     if values.get("visibility") in ("hidden", "collapse") or "line-through" in lines:
@@ -93,13 +94,12 @@ def _by_own_sheet(root: Element) -> dict[Element, Display]:
     sheet = "".join(node.text for node in root.iter_elements("style") if not node.attr("media"))
     if not 0 < len(sheet) < _MOST_SHEET_CHARACTERS:
         return {}
-    mentions = Counter(_NAME.findall(sheet))
     rules = []
     for rule in _UNCONDITIONAL.sub("", sheet).split("}"):
         selectors, _, style = rule.partition("{")
         if display := _declared(style):
-            simple = filter(
-                None, (_SIMPLE_SELECTOR.fullmatch(s.strip()) for s in selectors.split(","))
-            )
-            rules += [(match[0], display) for match in simple if mentions[match[1]] == 1]
-    return {node: display for name, display in rules[:_MOST_RULES] for node in root.select(name)}
+            simple = map(_SIMPLE_SELECTOR.fullmatch, map(str.strip, selectors.split(",")))
+            rules += [(match, display) for match in simple if match]
+    mentions = Counter(_NAME.findall(sheet) if rules else ())
+    alone = [(match[0], display) for match, display in rules if mentions[match[1]] == 1]
+    return {node: display for name, display in alone[:_MOST_RULES] for node in root.select(name)}

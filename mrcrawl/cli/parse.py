@@ -120,7 +120,9 @@ def _findings(trial: Trial, body: Body, document: Document) -> Iterator[str]:
 def _record(name: str, document: Document) -> dict[str, Any]:
     record = {field.name: getattr(document, field.name) for field in fields(document)}
     del record["spellings"]
-    links: list[dict[str, Any]] = [dict(zip(Link._fields, link, strict=True)) for link in document.links]
+    links: list[dict[str, Any]] = [
+        dict(zip(Link._fields, link, strict=True)) for link in document.links
+    ]
     for link in links:
         link["target"] = link["target"].removeprefix(_NO_SITE)
     record["canonical"] = document.canonical and document.canonical.removeprefix(_NO_SITE)

@@ -16,6 +16,7 @@ from mrcrawl.parse.html.features import MAX_LINES, Page, describe
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.names import Vocabulary
 from mrcrawl.parse.html.tree import tree_of
+from mrcrawl.parse.html.walk import lay_out
 from mrcrawl.urls.links import looks_like_file, names_file
 
 TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
@@ -46,7 +47,7 @@ def fold_of(site: str, folds: int) -> int:
 
 
 def layout_of(html: str) -> Layout:
-    return Layout(tree_of(html.encode(errors="replace").decode().removeprefix("\ufeff")).root)
+    return lay_out(tree_of(html.encode(errors="replace").decode().removeprefix("\ufeff")).root)
 
 
 def matched(lines: list[str], truth: str) -> tuple[np.ndarray, np.ndarray]:
@@ -187,4 +188,4 @@ def in_chinese(row: dict[str, Any]) -> tuple[Layout, str]:
     for node in root.descendants:
         if isinstance(node, Text) and node.parent.tag not in ("script", "style"):
             node.data = rewritten(node.data)
-    return Layout(root), rewritten(row["text"])
+    return lay_out(root), rewritten(row["text"])

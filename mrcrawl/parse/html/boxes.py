@@ -46,7 +46,7 @@ class Boxes:
         """The tag and first word of the outermost element of each line and box."""
         self.signatures[owners] = first_two[::2] << 16 | first_two[1::2]
 
-        # A class has the number of its first owner, and an owner the class of its innermost element.
+        # An owner has the class of its innermost element. A class is numbered by its first owner.
         classes = names.classes[::-1]
         innermost = dict(compress(zip(owners[::-1].tolist(), classes, strict=True), classes))
         numbers: dict[str | None, int] = {}
@@ -67,7 +67,9 @@ class Boxes:
         """Find what is in what. Returns each box's class, which it may have from one around it."""
         line_parents, parents, depths = [0] * count, [0], [0]
         kin[0] = count
-        for box, (first, end) in enumerate(zip(self.firsts.tolist(), self.ends.tolist(), strict=True)):
+        for box, (first, end) in enumerate(
+            zip(self.firsts.tolist(), self.ends.tolist(), strict=True)
+        ):
             if box:
                 parents.append(parent := line_parents[first])
                 depths.append(depths[parent] + 1)

@@ -170,7 +170,7 @@ def _facts(layout: Layout, files: Collection[int]) -> Floats:
 
 
 def _later_items(layout: Layout, link_shares: Floats) -> list[int]:
-    """The short links in the page's navigation, headers, footers and sidebars, bar the first few."""
+    """The short links in each nav, header, footer and aside, but for its first few."""
     later, lines = [], layout.lines
     for first, end, node in layout.landmarks:
         if end - first > _MENU_SAMPLE and node.tag in ("nav", "header", "footer", "aside"):

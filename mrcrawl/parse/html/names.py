@@ -10,6 +10,8 @@ from typing import Final, NamedTuple
 
 from turbohtml import Element
 
+from mrcrawl.parse.html.layout import Part
+
 _WORD: Final = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _ONLY_LETTERS: Final = bytes(c if chr(c) in f"\0{ascii_letters}" else 32 for c in range(256))
 _SHORTEST_PART: Final = 3
@@ -31,7 +33,7 @@ class Names(NamedTuple):
         return set(map(str.lower, words))
 
 
-def names_of(parts: Iterable[tuple[int, int, Element]], marks: Iterable[tuple[int, Element]]) -> Names:
+def names_of(parts: Iterable[Part], marks: Iterable[tuple[int, Element]]) -> Names:
     tags, labels, classes = [], [], []
     for first, end, node in parts:
         tags.append(tag := node.tag)
@@ -67,15 +69,14 @@ class Vocabulary:
         """The known words of each element. The labels are cut into words as one text."""
         tags = {tag: self._known.get(f"<{tag.lower()}", "") for tag in set(names.tags)}
         distinct = set(names.labels)
-        runs = " \0 ".join(distinct).encode().translate(_ONLY_LETTERS).split()
+        runs = " \0 ".join(distinct).encode().translate(_ONLY_LETTERS).decode().split()
         labels = dict(zip(distinct, "".join(map(self._of_letters, runs)).split("\0"), strict=False))
-        return [*map(add, map(tags.get, names.tags), map(labels.get, names.labels))]
+        return [*map(add, map(tags.__getitem__, names.tags), map(labels.__getitem__, names.labels))]
 
-    def _spell_letters(self, letters: bytes) -> str:
-        if letters == b"\0":
+    def _spell_letters(self, letters: str) -> str:
+        if letters == "\0":
             return "\0"
-        text = letters.decode()
-        words = [text] if text.islower() else map(str.lower, _WORD.findall(text))
+        words = [letters] if letters.islower() else map(str.lower, _WORD.findall(letters))
         return "".join([self._known.get(word) or self._spell_ends(word) for word in words])
 
     def _spell_ends(self, word: str) -> str:

@@ -9,13 +9,13 @@ from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft, within_tag_limit
 from mrcrawl.parse.html.counters import without_bare_counters
 from mrcrawl.parse.html.head import Head
-from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.links import PageLinks, asset_addresses
 from mrcrawl.parse.html.main_text import MainText
 from mrcrawl.parse.html.markdown import markdown_of
 from mrcrawl.parse.html.markup_links import Markup
 from mrcrawl.parse.html.pictures import add_pictures
 from mrcrawl.parse.html.tree import tree_of
+from mrcrawl.parse.html.walk import lay_out
 from mrcrawl.parse.lists.judging import read_list
 from mrcrawl.parse.lists.page import ListPage
 
@@ -33,7 +33,7 @@ def read_html(body: Body, draft: Draft) -> None:
     assert root is not None
     markup, assets = Markup(root, source), asset_addresses(tree) if draft.options.assets else []
     head = Head(root, draft)
-    layout = Layout(root)
+    layout = lay_out(root)
     links = PageLinks(draft, layout, markup)
     for node, content in head.refreshes:
         links.add_refresh(node, content)
@@ -46,7 +46,7 @@ def read_html(body: Body, draft: Draft) -> None:
         markdown = markdown_of(layout, main.kept, lambda href: links.target(href)[0])
         draft.markdown = _visible(markdown)
     head.finish(text, main_text)
-    read_list(ListPage(root, links, main_text))
+    read_list(ListPage(root, links, main_text, main.outside))
     add_pictures(source, main_text, links)
 
 

@@ -45,6 +45,7 @@ _ALIGNMENTS: Final = {"super": Display.RAISED, "sub": Display.LOWERED}
 _UNCONDITIONAL: Final = re.compile(r"/\*.*?(?:\*/|\Z)|@[^{}@;]*+\{(?:[^{}]*+\{[^{}]*+\})++", re.S)
 _SIMPLE_SELECTOR: Final = re.compile(r"(?:[a-z]+\d?)?([.#][A-Za-z_][\w-]*)", re.ASCII)
 _NAME: Final = re.compile(r"[.#][\w-]+")
+_CLASS_WORD: Final = re.compile(r"[A-Za-z]{3,}")
 _MOST_SHEET_CHARACTERS: Final = 20_000
 _MOST_RULES: Final = 20
 
@@ -65,6 +66,21 @@ def displays(root: Element) -> dict[Element, Display]:
         for node, display in found.items()
         if display is not Display.HIDDEN or not node.matches(_OPENED)
     }
+
+
+def are_apart(before: Element, last: str, node: Element) -> bool:
+    """Whether a style sheet must be what parts two elements, the first of which ends in `last`.
+
+    Editors cut words and numbers into spans at will, but do not give those names of their own.
+    """
+    if not (first := node.text[:1]).isalnum() or not (first.isascii() or last.isascii()):
+        return False
+    if before.attr("href") != node.attr("href"):
+        return True
+    if not {"time", "label"}.isdisjoint((before.tag, node.tag)):
+        return True
+    ours, theirs = (_CLASS_WORD.findall(n.attr("class") or "")[:2] for n in (before, node))
+    return bool(ours and theirs) and ours != theirs
 
 
 def _may_show(node: Element) -> bool:

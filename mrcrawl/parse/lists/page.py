@@ -27,13 +27,15 @@ SHORT: Final = 1000
 class ListPage:
     """One web page, whose text and links the draft already has."""
 
-    def __init__(self, root: Element, links: PageLinks, main_text: str) -> None:
+    def __init__(self, root: Element, links: PageLinks, main_text: str, outside: set[int]) -> None:
         self.root, self.links, self.draft, self.text = root, links, links.draft, main_text
+        self._outside = outside
+        """The numbers of the anchors outside the main text."""
         self._targets: dict[Element, str | None] = {}
 
     @cached_property
     def has_scripts(self) -> bool:
-        return self.root.select_one(_RUNNING) is not None
+        return any(node.matches(_RUNNING) for node in self.links.markup.found["script"])
 
     @cached_property
     def scripts(self) -> str:
@@ -55,8 +57,11 @@ class ListPage:
         """A few runs, in rising order. Those of the main text go before any others."""
         own: list[Run] = []
         others: list[Run] = []
+        outside = set(map(self.links.layout.anchors.__getitem__, self._outside))
         for run in sorted(runs, key=lambda run: len(run.controls))[::-1]:
-            (own if self.is_own(run) else others).append(run)
+            (own if not outside.issuperset(run.controls) and self.is_own(run) else others).append(
+                run
+            )
             if len(own) == _MOST_RUNS:
                 break
         return [*own, *others][:_MOST_RUNS][::-1]

@@ -19,6 +19,7 @@ from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import MAX_TEXT_CHARACTERS, Draft, EncryptedError, ParseError
 from mrcrawl.parse.installation import raise_if_own
 from mrcrawl.parse.pdf_fonts import StandInFonts
+from mrcrawl.parse.pdf_pictures import PrintFinder, drawn_on, has_wide_pictures, may_be_a_scan
 from mrcrawl.parse.pdf_text import (
     common_characters,
     entry_of,
@@ -32,9 +33,7 @@ _SUSPECT: Final = re.compile("[\0\x01\x03-\x08\x0e-\x1f\x7f-\x9f\ue000-\uefff\uf
 _SCAN_CHARACTERS: Final = 10
 """A page with fewer, and a picture, is a scan with at most a page number or stamp."""
 _FEW_CHARACTERS: Final = 100
-"""A page with fewer, and mostly picture, may be a scan below a typed heading."""
-_OUTLINES: Final = 200
-"""A page with so many shapes and no text has had its letters turned into outlines."""
+"""A page with fewer, and mostly picture, is taken for a scan whatever the picture shows."""
 
 StandInFonts().setup()
 
@@ -47,7 +46,9 @@ class _Page:
     """Its text holds the values of a form, which pdfminer would lose."""
     has_text_objects: bool = False
     pictured: float = 0.0
-    """How much of it is pictures. This and the last are known only of a page with little text."""
+    """How much of it is pictures. This and the last may be unknown of a page with much text."""
+    is_over_scan: bool = False
+    """Its text is only a heading, stamp or watermark on a scan."""
 
     def is_scan(self) -> bool:
         return self.pictured > 0.03 and len(self.text.strip()) < _SCAN_CHARACTERS
@@ -67,7 +68,7 @@ def read_pdf(body: Body, draft: Draft) -> None:
             draft.title = document.get_metadata_value("Title")
             draft.author = document.get_metadata_value("Author")
             draft.description = document.get_metadata_value("Subject")
-        pages = _read_pages(document, draft)
+        pages = _read_pages(body.data, document, draft)
         _read_again(body.data, pages, draft, deadline)
         draft.scanned = 2 * sum(page.is_scan() for page in pages) > len(pages)
         if b"%%EOF" not in body.data[-(2**16) :] and not body.truncated:
@@ -82,14 +83,17 @@ def read_pdf(body: Body, draft: Draft) -> None:
         write_members((file for page in pages for file in page.files), draft)
 
 
-def _read_pages(document: Any, draft: Draft) -> list[_Page]:
+def _read_pages(data: bytes, document: Any, draft: Draft) -> list[_Page]:
     with suppress(pypdfium2.PdfiumError):
         document.init_forms()
     pages, size = [], 0
+    finder = PrintFinder(draft.options.parse_timeout / 4) if has_wide_pictures(data) else None
     for number in range(len(document)):
         try:
             with closing(document[number]) as page:
-                pages.append(_read_page(document, page, draft, number == 0))
+                found = _read_page(document, page, draft, number == 0)
+                _look_at_pictures(page, found, finder)
+            pages.append(found)
         except pypdfium2.PdfiumError:
             draft.report(f"page {number + 1} is damaged")
             pages.append(_Page())
@@ -113,22 +117,18 @@ def _read_page(document: Any, page: Any, draft: Draft, is_first: bool) -> _Page:
             draft.largest_type = largest_lines(characters)
         for href, anchor in _links(document, page, characters):
             draft.link(href, anchor)
-    if len(found.text.strip()) < _FEW_CHARACTERS:
-        shapes, area = 0, 0.0
-        for item in page.get_objects():
-            found.has_text_objects |= item.type == pdfium.FPDF_PAGEOBJ_TEXT
-            shapes += item.type == pdfium.FPDF_PAGEOBJ_PATH
-            area += _area(item) if item.type == pdfium.FPDF_PAGEOBJ_IMAGE else 0
-        found.pictured = area / max(page.get_width() * page.get_height(), 1)
-        if shapes >= _OUTLINES and not found.text.strip():
-            found.pictured = 1.0
     return found
 
 
-def _area(item: Any) -> float:
-    """A picture is a square of side 1, stretched by its matrix and those of forms around it."""
-    a, b, c, d, _, _ = item.get_matrix().get()
-    return float(abs(a * d - b * c) * (_area(item.container) if item.container else 1))
+def _look_at_pictures(page: Any, found: _Page, finder: PrintFinder | None) -> None:
+    is_bare = len(found.text.strip()) < _FEW_CHARACTERS
+    if is_bare or (finder and may_be_a_scan(page)):
+        drawn = drawn_on(page, found.text)
+        found.pictured, found.has_text_objects = drawn.pictured, drawn.has_text
+        found.is_over_scan = drawn.pictured > 0.5 and (
+            is_bare
+            or bool(finder and not drawn.has_hidden_text and finder.shows_print(drawn.largest))
+        )
 
 
 def _read_again(data: bytes, pages: list[_Page], draft: Draft, deadline: float) -> None:
@@ -151,9 +151,7 @@ def _read_again(data: bytes, pages: list[_Page], draft: Draft, deadline: float) 
 def _with_pictures(document: Any, number: int, page: _Page, draft: Draft) -> str:
     """A page's text, with what OCR finds on it if it is a scan or its text is garbled."""
     garbled = draft.options.ocr_pages and len(_SUSPECT.findall(page.text)) * 4 > len(page.text)
-    if not (
-        garbled or page.is_scan() or (page.pictured > 0.5 and len(page.text) < _FEW_CHARACTERS)
-    ):
+    if not (garbled or page.is_scan() or page.is_over_scan):
         return page.text
     from mrcrawl.parse.ocr.scans import PAGE_PIXELS, scanned_text
 
@@ -259,7 +257,7 @@ def _salvage(data: bytes, draft: Draft) -> None:
         mended = b"%s\nendstream\nendobj\n%s\n%%%%EOF\n" % (data, ending)
         with suppress(pypdfium2.PdfiumError), closing(pypdfium2.PdfDocument(mended)) as document:
             draft.report("the PDF has lost its index: the file is cut off or damaged")
-            for page in _read_pages(document, draft):
+            for page in _read_pages(data, document, draft):
                 if not _is_doubtful(page):  # Its fonts may be in the part that is lost.
                     draft.add_block(Printed(page.text))
             return

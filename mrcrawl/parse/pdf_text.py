@@ -184,10 +184,16 @@ class _Page:
 
     def false_breaks(self) -> Iterator[_Edit]:
         """PDFium may end a line at a raised or lowered sign, although the line goes on."""
+        last, first = pdfium.FS_RECTF(), pdfium.FS_RECTF()
+        handle, box = self.handle, pdfium.FPDFText_GetLooseCharBox
         for found in _BREAK.finditer(self.text):
             start, end = found.span()
-            last, first = self.box(start - 1), self.box(end)
-            low, gap = min(last.height, first.height), first.left - last.right
+            if not (box(handle, start - 1, last) and box(handle, end, first)):
+                continue
+            if first.left < last.left - (last.top - last.bottom):
+                continue  # As nearly always, the next line starts back at the left.
+            low = min(last.top - last.bottom, first.top - first.bottom)
+            gap = first.left - last.right
             shared = min(last.top, first.top) - max(last.bottom, first.bottom)
             if shared > 0.3 * low and -0.2 * low < gap < low:
                 are_digits = (self.text[start - 1] + self.text[end]).isdecimal()

@@ -72,6 +72,32 @@ def test_only_the_scanned_pages_of_a_pdf_are_read_and_in_their_place(pages):
     assert (document.text, document.ocr, document.gap) == ("Typed page\np1\nTyped page", True, None)
 
 
+def typed_over(picture, mode=0):
+    """A page that is all picture, under some 150 typed characters."""
+    words = "Downloaded from the portal of the harbour authority"
+    lines = b" ".join(documents.pdf_text(9, 700 + 20 * n, f"{words} {n}") for n in range(3))
+    stamps = pypdfium2.PdfDocument(documents.pdf([b"%d Tr %s" % (mode, lines)]))
+    document = pypdfium2.PdfDocument(saved(picture, "PDF"))
+    page = document[0]
+    page.insert_obj(stamps.page_as_xobject(0, document).as_pageobject())
+    page.gen_content()
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def test_a_scan_under_a_typed_header_is_read_but_not_a_background_or_one_read_before(pages):
+    scan = sheet((600, 800))
+    photograph = Image.effect_noise((60, 80), 60).resize(scan.size)
+
+    assert read(typed_over(scan)).gap == "scan"
+    assert read(typed_over(scan), ocr_pages=9).text.endswith("harbour authority 2\np1")
+    background = Image.new("RGB", scan.size, "white")
+    background.paste("navy", (0, 0, 600, 90))
+    for picture, mode in ((scan, 3), (photograph, 0), (background, 0)):
+        document = read(typed_over(picture, mode))
+        assert (document.gap, document.text.count("harbour")) == (None, 3)
+
+
 def test_icons_and_pictures_that_are_not_attached_are_not_read(pages):
     assert read(saved(sheet()), ocr_pages=9).text == ""
     assert not attached(saved(sheet((120, 120))), ocr_pages=9).scanned

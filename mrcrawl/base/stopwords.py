@@ -40,6 +40,7 @@ COMMON_WORDS: Final = FUNCTION_WORDS | frozenset(
 """Left out of the topic of example documents."""
 
 COMMON_WORDS_OF: Final = {
+    "en": "the and of to in is for with that this you your from which have are by or be on as it",
     "de": "der die das und ist von mit den für nicht ein eine zu im auf dem des wir sich werden in",
     "fr": "le la les des et est de du un une pour dans que qui sur au pas par nous avec en à sont",
     "es": "el la los las de del y en que por para con una un es se al su como más no a",
@@ -63,4 +64,4 @@ COMMON_WORDS_OF: Final = {
     "ru": "и в не на что с по для это как из к от о или при был также",
     "bg": "и в не на че с за от да се е са това като или ще",
 }
-"""The same for other languages."""
+"""The very commonest, by language."""

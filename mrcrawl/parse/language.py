@@ -1,8 +1,14 @@
-"""The language of a text, by turbohtml's detector, with the declared language as a prior."""
+"""The language of a text, with the declared language as a prior.
+
+Letters, common words and turbohtml's quick detector settle most texts. py3langid knows twice as
+many languages, but takes half a second and 100 MiB to load, so it is asked only about the rest.
+"""
 
 import re
+from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
-from typing import Final
+from typing import Final, cast
 
 from turbohtml.detect import LanguageDetection, detect_language
 
@@ -21,36 +27,30 @@ _CODES: Final = dict(
 )
 """The detector's languages, from ISO 639-3 to ISO 639-1."""
 _COMMONEST: Final = frozenset("en de fr es pt it nl ru ar".split())
-_ENGLISH: Final = frozenset("the and with that this you your from which have".split())
-"""The detector takes English that is rich in long words for French."""
-_SYNONYMS: Final = {"nb": "no", "fil": "tl", "iw": "he", "in": "id"}
+_SYNONYMS: Final = {"nb": "no", "nn": "no", "fil": "tl", "iw": "he", "in": "id"}
 _BY_LETTERS: Final = {
     "ja": (re.compile("[\u3041-\u30fa]"), 12),
     "ko": (re.compile("[\uac00-\ud7a3]"), 5),
     "zh": (re.compile("[\u4e00-\u9fff]"), 5),
-    "lo": (re.compile("[\u0e81-\u0edf]"), 3),
     "bo": (re.compile("[\u0f40-\u0fbc]"), 3),
     "mn": (re.compile("[\u1820-\u18aa]"), 3),
-    "ug": (re.compile("[ۇۆۈۋ]"), 50),
-    "tg": (re.compile("[ӣӯҷ]"), 100),
-    "kk": (re.compile("[әғқұ]"), 50),
-    "ps": (re.compile("[ښږځټډړڅ]"), 50),
-    "as": (re.compile("[ৰৱ]"), 50),
-    "is": (re.compile("[þð]"), 50),
-    "mt": (re.compile("[ħġċ]"), 70),
-    "sq": (re.compile("ë"), 20),
 }
-"""Letters that settle it if one in so many is of them. The detector lacks some of these languages,
-and takes Chinese with a few English terms for English.
+"""Letters that settle it if one in so many is of them. The detectors lack the last two scripts, and
+take Chinese with a few English terms for English.
 """
+_SHARED_SCRIPTS: Final = ("Latin", "Cyrillic", "Arabic", "Devanagari", "Bengali", None)
 _TELLING: Final = re.compile("|".join(pattern.pattern for pattern, _ in _BY_LETTERS.values()))
+_WORDS: Final = {code: frozenset(words.split()) for code, words in COMMON_WORDS_OF.items()}
 _LETTERS: Final = re.compile(r"[^\W\d_]{2,}")
 _TAG: Final = re.compile(r"\s*(?!und)([a-z]{2,3})(?![a-z])")
 _STRETCH: Final = 80
 _FEW_WORDS: Final = 4
-_ENOUGH_CHARACTERS: Final = 120
+_ENOUGH_LETTERS: Final = 55
 _SURE: Final = 0.9
+_PRIOR: Final = 30
 _LIKELY: Final = 0.2
+
+_Ranking = Callable[[str], list[tuple[str, float]]]
 
 
 def language_of(text: str, declared: str | None = None) -> str | None:
@@ -63,28 +63,69 @@ def language_of(text: str, declared: str | None = None) -> str | None:
     if not sample.isascii() and (told := _by_letters(sample)):
         return told
     words = sample.lower().split()
-    if hint in (None, "en") and sum(map(_ENGLISH.__contains__, words)) * 12 > max(len(words), 12):
-        return "en"
+    if _is_borne_out(hint or "en", words):
+        return hint or "en"
     found = detect_language(sample)
-    is_sure = found.confidence >= _SURE and hint in (None, _CODES.get(found.language or ""))
-    if not is_sure and len(text) > len(sample):
+    if hint and _CODES.get(found.language or "") == hint:
+        return hint
+    if len(text) > len(sample):
         found = detect_language(sample := _sample(text, 4 * _STRETCH))
-    language = _CODES.get(found.language or "")
-    if language == hint or language is None:
-        return hint
-    if len(_LETTERS.findall(sample)) < _FEW_WORDS and found.script == "Latin":
-        return hint
-    if hint and hint not in _CODES.values():
-        # The detector would name some neighbour of the declared language.
-        return language if language == "en" and found.confidence >= _SURE else hint
-    is_borne_out = len({*words} & {*COMMON_WORDS_OF.get(language, "").split()}) > 2
-    if is_borne_out or (len(sample) >= _ENOUGH_CHARACTERS and found.confidence >= _SURE):
+    language, words = _CODES.get(found.language or ""), _LETTERS.findall(sample.lower())
+    if found.script not in _SHARED_SCRIPTS or (hint and language == hint):
         return language
-    # On little evidence a rare language wins by chance, so only the likely ones are compared.
-    are_common = _has_common_letters(sample)
+    if language in _COMMONEST and _is_borne_out(language, words):
+        return language
+    if language == "en" and not hint and len(words) >= _FEW_WORDS and sample.isascii():
+        return language
+    if sum(map(len, words)) >= _ENOUGH_LETTERS:
+        return _second_opinion(sample, hint)
+    if not language or (len(words) < _FEW_WORDS and found.script == "Latin"):
+        return hint
+    return _of_few_words(sample, language, words, hint)
+
+
+def _is_borne_out(language: str, words: list[str]) -> bool:
+    """Whether a language's commonest words are as frequent as in its prose."""
+    common = list(filter(_WORDS.get(language, frozenset()).__contains__, words))
+    return len(set(common)) > 2 and 5 * len(common) > len(words)
+
+
+def _second_opinion(sample: str, hint: str | None) -> str | None:
+    chances: dict[str, float] = defaultdict(float)
+    for name, chance in _thorough_detector()(sample):
+        # Those with no code of two letters are rare, and easily mistaken for their neighbours.
+        code = _SYNONYMS.get(name, name)
+        chances[code] += chance * (_PRIOR if code == hint else 1 if len(code) == 2 else 1 / _PRIOR)
+    if not chances:
+        return hint
+    best = max(chances, key=chances.__getitem__)
+    share = chances[best] / sum(chances.values())
+    if hint and hint not in chances:  # It would name some neighbour of the declared language.
+        return best if best == "en" and share >= _SURE else hint
+    return best if share >= _LIKELY else hint
+
+
+@cache
+def _thorough_detector() -> _Ranking:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    try:
+        detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    except (MemoryError, OSError):  # A language is not worth the page.
+        return lambda _: []
+    return cast(_Ranking, detector.rank)
+
+
+def _of_few_words(sample: str, guess: str, words: list[str], hint: str | None) -> str | None:
+    """On little evidence a rare language wins by chance, so only the likely ones are compared."""
+    if hint and hint not in _CODES.values():
+        return hint
+    if _is_borne_out(guess, words):
+        return guess
+    are_common = _has_common_letters("".join(words))
     likely = detect_language(sample, _candidates(hint, are_common))
-    is_doubtful = are_common and found.script == "Latin" and likely.confidence < _LIKELY
-    return hint if is_doubtful else _CODES.get(likely.language or "", language)
+    is_doubtful = are_common and likely.script == "Latin" and likely.confidence < _LIKELY
+    return hint if is_doubtful else _CODES.get(likely.language or "", guess)
 
 
 def _sample(text: str, stretch: int) -> str:
@@ -114,8 +155,7 @@ def _candidates(hint: str | None, are_common: bool) -> LanguageDetection:
     return LanguageDetection(allowed=frozenset(codes))
 
 
-def _has_common_letters(sample: str) -> bool:
+def _has_common_letters(letters: str) -> bool:
     """Whether the letters are those of Western Europe, of Russian or of Arabic."""
-    letters = "".join(_LETTERS.findall(sample))
     encodings = ("cp1252", "koi8-r", "iso8859-6")
     return any(b"?" not in letters.encode(encoding, "replace") for encoding in encodings)

@@ -101,9 +101,13 @@ def test_list_is_not_named_after_its_first_entry():
         ("Bashkia fton për oferta për rishtrimin e rrugës midis mullirit dhe skelës së vjetër.", "sq"),
         ("Bærinn óskar eftir tilboðum í að leggja stíginn við mylluna þegar það verður hægt.", "is"),
         ("De gemeente in België vraagt om ideeën en offertes voor het pad bij de oude molen.", "nl"),
+        ("O concello convoca un concurso para arranxar o camiño do muíño vello e a ponte da igrexa.", "gl"),
+        ("Udalak lehiaketa deitu du errota zaharreko bidea eta elizako zubia konpontzeko asmoz.", "eu"),
+        ("Halmashauri inakaribisha zabuni kwa ajili ya ujenzi wa barabara na daraja la mto mkubwa.", "sw"),
+        ("Хотын захиргаа хуучин тээрэм рүү явдаг замыг засварлах тендерийг нээлттэй зарлаж байна.", "mn"),
     ],
 )  # fmt: skip
-def test_letters_tell_a_language_that_the_detector_lacks(text, language):
+def test_language_that_the_quick_detector_lacks(text, language):
     assert page(f"<p>{text}</p>").language == language
 
 

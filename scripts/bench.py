@@ -12,7 +12,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/support"))
 
-from benchmarks import cluster, crawls, morning, reports, scale, search, topics, upkeep, waste
+from benchmarks import cluster, crawls, morning, reports, scale, search, tika, topics, upkeep, waste
 from benchmarks.measure import print_table
 
 # Each takes the options and a folder to work in, and yields figures.
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "rounds": crawls.rounds,
     "growth": crawls.growth,
     "bodies": crawls.bodies,
+    "tika": tika.tika,
     "scale": scale.scale,
     "reports": reports.reports,
     "morning": morning.morning,
@@ -50,6 +51,7 @@ def parse_options():
     add("--keep", type=Path, metavar="FOLDER", help="work here; made-up stores are used again")
     add("--scrapy", metavar="PYTHON", help="compare with this Python's Scrapy and trafilatura")
     add("--real-pages", type=Path, metavar="FOLDER", help="saved web pages, for news")
+    add("--pdfs", type=Path, metavar="FOLDER", help="long PDF files, for tika")
     add("--pages", type=int, nargs="+", default=[100_000, 1_000_000], help="sizes for reports")
     add("--hosts", type=int, nargs="+", default=[1, 2000], help="host counts for reports")
     return parser.parse_args()

@@ -27,6 +27,8 @@ _CODES: Final = dict(
 )
 """The detector's languages, from ISO 639-3 to ISO 639-1."""
 _COMMONEST: Final = frozenset("en de fr es pt it nl ru ar".split())
+_DISTINCT: Final = ("en", "de", "fr", "ru")
+"""Unlike those of Spanish or Portuguese, their commonest words are not also a neighbour's."""
 _SYNONYMS: Final = {"nb": "no", "nn": "no", "fil": "tl", "iw": "he", "in": "id"}
 _BY_LETTERS: Final = {
     "ja": (re.compile("[\u3041-\u30fa]"), 12),
@@ -73,7 +75,7 @@ def language_of(text: str, declared: str | None = None) -> str | None:
     language, words = _CODES.get(found.language or ""), _LETTERS.findall(sample.lower())
     if found.script not in _SHARED_SCRIPTS or (hint and language == hint):
         return language
-    if language in _COMMONEST and _is_borne_out(language, words):
+    if language in _DISTINCT and _is_borne_out(language, words):
         return language
     if language == "en" and not hint and len(words) >= _FEW_WORDS and sample.isascii():
         return language

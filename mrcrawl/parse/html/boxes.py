@@ -60,8 +60,8 @@ class Boxes:
     def _name(self, words: list[str], owners: Numbers) -> None:
         pairs = owners.repeat(np.fromiter(map(len, words), np.intp, len(words))) << 16
         # Ten wrappers say no more than one.
-        pairs = _distinct(pairs | np.frombuffer("".join(words).encode("utf-16-le"), "<u2"))
-        self.names, self.name_owners = pairs & 0xFFFF, pairs >> 16
+        once = _distinct(pairs | np.frombuffer("".join(words).encode("utf-16-le"), "<u2"))
+        self.names, self.name_owners = once & 0xFFFF, once >> 16
 
     def _nest(self, count: int, kin: list[int]) -> Numbers:
         """Find what is in what. Returns each box's class, which it may have from one around it."""

@@ -97,9 +97,8 @@ def describe(
     groups = np.sort(keys).searchsorted(keys)
     twins = np.bincount(groups)[groups]
     twin_prose = np.bincount(groups, np.concatenate([prose, held[0]]))[groups] / whole[0]
-    twin_size = np.bincount(groups, np.concatenate([sizes, held[1] * (tree.depths > 0)]))[groups]
-    twin_mean = twin_size / twins
-    twin_size /= twin_size[:count].max() + 1
+    twin_sum = np.bincount(groups, np.concatenate([sizes, held[1] * (tree.depths > 0)]))[groups]
+    twin_mean, twin_size = twin_sum / twins, twin_sum / (twin_sum[:count].max() + 1)
     direct = np.bincount(tree.line_parents, prose, len(spans))
     so_far, from_headline = running[0, :-1], numbers - headline
 

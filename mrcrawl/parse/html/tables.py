@@ -38,8 +38,8 @@ class Row(NamedTuple):
 
     @classmethod
     def starting(cls, node: Element, out: Layout) -> "Row":
-        lists = out.linked, out.parts, out.marks, out.anchors, out.hidden, out.landmarks
-        return cls._make([node, [], *map(len, lists)])
+        sizes = len(out.linked), len(out.parts), len(out.marks), len(out.anchors)
+        return cls(node, [], *sizes, len(out.hidden), len(out.landmarks))
 
 
 class Table:

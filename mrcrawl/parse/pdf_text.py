@@ -20,7 +20,8 @@ _WORD: Final = re.compile(r"(?<=[^\W\d])[^\W\d]")
 """It starts at the second letter, since the first may be a drop capital."""
 _TOP_CHARACTERS: Final = 10_000
 _NUMBER: Final = re.compile(r"\d[\d.,+−-]*\d")
-_REPEAT: Final = re.compile(r"(\S[^\r\n]{0,199}?) *\1")
+_REPEAT: Final = re.compile(r"(\S[^\r\n]{0,199}?) *+\1")
+_RUN: Final = re.compile(r"(.)(?: *+\1)*+")
 _SYMBOL: Final = re.compile("[\uf020-\uf0ff]")
 _HYPHEN: Final = re.compile("[\x02\ufffe](?<=[^\\W\\d].)")
 """PDFium's two marks for a word hyphenated at the end of a line."""
@@ -218,6 +219,8 @@ class _Page:
                             "",
                         )
                         start = repeat.end() - size
+                    elif size == 1 and (run := _RUN.match(text, first, end)):
+                        start = run.end() - 1  # Past the dots of a table of contents.
 
     def _coincide(self, first: int, second: int, size: int) -> bool:
         one, other = self.box(first), self.box(second)

@@ -121,8 +121,8 @@ class Maker:
 
     def entries(self, count: int, plain: bool = False) -> str:
         form = self.chance.choice(
-            ["{0}", "{0} <span>{1}</span>", "{0} [{1}]", "{1} {0}", "table", "teaser"][
-                : 4 if plain else 6
+            ["{0}", "{0} <span>{1}</span>", "{0} [{1}]", "{1} {0}", "table", "teaser", "card"][
+                : 4 if plain else 7
             ]
         )
         link = self.chance.choice([self.link] * 12 + ["<span>{}</span>".format])
@@ -138,7 +138,16 @@ class Maker:
                 f"<div class=item><h3>{a}</h3><p>{self.sentence()}</p><p>{day}</p></div>"
                 for a, day, _ in rows
             )
-        return self.items([form.format(*row) for row in rows])
+        if form == "card":
+            head = self.chance.choice(["h2", "h3", "h4", "div"])
+            tag = self.chance.choice(["time", "span", "div"])
+            name = self.maybe(0.6, " class=item")
+            cards = (
+                f"<div{name}><{head}>{a}</{head}><{tag}>{day}</{tag}></div>" for a, day, _ in rows
+            )
+            return self.chance.choice(["{}", "<div>{}</div>"]).format("".join(cards))
+        items = self.items([form.format(*row) for row in rows])
+        return self.chance.choice([items, items, f"<div>{items}</div>"])
 
     def heading(self, text: str) -> str:
         tag = self.chance.choice(["h1", "h1", "h1", "h2", "h3", "div", "p", "center"])
@@ -154,6 +163,7 @@ class Maker:
 
     def thread(self) -> str:
         names = [self.chance.choice(NAMES[kind]) for kind in ("post", "poster", "posted")]
+        names[0] = self.chance.choice([names[0]] * 3 + [f'"{names[0]} comment"'])
         return self.heading(self.title) + self.some(lambda: self.post(*names), [2, 3, 5, 10])
 
     def post(self, post: str, by: str, says: str) -> str:
@@ -190,7 +200,9 @@ class Maker:
             + [self.facts()] * 3
             + [self.table([self.words("columns", width, width), *goods])]
         )
-        return self.maybe(0.3, self.subheading(self.word("heading"))) + self.chance.choice(parts)
+        code = "".join(self.words("label", 1, 4)) + " = f(1, 2)\n" + "  x += [3]\n" * width
+        own = self.chance.choice(parts) + self.maybe(0.04, f"<pre><code>{code}</code></pre>")
+        return self.maybe(0.3, self.subheading(self.word("heading"))) + own
 
     def notice(self) -> str:
         dated = self.word("dated") + self.day() + self.maybe(0.5, " " + self.word("source"))
@@ -229,6 +241,8 @@ class Maker:
             0.15, f"<p>{self.sentence()}</p>"
         )
         own += self.entries(self.chance.choice([1, 2, 3, 3, 5, 8, 10, 15, 20, 30]))
+        note = self.chance.choice([self.sentence(), self.word("heading"), self.word("pager")])
+        own += self.maybe(0.2, self.maybe(0.2, self.heading(self.title)) + f"<p>{note}</p>")
         for _ in range(self.chance.choice([0] * 6 + [1, 3])):
             own += f"<h2>{self.word('kind')}</h2>{self.entries(self.chance.randint(3, 8))}"
         pager = [*map(str, range(1, self.chance.randint(1, 6))), *self.words("pager", 1, 4)]

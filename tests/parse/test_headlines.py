@@ -26,6 +26,7 @@ def page(markup):
         f'<title>{SITE}</title><div class="news_title">{NOTICE}</div>{BODY}',
         f'<title>{SITE}</title><table><tr><td align="center">{NOTICE}<tr><td>{BODY}</table>',
         f"<title>{SITE}</title><table><tr><td>{NOTICE}<tr><td>{DATED}</table>",
+        f"<title>{SITE}</title><center><b>{NOTICE[:4]}<br>{NOTICE[4:]}</b></center>{DATED}",
         f'<title>招标公告</title><h2>招标公告</h2><p><font size="5">{NOTICE}</font></p>{DATED}',
         f"<title>阳光采购</title><p><b>{NOTICE}</b></p>{BODY}<p>版权所有：阳光采购</p>",
         f"<title>详情页</title><p><font size=4>{NOTICE}</font></p>{BODY}",

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Final, NamedTuple
 
 from turbohtml import Element
@@ -96,7 +97,7 @@ class Headline:
             return self._official
         own = [t for t in self._own if t not in self._names and not _is_imprinted(t, text)]
         start = main_text[:3000]
-        top = start.split("\n")[:_TOP_LINES]
+        top = _mended(start.split("\n")[:_TOP_LINES], self._styled)
         if opening := _opening(self._rivals, top, self._own, links):
             return opening
         if self._agreed and own and len(self._agreed.letters) > 8:
@@ -251,6 +252,16 @@ def _heads_an_article(headings: Sequence[Element]) -> bool:
     """Whether the second `h1` is in the page's article, and the first is not."""
     inside = [bool(node.closest("article, main")) for node in headings if node.tag == "h1"]
     return inside == [False, True]
+
+
+def _mended(top: list[str], styled: set[str]) -> list[str]:
+    """Join the two lines of a notice's name, if one element sets them off together."""
+    for number, (first, second) in enumerate(pairwise(top)):
+        is_one = "".join(f"{first}{second}".split()) in styled
+        if is_one and names_a_document(second) and not names_a_document(first):
+            whole = collapse(_LINE_BREAK.sub("", f"{first}\n{second}"))
+            return [*top[:number], whole, *top[number + 2 :]]
+    return top
 
 
 def _opening(

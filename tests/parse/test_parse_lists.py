@@ -191,6 +191,18 @@ NOTICE = "<h1>道路工程招标公告</h1><p>发布时间：2026-03-01</p><p>�
         (f"<table>{DEAD}</table>", Gap.DEAD_ENTRIES),
         (each("<p><a href='javascript:show(#)'>Resurfacing, lot #</a></p>"), Gap.DEAD_ENTRIES),
         (f"{NOTICE}<a href='' id=f1>技术要求.docx</a>", Gap.DEAD_FILES),
+        (f"{NOTICE}<table><td>技术要求.pdf<td><button onclick=get(7)>下载</table>", Gap.DEAD_FILES),
+        (f"{NOTICE}<a href=javascript:get()>Documents (PDF, 2 MB)</a>", Gap.DEAD_FILES),
+        (f"{NOTICE}<p><span data-id=7>技术要求.pdf</span>", Gap.DEAD_FILES),
+        (f"{NOTICE}<form method=post>技术要求.pdf <input type=submit value=下载>", Gap.DEAD_FILES),
+        (f"{NOTICE}<p><a href=/f/7>技术要求.pdf</a> <button onclick=get(7)>下载</button>", None),
+        (f"{NOTICE}<p>请填写报名表.docx。<button onclick=print()>打印</button>", None),
+        (
+            NOTICE
+            + """<script>var f = "a.doc,b.xls".split(",");
+            for (n in f) document.write("<a href=./" + f[n] + ">附件</a>")</script>""",
+            Gap.DEAD_FILES,
+        ),
         (ROWS, Gap.MAYBE_MORE),
         (f"{ROWS}<p>共312条 第1/21页</p>", Gap.PAGER),
         (f"{ROWS}<p>共8条</p><footer>Seite 1 von 21</footer>", Gap.PAGER),
@@ -250,3 +262,11 @@ def test_form_is_posted_where_the_address_would_lose_the_list(path, is_posted):
         path,
     )
     assert (page.form, len(pages(page))) == ("board=7&p=2" if is_posted else None, 1)
+
+
+@pytest.mark.parametrize(
+    "holder", ['<div pdfsrc="/f/a.pdf"></div>', "<input type=hidden id=shown value='/f/a.pdf'>"]
+)
+def test_viewers_document_is_an_attachment_whatever_attribute_holds_it(holder):
+    files = [link.target for link in read(NOTICE + holder).links if link.attachment]
+    assert files == ["http://a.test/f/a.pdf"]

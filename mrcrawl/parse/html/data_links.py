@@ -7,6 +7,7 @@ must be a document's, or its attribute must be named as a link, or it must look 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import Final
 
 from turbohtml import Element
@@ -17,6 +18,11 @@ from mrcrawl.urls.links import is_file_address
 _WITH_ADDRESS: Final = re.compile(
     r"""data-([\w-]{1,40}+)=["']?+(?=[\w:.%-]*+[/?]|[\w%-]++\.[a-z]{2,5}\b)([^"'\s>]{1,1000}+)"""
 )
+_PDF: Final = re.compile(r"""\.pdf["']""")
+_VIEWED: Final = re.compile(r"""[^"'\s<>/]*+/[^"'\s<>]*+["']=(\w[\w-]{0,30}[a-zA-Z])\s""")
+"""For the source before a file's ending, spelt backwards."""
+_TOLD: Final = ("href", "src", "data", "title", "alt", "download")
+"""These are read as links elsewhere, or are none."""
 _LINK_NAME: Final = re.compile(
     r"(?:(?:row|item|card|detail|details|target|page|go|jump|click|link|file|doc|document|download"
     r"|article|notice|news|info|view|open|nav)[_-]?)?(?:href|url|link|uri)|to|goto"
@@ -50,7 +56,15 @@ def names_in(source: str) -> list[str]:
         if name not in names and is_address(value):
             names[name] = not _FOR_SCRIPTS.search(name)
     found = (f"data-{name.lower()}" for name, wanted in names.items() if wanted)
-    return list(dict.fromkeys([*_USUAL_NAMES, *found]))[:_MOST_NAMES]
+    return list(dict.fromkeys([*_USUAL_NAMES, *_holding_pdf(source), *found]))[:_MOST_NAMES]
+
+
+def _holding_pdf(source: str) -> Iterator[str]:
+    """A viewer's box or a hidden field may have its document in an attribute of any name."""
+    for ending in islice(_PDF.finditer(source), _MOST_NAMES):
+        before = source[max(ending.start() - 300, 0) : ending.start()]
+        if (match := _VIEWED.match(before[::-1])) and (name := match[1][::-1].lower()) not in _TOLD:
+            yield name
 
 
 def data_links(nodes: list[Element], names: list[str]) -> Iterator[tuple[Element, str]]:

@@ -5,14 +5,14 @@ from typing import Final
 
 from mrcrawl.parse.draft import collapse
 from mrcrawl.parse.lists import forms, shells
+from mrcrawl.parse.lists.dead_files import has_dead_files
 from mrcrawl.parse.lists.labels import says_empty
 from mrcrawl.parse.lists.page import LITTLE, SHORT, ListPage
 from mrcrawl.parse.lists.rows import Run
 from mrcrawl.records import Gap
-from mrcrawl.urls.links import LinkKind, names_file
+from mrcrawl.urls.links import LinkKind
 
 _ORDINARY: Final = LinkKind.LINK.value
-_DEAD_LINKS: Final = 'a:is(:not([href], [name]), [href=""], [href="#"], [href^=javascript i])'
 _PLACE_IN_PAGE: Final = re.compile(r"#[\w.:-]+|(?:mailto|tel):.*")
 
 
@@ -29,7 +29,7 @@ def hidden_gap(page: ListPage, entries: Run | None, has_pager: bool, gap: Gap | 
             return Gap.SHELL
         is_awaited = shells.has_blank_pager(page.root) and len(entries.controls) > 4
         return Gap.PAGER if is_awaited and _may_page(page) else Gap.MAYBE_MORE
-    return _dead_files(page) or _shell(page)
+    return Gap.DEAD_FILES if has_dead_files(page) else _shell(page)
 
 
 def _may_page(page: ListPage) -> bool:
@@ -48,16 +48,6 @@ def _is_dead(page: ListPage, entries: Run) -> bool:
             return False
     handlers = set(map(forms.handler_of, entries.controls))
     return len(entries.controls) > 2 and (entries.is_dated or len(handlers) > 2)
-
-
-def _dead_files(page: ListPage) -> Gap | None:
-    named = ((collapse(text), n) for n in page.root.select(_DEAD_LINKS) if "." in (text := n.text))
-    dead = {name for name, node in named if names_file(name) and not page.target(node)}
-    if dead:
-        dead -= {link.anchor for link in page.draft.links.values()}
-    # A table of contents links to the page's top by its headline, which may end like a file's name.
-    is_dead = any(" " not in name or name not in page.draft.title for name in dead)
-    return Gap.DEAD_FILES if is_dead else None
 
 
 def _shell(page: ListPage) -> Gap | None:

@@ -16,7 +16,7 @@ _DEAD_LINKS: Final = 'a:is(:not([href], [name]), [href=""], [href="#"], [href^=j
 _BUTTONS: Final = (
     ":is([onclick], [data-id], button, input[type=submit i]):not(a, a *, [role=tab], pre *)"
 )
-_DOCUMENT: Final = re.compile(r"\w\.(?:pdf|docx?|xlsx?|zip|rar|ofd)\b", re.IGNORECASE)
+_DOCUMENT: Final = re.compile(r"\w\.(?:pdf|docx?|xlsx?|zip|rar|ofd)(?![a-z])", re.IGNORECASE)
 _ENDING: Final = re.compile(r"\.(?:pdf|doc|xls|zip|rar|ofd|PDF|DOC|XLS)")
 _WRITES_LINK: Final = re.compile(r"""document\.write(?:ln)?\(\s*["'][^;]{0,80}<a\b""")
 _SIZE: Final = re.compile(r"(?i)\b(?:pdf|docx?|xlsx?|zip)\W{1,3}[\d.,]+ ?[km][bo]\b")

@@ -1,16 +1,14 @@
 """What the scout may press: the controls that turn a list, and those that open an entry."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import pairwise
-from pathlib import Path
 from typing import Final
 
 from turbohtml import Element
 
-from mrcrawl.parse.lists.labels import LONGEST, Onward, meaning
+from mrcrawl.parse.lists.labels import LONGEST, Onward, meaning, words_for
+from mrcrawl.parse.lists.pagers import is_disabled
 from mrcrawl.parse.lists.rows import above
 from mrcrawl.scout.view import PRESSABLE, View, href_of, is_pressable
 from mrcrawl.urls.actions import GUARDED, action_of, lone_verbs
@@ -120,8 +118,8 @@ def _buttons_under(view: View, rows: Sequence[Element]) -> list[Element]:
 def _says_more(label: str) -> bool:
     """In writing without spaces, a word may stand anywhere."""
     words = {fold(word) for word in label.split()}
-    unspaced = (word for word in _words("more") if word >= _FIRST_UNSPACED)
-    is_named = words & _words("more") or any(word in fold(label) for word in unspaced)
+    unspaced = (word for word in words_for("more") if word >= _FIRST_UNSPACED)
+    is_named = words & words_for("more") or any(word in fold(label) for word in unspaced)
     return bool(is_named) and len(label.strip()) < 2 * LONGEST and not _verbs_in(label)
 
 
@@ -158,25 +156,10 @@ def _onward(node: Element, view: View) -> Onward:
     return max(said, Onward.PERHAPS if is_more or names & {"next", "nextpage"} else Onward.NO)
 
 
-def is_disabled(node: Element) -> bool:
-    return any(
-        "disabled" in part.attrs
-        or part.attr("aria-disabled") == "true"
-        or "disable" in (part.attr("class") or "").lower()
-        for part in (node, above(node, 1), above(node, 2))
-    )
-
-
 def opener_in(row: Element) -> Element | None:
     """A row's button that says "View" or the like."""
     for node in row.select(PRESSABLE):
         labels = [node.text, *(node.attr(name) or "" for name in _LABELS)]
-        if not _words("opens").isdisjoint(map(fold, labels)) and is_safe(node, row):
+        if not words_for("opens").isdisjoint(map(fold, labels)) and is_safe(node, row):
             return node
     return None
-
-
-@cache
-def _words(name: str) -> set[str]:
-    languages = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
-    return {fold(word) for words in languages.values() for word in words[name]}

@@ -9,8 +9,9 @@ from turbohtml import Element
 
 from mrcrawl.parse.draft import collapse
 from mrcrawl.parse.lists.labels import LONGEST
+from mrcrawl.parse.lists.pagers import is_disabled
 from mrcrawl.parse.lists.rows import above
-from mrcrawl.scout.controls import is_disabled, is_of_pager, is_safe
+from mrcrawl.scout.controls import is_of_pager, is_safe
 from mrcrawl.scout.view import View, href_of, is_pressable
 from mrcrawl.urls.vocabulary import words_of
 

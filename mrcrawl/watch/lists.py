@@ -8,8 +8,9 @@ import re
 from typing import Final
 
 from mrcrawl.parse.document import Document
+from mrcrawl.parse.lists.labels import says_empty
 from mrcrawl.urls.links import Link, LinkKind, looks_like_file
-from mrcrawl.watch.wording import words
+from mrcrawl.watch.wording import labels, words
 
 _ORDINARY: Final = LinkKind.LINK.value
 _LOOKED_AT: Final = 24
@@ -19,27 +20,6 @@ _ENTRY_CHARACTERS: Final = 1200
 """The most that a list says of each entry, on average."""
 _ROW_CHARACTERS: Final = 80
 """What a row may hold beside its link: a number, a date, a place, an amount."""
-_INDEX: Final = re.compile(
-    r"/(?:(?:index|default|main|home)(?:[_-]\d{1,3})?(?:\.\w+)?)?$"
-    r"|(?:list|more|column|channel|category|archive|search)[\w-]{0,8}(?:\.\w+)?(?:\?|$)"
-    r"|/(?:tenders|notices|bids|procurement|opportunities|announcements|news|[a-z]{2}gg)(?:\.\w+)?$"
-    r"|[?&/](?:page|pageno|pagenum|pageindex|cat|catid|classid|columnid|channelid)[=/]",
-    re.I,
-)
-_WAY_OUT: Final = re.compile(
-    r"\W*(?:返回.{0,6}|(?:网站)?首页|打印.{0,3}|关闭.{0,3}|[上下]一[篇条].*|联系我们|关于我们|登录"
-    r"|注册"
-    r"|(?:go )?back\b.*|return\b.*|home(?: ?page)?|print\b.*|top|about(?: us)?|contact(?: us)?"
-    r"|log ?in|privacy.*)\W*",
-    re.I,
-)
-_EMPTY: Final = re.compile(
-    r"暂无(?:相关)?(?:数据|信息|记录|内容|公告|项目)|没有(?:找到)?(?:相关|任何)?(?:数据|记录|信息"
-    r"|公告)|共 ?0 ?条"
-    r"|\b(?:no|0) (?:\w+ )?(?:results|records|items|notices|tenders|opportunities|entries|posts"
-    r"|bids)\b",
-    re.I,
-)
 _FIGURE_SOON: Final = re.compile(r"[^\n\d]{0,20}\n?[^\n\d]{0,12}\d")
 
 
@@ -61,7 +41,7 @@ def is_list(url: str, document: Document) -> bool:
             (others if link.boilerplate else own).append(link)
         elif link.kind == LinkKind.PAGER:
             return True
-    if not own and len(text) < 300 and (_EMPTY.search(text) or (at_index and not _is_notice(text))):
+    if not own and len(text) < 300 and (says_empty(text) or (at_index and not _is_notice(text))):
         return True
     # Beside a long introduction a list looks like a sidebar, and with short titles like a menu.
     hidden = (at_index and sum(len(link.anchor.encode()) > 20 for link in others[:200]) > 2) or (
@@ -135,7 +115,16 @@ def _is_row(line: str, anchor: str) -> bool:
 
 
 def _is_index(url: str) -> bool:
-    return _INDEX.search(url, url.find("/", 8)) is not None
+    """Whether an address is a folder's, or is named as those of lists are."""
+    path, _, query = url.lower().partition("?")
+    folder, _, name = path.rpartition("/")
+    name = name.partition(".")[0]
+    if labels("list_programs").fullmatch(name):
+        return True
+    if not query and (not name or labels("list_pages").fullmatch(name)):
+        return True
+    keys = [pair.partition("=")[0] for pair in query.split("&")] + folder.split("/")[3:]
+    return any(map(labels("list_parameters").fullmatch, keys))
 
 
 def _leads_out(link: Link, url: str) -> bool:
@@ -144,7 +133,7 @@ def _leads_out(link: Link, url: str) -> bool:
     is_folder = not name or (name.startswith(("index.", "default.")) and "?" not in name)
     above = link.target == url or (is_folder and url.startswith(f"{folder}/"))
     is_view = f"={url.rpartition('/')[2] or '/'}&" in link.target and not url[-1].isdigit()
-    return above or is_view or _WAY_OUT.fullmatch(link.anchor) is not None
+    return above or is_view or labels("ways_out").fullmatch(link.anchor.lower()) is not None
 
 
 def _is_notice(text: str, entries: int = 0) -> bool:

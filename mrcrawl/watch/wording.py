@@ -47,6 +47,16 @@ def words(*names: str) -> re.Pattern[str]:
 
 
 @cache
+def labels(name: str) -> re.Pattern[str]:
+    """Matches a whole label of a list, with any signs around it."""
+    signs = {r"\.\.\.": ".*", r"\#": r"\d{1,3}", r"\?": ".?"}
+    phrases = "|".join(map(re.escape, _lists()[name]))
+    for sign, pattern in signs.items():
+        phrases = phrases.replace(sign, pattern)
+    return re.compile(rf"\W*(?:{phrases})\W*")
+
+
+@cache
 def sayings(name: str) -> re.Pattern[str]:
     """Finds what an error page of one kind says."""
     phrases = (

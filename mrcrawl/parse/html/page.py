@@ -7,7 +7,6 @@ from w3lib.encoding import html_to_unicode
 
 from mrcrawl.parse.document import Body
 from mrcrawl.parse.draft import Draft, within_tag_limit
-from mrcrawl.parse.html.counters import without_bare_counters
 from mrcrawl.parse.html.head import Head
 from mrcrawl.parse.html.links import PageLinks, asset_addresses
 from mrcrawl.parse.html.main_text import MainText
@@ -41,7 +40,7 @@ def read_html(body: Body, draft: Draft) -> None:
     text, main_text = layout.text(), main.text
     links.add_anchors(main.outside, main.weights)
     links.add_others(text, assets)
-    draft.write_page(_visible(text), _visible(without_bare_counters(main_text, source)))
+    draft.write_page(_visible(text), _visible(main_text))
     if draft.options.markdown:
         markdown = markdown_of(layout, main.kept, lambda href: links.target(href)[0])
         draft.markdown = _visible(markdown)

@@ -32,7 +32,8 @@ class Onward(IntEnum):
 
 
 @cache
-def _words(name: str) -> frozenset[str]:
+def words_for(name: str) -> frozenset[str]:
+    """One of the lists of words.toml, folded, in all its languages."""
     languages = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
     return frozenset(fold(word) for words in languages.values() for word in words[name])
 
@@ -44,18 +45,18 @@ def meaning(label: str) -> tuple[int, Onward]:
     if label in _ARROWS:
         return 0, Onward.PERHAPS if _ARROWS[label] else Onward.FAINTLY
     words = fold(_DIGIT.sub("", label))
-    if words in _words("next_page"):
+    if words in words_for("next_page"):
         return 0, Onward.SURELY
-    if words in _words("next"):
+    if words in words_for("next"):
         return 0, Onward.PERHAPS
-    number = (not words or words in _words("page")) and _NUMBER.fullmatch(label)
+    number = (not words or words in words_for("page")) and _NUMBER.fullmatch(label)
     return int(number[1]) if number else 0, Onward.NO
 
 
 def says_empty(text: str) -> bool:
     folded = fold(text)
-    return any(words in folded for words in _words("empty"))
+    return any(words in folded for words in words_for("empty"))
 
 
 def names_page(text: str) -> bool:
-    return any(fold(word) in _words("page") for word in _WORD.findall(text))
+    return any(fold(word) in words_for("page") for word in _WORD.findall(text))

@@ -68,7 +68,7 @@ def pagers_of(controls: Sequence[Element], url: str, address: Address) -> Iterat
             yield pager
     for surely, node in onward:
         if surely > Onward.FAINTLY or address(node):
-            yield Pager(node, surely == Onward.SURELY, None if _is_disabled(node) else node)
+            yield Pager(node, surely == Onward.SURELY, None if is_disabled(node) else node)
 
 
 def is_step(url: str, target: str, entries: int | None) -> bool:
@@ -118,12 +118,15 @@ def _as_arrow(names: str) -> Onward:
     return Onward.FAINTLY if _RIGHT.search(names) else Onward.NO
 
 
-def _is_disabled(node: Element) -> bool:
+def is_disabled(node: Element) -> bool:
+    """Whether a control, its parent, or the item around that is marked so."""
+    parent, outer = above(node, 1), above(node, 2)
+    is_wrapper = outer.tag in ("li", "a", "button")
     return any(
         "disabled" in part.attrs
         or part.attr("aria-disabled") == "true"
         or "disable" in (part.attr("class") or "").lower()
-        for part in (node, above(node, 1))
+        for part in (node, parent, outer)[: 2 + is_wrapper]
     )
 
 
@@ -151,7 +154,7 @@ def _numbered(
     following = linked.get(number + 1)
     if following is None:
         # The numbers come in blocks, and something else leads from one block to the next.
-        near = (node for node in onward if box in node.ancestors and not _is_disabled(node))
+        near = (node for node in onward if box in node.ancestors and not is_disabled(node))
         following = next(near, None) if number % 5 == 0 or number < max(linked) else None
     return Pager(first, True, following, number, run)
 

@@ -28,8 +28,9 @@ class ParsedPages(NamedTuple):
 
 def reading_for(task: Task) -> Reading:
     topic = Topic(task.plan.topic) if task.plan.topic else None
+    respell = Respelling(task.reader, task.rules, task.scope).of_links
     return Reading(
-        task.reader, task.settings, task.rules, task.hooks, topic, task.current_pass.number
+        task.reader, task.settings, task.rules, task.hooks, topic, task.current_pass.number, respell
     )
 
 
@@ -44,9 +45,9 @@ def parse(task: Task, slices: list[Slice], reparse: Collection[str]) -> Iterator
         for part in slices
     ]
     answers, urls = map(pa.concat_tables, zip(*parts, strict=True))
-    respelling = Respelling(task.reader, task.rules, task.scope)
-    for batch in reading_for(task).read(answers):
-        links, changes = respelling.of_links(batch.links.table()), to_table(Change, batch.changes)
+    reading = reading_for(task)
+    for batch in reading.read(answers):
+        links, changes = reading.respell(batch.links.table()), to_table(Change, batch.changes)
         task.deltas.spread(PAGES, batch.pages)
         task.deltas.spread(LINKS, links)
         task.deltas.spread(CHANGES, changes)

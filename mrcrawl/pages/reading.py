@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -65,6 +65,8 @@ class Reading:
     hooks: Hooks
     topic: Topic | None
     pass_number: int
+    respell: Callable[[pa.Table], pa.Table]
+    """Gives links the targets that the URL table knows them by."""
     _batch: Batch = field(default_factory=Batch)
     _versions: list[Version] = field(default_factory=list)
     """Those that are still to be compared."""
@@ -270,7 +272,8 @@ class Reading:
             versions = Versions(
                 self.reader, self.rules, self.settings, self.hooks, self.pass_number
             )
-            for parsed, change in versions.judge(self._versions, batch.links.table(), batch.learnt):
+            links = batch.links.table()
+            for parsed, change in versions.judge(self._versions, links, self.respell, batch.learnt):
                 batch.parsed.append(parsed)
                 batch.changes += filter(None, [change])
                 if parsed.cause in FAILURES:

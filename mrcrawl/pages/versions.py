@@ -1,7 +1,7 @@
 """What has become of the pages that were known: each beside its last version."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -52,13 +52,17 @@ class Versions:
     pass_number: int
 
     def judge(
-        self, versions: Sequence[Version], links: pa.Table, learnt: list[Learnt]
+        self,
+        versions: Sequence[Version],
+        links: pa.Table,
+        respell: Callable[[pa.Table], pa.Table],
+        learnt: list[Learnt],
     ) -> Iterator[Verdict]:
         """`links` are those of the new versions. Rules that are learnt are added to `learnt`."""
         by_id = {str(v.answer.previous_id): v for v in versions if v.answer.previous_id}
         lists = strings(v.page.url for v in versions if v.parsed.listing or v.answer.listing)
         before = _by_source(self.reader.find(LINKS, pa.table({"source": lists})))
-        after = _by_source(links.filter(among(links["source"], lists)))
+        after = _by_source(respell(links.filter(among(links["source"], lists))))
         for version in versions:
             if not version.answer.previous_id:  # A new page of a list.
                 entries = shift_of([], after[version.page.url], None)

@@ -3,7 +3,8 @@
 A row keeps the name that it was given first, so no upgrade and no new rule renames a page.
 """
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, Final
 
@@ -22,6 +23,7 @@ _SHUT_OUT: Final = pc.field("state").isin([State.BLOCKED, State.SKIPPED]) & ~pc.
     [Cause.WASTE, Cause.OTHER_FORMAT]
 )
 """robots.txt or a pattern may shut out one spelling and not another."""
+_TITLE_BYTES: Final = 12
 _PATH_NAMES_A_PAGE: Final = r"//[^/]*/[^?]*(?:\d|\.(?i:html?|pdf|docx?|xlsx?|zip|txt)(?:\?|$))"
 
 
@@ -72,28 +74,69 @@ def row_names(links: pa.Table, reader: TableReader, rules: SiteRules, bucket: in
     goes_on = pc.and_(goes_on, pc.or_(is_signed, links["paged"]))
     likely = pc.if_else(_named_by_place(links, is_signed), names["here"], names["identity"])
     found = pc.if_else(pc.or_(among(links["identity"], naming), goes_on), names["sure"], likely)
+    found = pc.coalesce(_on_another_page(links, stored, rules), found)
     return pc.if_else(exact, links["url"], found)
 
 
+def _on_another_page(links: pa.Table, stored: pa.Table, rules: SiteRules) -> Any:
+    """The rows of the entries whose address has changed as they moved through their list."""
+    if all(rows["identity"].equals(rows["placeless"]) for rows in (links, stored)):
+        return pa.nulls(len(links), pa.string())
+
+    def entries(rows: pa.Table) -> Any:
+        is_titled = pc.greater_equal(pc.binary_length(rows["anchor"]), _TITLE_BYTES)
+        keys = pc.binary_join_element_wise(rows["placeless"], rows["anchor"], " ")
+        return pc.if_else(pc.and_not(is_titled, rows["paged"]), keys, None)
+
+    known = with_columns(stored, entry=entries(stored)).select(["url", "entry"]).drop_null()
+    parents = pa.table({"url": links["parent"].fill_null(""), "host": links["host"]})
+    parents = with_columns(parents, url=by_site(Parameters.identities, parents, rules))
+    goes_on = pc.equal(_placeless(parents, rules), links["placeless"])
+    is_new = pc.invert(among(links["identity"], stored["identity"]))
+    moved = pc.and_not(pc.and_(is_new, _share_their_place(links)), goes_on)
+    return pc.if_else(moved, matching(known, "entry", entries(links))["url"], None)
+
+
+def _share_their_place(links: pa.Table) -> Any:
+    """A mask of the links with no place, or with one that another entry of their page has too."""
+    is_placed = pc.not_equal(links["identity"], links["placeless"]).combine_chunks()
+    placed = links.filter(is_placed).select(["parent", "identity", "placeless"])
+    keys = [
+        (parent, frozenset(re.split("[?&]", whole)).difference(re.split("[?&]", rest)))
+        for parent, whole, rest in zip(*placed.to_pydict().values(), strict=True)
+    ]
+    pages = Counter(key for key, _ in set(zip(keys, placed["placeless"].to_pylist(), strict=True)))
+    is_shared = pa.array([pages[key] > 1 for key in keys], pa.bool_())
+    return pc.replace_with_mask(pc.invert(is_placed), is_placed, is_shared)
+
+
 def _identified(rows: pa.Table, rules: SiteRules) -> pa.Table:
-    """Add `identity`, the `sure` one, and `here`, which only links from one place share."""
+    """Add `identity`, its forms `sure` and `placeless`, and `here`, which adds the link's page."""
     identity = by_site(Parameters.identities, rows, rules)
     place = pc.coalesce(rows["redirected_from"], rows["parent"], "")
     place = pa.table({"url": place, "host": rows["host"]})
     here = pc.binary_join_element_wise(identity, by_site(Parameters.identities, place, rules), " ")
     sure = by_site(Parameters.sure_identities, rows, rules)
-    return with_columns(rows, identity=identity, sure=sure, here=here)
+    placeless = _placeless(with_columns(rows, url=identity), rules)
+    return with_columns(rows, identity=identity, sure=sure, here=here, placeless=placeless)
+
+
+def _placeless(rows: pa.Table, rules: SiteRules) -> Any:
+    return by_site(Parameters.without_places, rows, rules)
 
 
 def _alike(
     links: pa.Table, varying: list[pa.Table], reader: TableReader, rules: SiteRules, bucket: int
 ) -> pa.Table:
-    """The rows that have one of the links' identities."""
-    keys, wanted = [links.select(["identity"]).rename_columns(["url"])], stems(links["identity"])
+    """The rows that have one of the links' identities, but for a place in a list."""
+    keys = [links.select([name]).rename_columns(["url"]) for name in ("identity", "placeless")]
+    wanted = stems(links["identity"])
     for rows in varying:
         rows = rows.filter(among(stems(rows["url"]), wanted))
-        identity = by_site(Parameters.identities, rows, rules)
-        keys.append(rows.select(["url"]).filter(among(identity, links["identity"])))
+        named = with_columns(rows, url=by_site(Parameters.identities, rows, rules))
+        keys.append(
+            rows.select(["url"]).filter(among(_placeless(named, rules), links["placeless"]))
+        )
     columns = [*_OF_A_LINK, "state", "cause"]
     return _identified(reader.read(URLS, bucket, columns, pa.concat_tables(keys)["url"]), rules)
 

@@ -57,6 +57,10 @@ class Parameters(NamedTuple):
     def without_tracking(self, urls: Any) -> Any:
         return self._rebuilt(urls, _any("tracking"), False)
 
+    def without_places(self, urls: Any) -> Any:
+        """Leave out what may only tell which page of a list a link stands on."""
+        return self._rebuilt(urls, _any("places"), False)
+
     def expire(self, urls: Any) -> Any:
         """A mask of the URLs with a part that may stop working."""
         parameter = rf"[?&]{self._any(*_EXPIRING)}(?:&|$)|[;?&](?i:{SESSION_NAMES})="

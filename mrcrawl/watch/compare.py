@@ -48,6 +48,8 @@ class Edit(NamedTuple):
     target: str | None = None
     """Of an entry."""
     is_own: bool = True
+    slots: tuple[str, ...] = ()
+    """Looser shapes, for a count whose words change with it: `left: *#*`."""
 
     @property
     def line(self) -> Line:
@@ -121,26 +123,32 @@ class Comparison:
         if line.text == PICTURE:
             yield from self._of_picture(old, new)
         elif old and new and old.text.count("\t") == new.text.count("\t"):
-            for ours, theirs in zip(cells_of(old), cells_of(new), strict=True):
+            for at, (ours, theirs) in enumerate(zip(cells_of(old), cells_of(new), strict=True)):
                 if ours != theirs:
-                    yield from self._of_texts(old, new, ours, theirs)
+                    yield from self._of_texts(old, new, ours, theirs, at)
             yield from self._of_links(old, new)
         elif old and new:
             yield from self._of_texts(old, new, old.text, new.text)
         elif re.search(r"\w", figures.without_guesses(figures.wording(line.text), self._live).text):
             yield from self._of_words(old, new, line.text)
 
-    def _of_texts(self, old: Line, new: Line, ours: str, theirs: str) -> Iterator[Edit]:
+    def _of_texts(
+        self, old: Line, new: Line, ours: str, theirs: str, cell: int = 0
+    ) -> Iterator[Edit]:
         was, now = (figures.without_guesses(figures.wording(t), self._live) for t in (ours, theirs))
         found = figures.differing(was, now, self.old.page.fetched_at, self.new.page.fetched_at)
+        slots = figures.slots(was, now) if self._places[new.path, label_of(new)] < 2 else ()
+        slots = tuple(f"{'/' * cell}{slot}" if ":" not in slot else slot for slot in slots)
         if found is None:
-            yield from self._of_words(old, new, theirs)
+            edits = self._of_words(old, new, theirs)
+            yield from (e if e.kind == Kind.TERM else e._replace(slots=slots) for e in edits)
         for figure in found or ():
             is_wordy = (
                 len(figure.shape.encode()) > 45 and figure.old.isdecimal() and ours[-1] in ".。"
             )
             kind = Kind.COUNT if figure.is_plain and not is_wordy else Kind.WORDS
-            yield Edit(Kind.TERM if figure.is_term else kind, figure.shape, old, new)
+            edit = Edit(Kind.TERM if figure.is_term else kind, figure.shape, old, new)
+            yield edit._replace(slots=slots) if edit.kind == Kind.COUNT else edit
 
     def _of_words(self, old: Line | None, new: Line | None, text: str) -> Iterator[Edit]:
         line = new or old
@@ -207,26 +215,35 @@ class Comparison:
             for url, view in ((was, self.old), (now, self.new))
         )
         values = {*was.partition("?")[2].split("&")} ^ {*now.partition("?")[2].split("&")}
-        is_token = all("token=" in value.lower() for value in values)
+        is_token = all("token=" in value.lower() or self._is_time(value) for value in values)
         if (path == new_path and is_token) or self._parameters.are_one(was, now):
             return
         if path == new_path:
             names = "&".join(sorted({re.sub(r"[^=]*$", "*", value, count=1) for value in values}))
             kind, shape = Kind.ASIDE, f"{figures.shape_of(path.rpartition('.')[2])}?{names}"
         else:
-            kind, shape = Kind.WORDS, f"{figures.shape_of(name)} leads to *"
+            kind = Kind.ASIDE if name == PICTURE else Kind.WORDS
+            shape = f"{figures.shape_of(name)} leads to *"
         texts = (f"{name} {was}", f"{name} {now}")
         yield Edit(kind, shape, old._replace(text=texts[0]), new._replace(text=texts[1]))
 
+    def _is_time(self, parameter: str) -> bool:
+        """Whether it only keeps caches from answering, by telling when its page was sent."""
+        value = parameter.partition("=")[2] or parameter
+        times = (view.page.fetched_at for view in (self.old, self.new))
+        return value.isdecimal() and any(figures.is_clock(value, t, value, t) for t in times)
+
     def _of_entries(self, were: list[Entry], are: list[Entry]) -> Iterator[Edit]:
         """Only those in the main text count, or on a list that has none there, all of them."""
+        if not self._listing:
+            yield from self._of_side_links(were, are)
         if not self._listing or any(entry.is_own for entry in (*were, *are)):
             own = {entry.href for entry in (*were, *are) if entry.is_own}
             texts = {entry.line.text for entry in were} & {entry.line.text for entry in are}
             for view, each in ((self.old, were), (self.new, are)):
                 own |= {e.href for e in each if e.line.text in texts and view.is_in_content(e.line)}
             were, are = ([entry for entry in each if entry.href in own] for each in (were, are))
-        old, new = ({entry.href: entry for entry in each} for each in (were, are))
+        old, new = _by_href(were), _by_href(are)
         left = {entry.line.text: entry for href, entry in old.items() if href not in new}
         amended: list[Edit] = []
         for href, entry in new.items():
@@ -247,13 +264,29 @@ class Comparison:
                 )
         # A column that changes for several entries at once is a counter.
         counts = Counter(edit.shape for edit in amended if edit.kind == Kind.COUNT)
+        slots = Counter(slot for edit in amended if edit.kind == Kind.COUNT for slot in edit.slots)
         for edit in amended:
+            if edit.slots and all(slots[slot] > 1 for slot in edit.slots):
+                continue
             if edit.kind == Kind.COUNT and counts[edit.shape] == 1:
                 yield edit
             elif edit.kind != Kind.COUNT:
                 yield edit._replace(kind=Kind.ENTRY)
         for entry in left.values():
             yield Edit(Kind.ENTRY, entry.anchor, entry.line, None, self.old.target(entry.href))
+
+    def _of_side_links(self, were: list[Entry], are: list[Entry]) -> Iterator[Edit]:
+        """Links beside a page's text come and go, but for its documents and a link by itself."""
+        sizes, old = Counter(entry.box for entry in are), _by_href(were)
+        files = (n for n in self.new.lines if any(looks_like_file(*link) for link in n.links))
+        documents = {line.trail[:-1] for line in files if line.path.endswith(("li", "tr"))}
+        for entry in (entry for entry in are if not entry.is_own):
+            if (earlier := old.get(entry.href)) is None:
+                if entry.line.trail[:-1] in documents and len(are) > len(were):
+                    yield from self._of_lines(None, entry.line)
+            elif sizes[entry.box] == 1 and earlier.anchor != entry.anchor:
+                edits = self._of_lines(earlier.line, entry.line)
+                yield from (e._replace(is_own=False) for e in edits if not self._sibling(e.new))
 
     def _is_of_list(self, edit: Edit, moved: bool) -> bool:
         """Whether an edit is one that a list makes when its entries move: a total, a day."""
@@ -267,6 +300,13 @@ class Comparison:
         is_empty = not all(any(entry.is_own for entry in each) for each in self.entries)
         is_total = was == now and (not was or "@" not in edit.shape)
         return is_total or says_empty(was + now) or (is_empty and len(was + now) < 80)
+
+
+def _by_href(entries: list[Entry]) -> dict[str, Entry]:
+    """An entry that is there twice belongs to the longer list."""
+    sizes = Counter(entry.box for entry in entries)
+    best = {entry.href: entry for entry in sorted(entries, key=lambda entry: sizes[entry.box])}
+    return {entry.href: best[entry.href] for entry in entries}
 
 
 def _letters(line: Line) -> str:

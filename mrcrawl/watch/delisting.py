@@ -4,10 +4,10 @@ An entry may only have moved to the next page, so this is told when all of a pas
 """
 
 import json
+from bisect import bisect_left, insort
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,17 +17,23 @@ from mrcrawl.records import Change, PageLink, State
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import CHANGES, URLS
 from mrcrawl.urls.links import LinkKind
-from mrcrawl.urls.normalize import host_of
+from mrcrawl.urls.normalize import host_of, normalize
 from mrcrawl.watch.compare import Comparison
 from mrcrawl.watch.entries import Entry
 from mrcrawl.watch.view import View
 
 DELISTED: Final = "delisted"
 RELISTED: Final = "relisted"
+_KNOWN: Final = "url host state cause found_at published_at unordered".split()
 _NO_BOX: Final = -1
 _MOST_STEPS: Final = 500
+_FEWEST_TO_REORDER: Final = 6
+"""Fewer entries may have kept most of their order by chance."""
+_LAST_ENTRIES: Final = 3
 Boxes = list[list[str]]
 """The entries of a page, in order, for each list on it."""
+Place = tuple[list[str], int]
+"""A box, and a position in it."""
 
 
 class Shift(NamedTuple):
@@ -61,7 +67,8 @@ def _boxes(links: Sequence[PageLink], box_of: Mapping[str, int]) -> Boxes:
     boxes: dict[int | str | None, list[str]] = defaultdict(list)
     for link in links:
         if link.target and link.kind == LinkKind.LINK:
-            box = box_of.get(link.target)
+            written = link.spelling and normalize(link.spelling)
+            box = box_of.get(written or link.target)
             if not link.boilerplate or (box_of and box != _NO_BOX):
                 boxes[link.target if box == _NO_BOX else box].append(link.target)
     return list(boxes.values())
@@ -77,12 +84,23 @@ def delistings(reader: TableReader, bucket: int, number: int, started_at: float)
         return []
     listed = {url for shift in shifts.values() for box in shift.after for url in box}
     unlisted = {url for shift in shifts.values() for box in shift.before for url in box} - listed
-    known = _rows(reader, listed | unlisted, ["url", "host", "state", "cause", "found_at"])
+    known = _rows(reader, listed | unlisted | shifts.keys(), _KNOWN)
     old = set(known.filter(pc.field("found_at") < moment(started_at))["url"].to_pylist())
     lists: dict[str, list[Shift]] = defaultdict(list)
-    for url, first in _first_pages(reader, bucket, set(shifts)).items():
-        lists[first].append(shifts[url])
-    left = {url: first for first, pages in lists.items() for url in _left(first, pages, old)}
+    parents = _pages_before(reader, bucket)
+    for url in sorted(shifts):
+        lists[_first_page(url, parents)].append(shifts[url])
+    dates = dict(
+        zip(*known.select(["url", "published_at"]).drop_null().to_pydict().values(), strict=True)
+    )
+    unordered = known.filter(known["unordered"])["url"].to_pylist()
+    partly_read = set(parents.values()).difference(unordered)
+    left = {
+        url: first
+        for first, pages in lists.items()
+        for url, page in _left(first, pages, old)
+        if not (first in partly_read and _is_older(url, page, dates))
+    }
     is_there = pc.field("state").isin([State.DONE, State.REDIRECTED]) & pc.field("cause").is_null()
     stored = known.filter(among(known["url"], left)).filter(is_there)["url"].to_pylist()
     away = _away(reader, strings(listed | set(left)))
@@ -99,33 +117,61 @@ def delistings(reader: TableReader, bucket: int, number: int, started_at: float)
     ]
 
 
-def _left(first: str, pages: list[Shift], old: set[str]) -> Iterator[str]:
+def _left(first: str, pages: list[Shift], old: set[str]) -> Iterator[tuple[str, Shift]]:
+    """The entries that have been taken off a list, each with the page that it was on."""
     boxes = sorted((box for page in pages for box in page.after), key=len)
     places = {url: (box, at) for box in boxes for at, url in enumerate(box)}
     for page in pages:
+        longest = max(map(len, page.before), default=0)
         for box in page.before:
-            stayed = [at for at, url in enumerate(box) if url in places]
-            order = [places[box[at]] for at in stayed]
-            pairs = pairwise(order)
-            if not stayed or any(one[0] is other[0] and one[1] > other[1] for one, other in pairs):
+            # A box beside the list may pick from any of its pages.
+            is_beside = 2 * len(box) <= longest
+            stayed = [
+                at
+                for at, url in enumerate(box)
+                if url in places and not (is_beside and len(places[url][0]) >= longest)
+            ]
+            slip = _slip([places[box[at]] for at in stayed])
+            if not stayed or (slip and len(stayed) < max(_FEWEST_TO_REORDER, 3 * slip)):
                 continue  # It is a ranking, or a random choice.
-            for start, end in zip([-1, *stayed], [*stayed, len(box)], strict=True):
-                if end - start == 1:
-                    continue
+            gaps = zip([-1, *stayed], [*stayed, len(box)], strict=True)
+            for number, (start, end) in enumerate(gaps):
                 above = places[box[start]] if start >= 0 else None
                 below = places[box[end]] if end < len(box) else None
-                if above and below:
+                if slip:
+                    # Near the end, it may have slipped to a page that was not read.
+                    has_left = bool(above) and end - start <= 3 and len(stayed) - number > slip
+                elif above and below:
                     # Between two pinned entries, the others come and age off.
                     came = below[1] - above[1] - 1 if above[0] is below[0] else 0
                     has_left = came == 0 or (end - start == 2 and len(stayed) > 2)
+                elif is_beside:
+                    has_left = False
                 elif above:
                     has_left = _neighbour(above, 1) in old
                 else:
                     has_left = page.url != first and _neighbour(below, -1) in old
-                yield from box[start + 1 : end] if has_left else ()
+                yield from ((url, page) for url in box[start + 1 : end] if has_left)
 
 
-def _neighbour(place: tuple[list[str], int] | None, step: int) -> str | None:
+def _slip(places: list[Place]) -> int:
+    """By how many others an entry has been overtaken, at most. One alone may have moved further."""
+    later: dict[int, list[int]] = defaultdict(list)
+    slips = [0, 0]
+    for box, at in reversed(places):
+        slips.append(bisect_left(later[id(box)], at))
+        insort(later[id(box)], at)
+    *_, second, most = sorted(slips)
+    return max(second, min(most, 1))
+
+
+def _is_older(url: str, page: Shift, dates: Mapping[str, Any]) -> bool:
+    """Whether an entry's date puts it on a later page, as that of one that was pinned does."""
+    last = max(page.after, key=len, default=[])[-_LAST_ENTRIES:]
+    return url in dates and all(other in dates and dates[url] < dates[other] for other in last)
+
+
+def _neighbour(place: Place | None, step: int) -> str | None:
     """At the edge of a page, the entry that has closed the gap is the other neighbour."""
     return place[0][place[1] + step] if place and 0 <= place[1] + step < len(place[0]) else None
 
@@ -137,20 +183,19 @@ def _rows(reader: TableReader, urls: set[str], columns: list[str]) -> pa.Table:
     )
 
 
-def _first_pages(reader: TableReader, bucket: int, urls: set[str]) -> dict[str, str]:
-    """For each page of a list, the list's first page."""
+def _pages_before(reader: TableReader, bucket: int) -> dict[str, str]:
+    """For each later page of a list, the page that has led to it."""
     pieces = reader.scan(URLS, bucket, ["url", "parent", "paged", "seeded"])
     later = (piece.filter(pc.field("paged") & ~pc.field("seeded")).to_pydict() for piece in pieces)
-    parents = {u: p for rows in later for u, p in zip(rows["url"], rows["parent"], strict=True)}
-    firsts = {}
-    for url in sorted(urls):
-        first = url
-        for _ in range(_MOST_STEPS):
-            if not (parent := parents.get(first)):
-                break
-            first = parent
-        firsts[url] = first
-    return firsts
+    return {u: p for rows in later for u, p in zip(rows["url"], rows["parent"], strict=True)}
+
+
+def _first_page(url: str, parents: Mapping[str, str]) -> str:
+    for _ in range(_MOST_STEPS):
+        if not (parent := parents.get(url)):
+            break
+        url = parent
+    return url
 
 
 def _away(reader: TableReader, urls: pa.Array) -> dict[str, str]:

@@ -88,6 +88,8 @@ def _entry(
         return None  # A value that links to its kind, as in "Status: Open".
     if not listing and (is_file or not all(_is_bare(lines[n]) for n in span)):
         # Beside an article, an entry may have a summary. Within it, a link is one of its words.
+        if view.target(href) == view.page.url:  # Its headline is own wherever it stands.
+            is_own = any(view.is_own(lines[n]) for n in span if n != at)
         is_teaser = not (is_own or is_file) and len(span) > 1 and _is_bare(line)
         if not is_teaser:
             if is_file or not _is_bare(line):

@@ -19,6 +19,9 @@ _BORDER: Final = re.compile(r"[|·•,;。、(\[【\t]|\. |(?<=[\u2e80-\U0003fff
 _AMOUNT: Final = re.compile(
     r"[$€£¥₹₽₩] ?#|# ?(?:[$€£¥₽%]|[万亿]?[元円원]|(?:eur|usd|gbp|chf|zł)\b)"
 )
+_CLAUSE_END: Final = re.compile(rf"[|·•;。()\[\]【】\t{MOMENT}]|, | [-–/] ")
+_LONGEST_COUNT: Final = 40
+ANY_COUNT: Final = "*#*"
 _TICKING: Final = re.compile(r"\d+:\d\d:(?!00)\d\d")
 _ZONES: Final = 14 * 3600
 _LONGEST: Final = 400
@@ -89,7 +92,7 @@ def differing(old: Wording, new: Wording, then: float, now: float) -> list[Figur
         is_ticking = all(_TICKING.fullmatch(time) for time in (was, value))
         is_moment = (is_moment and not is_ticking) or _is_day(before, after)
         announced = bool(words("facts", "terms").search(before))
-        if not announced and _is_clock(was, then, value, now):
+        if not announced and is_clock(was, then, value, now):
             continue
         if not before and all(re.fullmatch(r"[\da-f-]{32,}", token) for token in (was, value)):
             continue
@@ -98,6 +101,33 @@ def differing(old: Wording, new: Wording, then: float, now: float) -> list[Figur
         is_plain = not is_moment and (not announced or _counts_down(was, value, now - then))
         figures.append(Figure(shape, was, value, is_term, is_plain))
     return figures
+
+
+def slots(old: Wording, new: Wording) -> tuple[str, ...]:
+    """A name for each clause that differs, whatever its words: its label, or else its position.
+
+    There are none unless each is short and may be a count, as "1 day" and "2 weeks ago" are.
+    A count that turns into words may have run out.
+    """
+    ours, theirs = (_CLAUSE_END.split(line.text) for line in (old, new))
+    if len(ours) != len(theirs) or old.moments != new.moments:
+        return ()
+    names = []
+    for at, (was, now) in enumerate(zip(ours, theirs, strict=True)):
+        if was != now:
+            labels = {clause.rpartition(":")[0].strip() for clause in (was, now)}
+            counts = [len(_FIGURE.findall(clause)) for clause in (was, now)]
+            if len(labels) > 1 or counts[0] > counts[1] == 0 or not _may_count(f"{was}|{now}"):
+                return ()
+            names.append(
+                f"{label}: {ANY_COUNT}" if (label := labels.pop()) else "|" * at + ANY_COUNT
+            )
+    return tuple(names)
+
+
+def _may_count(text: str) -> bool:
+    is_term = words("facts", "terms").search(text) or _AMOUNT.search(_FIGURE.sub("#", text))
+    return len(text) <= 2 * _LONGEST_COUNT and not is_term
 
 
 def shape_of(text: str) -> str:
@@ -153,7 +183,7 @@ def _counts_down(old: str, new: str, seconds: float) -> bool:
     return is_number and 0 < int(old) - int(new) <= max(seconds / 86400 + 1, 3)
 
 
-def _is_clock(old: str, then: float, new: str, now: float) -> bool:
+def is_clock(old: str, then: float, new: str, now: float) -> bool:
     """Whether both figures tell when their page was sent. A meeting on that day does not."""
     is_same_day = _day_in(old) == _day_in(new)
     return _is_present(old, then, is_same_day) and _is_present(new, now, is_same_day)
@@ -164,7 +194,7 @@ def _day_in(figure: str) -> str:
 
 
 def _is_present(figure: str, now: float, by_time: bool) -> bool:
-    if re.fullmatch(r"\d{10}(?:\d{3}|\.\d+)?", figure):
+    if re.fullmatch(r"\d{10}(?:(?:\d{3})+|\.\d+)?", figure):
         return abs(int(figure[:10]) - now) < 600
     if stated := _day_in(figure):
         days = (datetime.fromtimestamp(now + shift, UTC) for shift in (-_ZONES, 0, _ZONES))

@@ -17,6 +17,7 @@ from mrcrawl.rules.learnt import LearntRule, forget, learn, read_rule
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import CHANGES, FETCHES, LEARNT, URLS
 from mrcrawl.watch.compare import LIVE_FORMATS, Kind
+from mrcrawl.watch.figures import ANY_COUNT
 from mrcrawl.watch.noise import NOISE, Mark, load_marks
 
 _VISITS_IN_A_ROW: Final[dict[str, int]] = {Kind.COUNT: 3, Kind.ASIDE: 3, Kind.WORDS: 4}
@@ -24,6 +25,7 @@ _REMEMBERED_PASSES: Final = 12
 _PROVEN: Final = 3
 """A rule that so many passes have borne out is kept, since a counter may have a quiet day."""
 _FEWEST_TO_DISPROVE: Final = 4
+_FEWEST_IN_TIME: Final = 6
 _MOST_RULES: Final = 60
 _MOST_PLACES: Final = 100_000
 """Of one bucket. A place that is on most pages comes early, so later ones can be left out."""
@@ -41,6 +43,10 @@ class Place(NamedTuple):
         return f"{_SUBJECT}: {self.shape} in {self.css}"
 
 
+History = dict[tuple[Place, str, str], set[int]]
+"""The passes in which a place has changed, by URL and kind of edit."""
+
+
 @dataclass(slots=True)
 class Tally:
     """Where one place has changed in the latest pass."""
@@ -50,8 +56,12 @@ class Tally:
     pages: Counter[str] = field(default_factory=Counter)
     """By family, without the lists."""
     lists: int = 0
+    seen: int = 0
+    """Pages of its kind that the pass has visited."""
     before: int = 0
     """Pages in the pass before."""
+    shapes: set[str] = field(default_factory=set)
+    """Two at most. A slot is worth a rule only if its count has several."""
 
 
 def lessons(reader: TableReader, bucket: int, number: int, started_at: float) -> list[Learnt]:
@@ -66,14 +76,20 @@ def lessons(reader: TableReader, bucket: int, number: int, started_at: float) ->
         shares.append((tally.pages.total(), sum(seen for _, seen in shares) or 1))
         changed, seen = max(shares, key=lambda s: (s[0] > 1, s[0] / s[1], s[0]))
         seen *= bool(changed)
+        tally.seen = seen
         if _is_shown(tally, changed, seen):
             lists = f", and on {tally.lists:,} of the site's lists" * bool(tally.lists)
             found[place] = f"it changed on {changed:,} of {seen:,} pages in pass {number}{lists}"
         elif (rule := known.get(place)) and _is_disproved(rule, tally, changed, seen):
             rows.append(forget(place.host, place.subject))
     rest = tallies.keys() - found.keys() - known.keys()
-    for place, url, visits in _on_every_visit(reader, bucket, number, rest):
-        found[place] = f"it changed on each of the last {visits} visits to {url}"
+    history = _history(reader, bucket, number, rest)
+    for place, pages in _on_most_in_time(history, tallies):
+        found[place] = (
+            f"it changed on {pages:,} of {tallies[place].seen:,} pages up to pass {number}"
+        )
+    for place, url, visits in _on_every_visit(reader, bucket, number, history):
+        found.setdefault(place, f"it changed on each of the last {visits} visits to {url}")
     room = Counter(place.host for place in known)
     for place, evidence in found.items():
         passes = known[place].memo.get("passes", []) if place in known else []
@@ -118,7 +134,8 @@ def _marks(
                 for mark in load_marks(edits):
                     if mark.kind != Kind.ENTRY:
                         css = " > ".join(mark.path.split(" > ")[-3:])
-                        yield Place(host, css, mark.shape), mark, url, family, number
+                        for shape in (mark.shape, *mark.slots):
+                            yield Place(host, css, shape), mark, url, family, number
 
 
 def _tallies(reader: TableReader, bucket: int, number: int) -> dict[Place, Tally]:
@@ -128,7 +145,12 @@ def _tallies(reader: TableReader, bucket: int, number: int) -> dict[Place, Tally
             if len(tallies) >= _MOST_PLACES:
                 continue
             tally = tallies[place] = Tally(mark, url)
-        if url < tally.url:  # So that every runner gives the same example.
+        if len(tally.shapes) < 2:
+            tally.shapes.add(mark.shape)
+        if place.shape != mark.shape and mark.kind != Kind.COUNT:
+            continue  # Words that change on most pages may be a status.
+        # Every runner gives the same example.
+        if url < tally.url or not (tally.pages or tally.lists):
             tally.mark, tally.url = mark, url
         if mark.on_list:
             tally.lists += 1
@@ -140,20 +162,38 @@ def _tallies(reader: TableReader, bucket: int, number: int) -> dict[Place, Tally
         ):
             if place in tallies:
                 tallies[place].before += 1
-    return tallies
+    return {
+        place: tally
+        for place, tally in tallies.items()
+        if not place.shape.endswith(ANY_COUNT) or (len(tally.shapes) > 1 and tally.pages)
+    }
+
+
+def _history(reader: TableReader, bucket: int, number: int, places: set[Place]) -> History:
+    changed: History = defaultdict(set)
+    recent = _UNEXPLAINED & (pc.field("pass_number") > number - _REMEMBERED_PASSES)
+    for place, mark, url, _, seen_in in (
+        _marks(reader, bucket, recent) if places and number > 2 else ()
+    ):
+        if place in places and mark.kind in _VISITS_IN_A_ROW:
+            changed[place, url, mark.kind].add(seen_in)
+    return changed
+
+
+def _on_most_in_time(history: History, tallies: dict[Place, Tally]) -> Iterator[tuple[Place, int]]:
+    """A counter that the crawl's own visits do not move takes days to change on most pages."""
+    pages = Counter(place for place, _, kind in history if kind == Kind.COUNT)
+    for place, count in sorted(pages.items()):
+        tally = tallies[place]
+        if count >= _FEWEST_IN_TIME and tally.pages.total() > 1 and 2 * count > tally.seen:
+            yield place, count
 
 
 def _on_every_visit(
-    reader: TableReader, bucket: int, number: int, places: set[Place]
+    reader: TableReader, bucket: int, number: int, history: History
 ) -> Iterator[tuple[Place, str, int]]:
-    if not places or number <= min(_VISITS_IN_A_ROW.values()):
-        return
     recent = pc.field("pass_number") > number - _REMEMBERED_PASSES
-    changed: dict[tuple[Place, str, str], set[int]] = defaultdict(set)
-    for place, mark, url, _, seen_in in _marks(reader, bucket, recent & _UNEXPLAINED):
-        if place in places and mark.kind in _VISITS_IN_A_ROW:
-            changed[place, url, mark.kind].add(seen_in)
-    often = {k: v for k, v in changed.items() if number in v and len(v) >= _VISITS_IN_A_ROW[k[2]]}
+    often = {k: v for k, v in history.items() if number in v and len(v) >= _VISITS_IN_A_ROW[k[2]]}
     visits: dict[str, set[int]] = defaultdict(set)
     answered = recent & pc.field("outcome").isin([Outcome.OK, Outcome.UNCHANGED])
     for piece in reader.scan(FETCHES, bucket, ["url", "pass_number", "outcome"]) if often else ():

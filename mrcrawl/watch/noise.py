@@ -30,11 +30,12 @@ class Mark(NamedTuple):
     shape: str
     on_list: bool = False
     sample: str = ""
+    slots: Sequence[str] = ()
 
 
 def marks_of(edits: Iterable[Edit], on_list: bool = False) -> list[Mark]:
     """One for each place. Past a limit, one that no rule of a place covers stands for the rest."""
-    marks: dict[tuple[str, str], Mark] = {}
+    marks: dict[tuple[str, ...], Mark] = {}
     for edit in edits:
         if len(marks) == _MOST_MARKS:
             return [*marks.values(), Mark(Kind.ENTRY, "body", "")]
@@ -43,7 +44,8 @@ def marks_of(edits: Iterable[Edit], on_list: bool = False) -> list[Mark]:
             marks[path, ""] = Mark(edit.kind, path, "")
         else:
             sample = " → ".join(line.text[:_SAMPLE] for line in (edit.old, edit.new) if line)
-            marks[path, edit.shape] = Mark(edit.kind, path, edit.shape, on_list, sample)
+            mark = Mark(edit.kind, path, edit.shape, on_list, sample, edit.slots)
+            marks[path, edit.shape, *edit.slots] = mark
     return list(marks.values())
 
 
@@ -72,7 +74,7 @@ def without_noise(log: pa.Table, rules: SiteRules) -> pa.Table:
 
 def _is_noise(marks: Sequence[Mark], rules: Sequence[Ignored]) -> bool:
     """Whether there are edits, and the rules cover them all."""
-    return bool(marks) and all(is_ignored(mark.path, mark.shape, rules) for mark in marks)
+    return bool(marks) and all(_is_covered(m.path, m.shape, m.slots, rules) for m in marks)
 
 
 def real_edits(edits: Iterable[Edit], rules: Sequence[Ignored], on_list: bool) -> list[Edit]:
@@ -80,9 +82,19 @@ def real_edits(edits: Iterable[Edit], rules: Sequence[Ignored], on_list: bool) -
     return [
         edit
         for edit in edits
-        if not is_ignored(edit.line.path, "" if edit.kind == Kind.ENTRY else edit.shape, rules)
+        if not (
+            is_ignored(edit.line.path, "", rules)
+            if edit.kind == Kind.ENTRY
+            else _is_covered(edit.line.path, edit.shape, edit.slots, rules)
+        )
         and (edit.is_own or edit.kind in (Kind.TERM, Kind.ENTRY) or not on_list)
     ]
+
+
+def _is_covered(path: str, shape: str, slots: Sequence[str], rules: Sequence[Ignored]) -> bool:
+    if slots and all(is_ignored(path, slot, rules) for slot in slots):
+        return True
+    return is_ignored(path, shape, rules)
 
 
 def is_ignored(path: str, shape: str, rules: Sequence[Ignored]) -> bool:

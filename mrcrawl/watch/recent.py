@@ -21,9 +21,9 @@ class Ages(NamedTuple):
     """Masks and ages for rows of the URL table. A file goes by the page that offers it."""
 
     current: Any
-    """Its own dates show that it is recent, or still open."""
+    """It is recent or still open, as its dates show, or the day that its list gained it."""
     lately_found: Any
-    """It may be recent, going by when it was first seen."""
+    """It has no date, and may have been old when the first pass found it."""
     old: Any
     seconds: Any
 
@@ -46,8 +46,9 @@ def ages(rows: pa.Table, passes: Sequence[Pass], reader: TableReader) -> Ages:
     current = pc.or_(pc.greater(published, limit).fill_null(False), is_open)
     # What a list has gained since the first pass is new, whatever date it was taken to have.
     first_ended = moment(passes[1].started_at if len(passes) > 1 else now)
-    unproven = pc.or_kleene(pc.is_null(published), pc.greater_equal(found, first_ended))
-    lately_found = pc.and_kleene(unproven, pc.greater(found, limit)).fill_null(False)
+    is_late = pc.greater(found, limit).fill_null(False)
+    current = pc.or_(current, pc.and_kleene(is_late, pc.greater_equal(found, first_ended)))
+    lately_found = pc.and_(is_late, pc.is_null(published))
     born = pc.min_element_wise(published.cast(pa.int64()), found.cast(pa.int64()))
     return Ages(
         current=pc.or_(pc.and_(is_entry, current), pc.and_(is_there, is_open)),

@@ -37,7 +37,7 @@ _BLOCKS: Final = frozenset(
     "legend figure figcaption details summary dialog menu marquee div ul ol dl table thead tbody "
     "tfoot tr td th section nav aside header footer main pre textarea body".split()
 )
-_UNSEEN: Final = frozenset("head script style title select noscript datalist svg rt rp".split())
+_UNSEEN: Final = frozenset("head script style title noscript datalist svg rt rp".split())
 _SOURCES: Final = {"img": "src", "iframe": "src", "embed": "src", "object": "data"}
 _HIDDEN: Final = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
 _ICON: Final = re.compile(r"(?i)\.(?:gif|svg|ico)(?:$|\?)")
@@ -203,6 +203,8 @@ class _Layout:
         self.lines: list[Line] = []
         self._pieces: list[str] = []
         self._links: list[tuple[str, str]] = []
+        self._icon = ""
+        """What the line's icon says. That counts where it stands in place of a value."""
         self._numbers = count(1)
         if body is not None:
             self._walk(body, "body", (0,))
@@ -220,6 +222,10 @@ class _Layout:
             elif tag in _SOURCES:
                 if source := _source_of(node):
                     self.lines.append(Line(PICTURE, "", f"{path} > {tag}", trail, ((source, ""),)))
+                elif not self._links:
+                    self._icon = node.attr("alt") or node.attr("title") or ""
+            elif tag in ("input", "select"):
+                self._pieces.append(f" {_fixed_value(node)} ")
             elif tag == "a" and (href := _href_of(node)):
                 first = len(self.lines)
                 self._links.append((href, " ".join(node.text.split())))
@@ -250,9 +256,15 @@ class _Layout:
                 self.lines[first:] = [Line(text, "", path, trail, links)]
 
     def _end_line(self, path: str, trail: tuple[int, ...]) -> None:
-        if self._pieces:
+        if self._pieces or self._icon:
             text = " ".join("".join(self._pieces).replace("\u200b", "").split())
-            self._pieces.clear()
+            if (
+                self._icon
+                and (text[-1:] in ":：")
+                and not words("ornaments").fullmatch(self._icon.lower())
+            ):
+                text = " ".join(f"{text} {self._icon}".split())
+            self._pieces, self._icon = [], ""
             for piece in _split(text) if len(text) > _LONG_LINE else [text] * bool(text):
                 self.lines.append(Line(piece, "", path, trail, tuple(self._links)))
                 self._links.clear()
@@ -279,6 +291,20 @@ def _is_counter(node: Element) -> bool:
     """Whether an element is named like a counter, and holds just a number."""
     names = f"{node.attr('id') or ''} {node.attr('class') or ''}".lower().split()
     return any(map(words("elements").fullmatch, names)) and node.text.strip().isdecimal()
+
+
+def _fixed_value(node: Element) -> str:
+    """What a field shows, if nobody can change it. Some sites lay a notice out as a form."""
+    if node.attr("readonly") is None and node.attr("disabled") is None:
+        return ""
+    if node.tag == "select":
+        chosen = node.select_one("option[selected]") or node.select_one("option")
+        return chosen.text if chosen else ""
+    kind = (node.attr("type") or "text").lower()
+    if kind in ("checkbox", "radio"):
+        return "☐" if node.attr("checked") is None else "☑"
+    value = node.attr("value") or ""
+    return value if kind in ("text", "number", "date") and "://" not in value else ""
 
 
 def _href_of(node: Element) -> str:

@@ -16,7 +16,8 @@ def left(before, after):
         Shift(str(n), [*map(list, old.split())], [*map(list, new.split())])
         for n, (old, new) in enumerate(pages)
     ]
-    return "".join(_left("0", shifts, {sign for sign in before + after if sign.islower()}))
+    old = {sign for sign in before + after if sign.islower()}
+    return "".join(url for url, _ in _left("0", shifts, old))
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,14 @@ def left(before, after):
         ("abc def", "Xab def", ""),
         ("pabcq", "pXYZq", ""),
         ("abcde", "eadb", ""),
+        ("abcdefghij", "Xgabdefhij", "c"),
+        ("abcdefghij", "abefghicjX", "d"),
+        ("abcdefghijkl", "Xbacfehgjik", "d"),
+        ("abcdefghijkl", "Xbadcfehgk", ""),
+        ("abcdefghij", "jbhfaiegd", ""),
+        ("abcdefgh xiy|ijklmnop", "abcdefgh uvw", ""),
+        ("abcdefgh jxk|ijklmnop", "Xabcdefg uvw|hijklmno", ""),
+        ("abcdefgh xyz", "abcdefgh xz", "y"),
     ],
 )
 def test_an_entry_needs_its_neighbours(before, after, expected):

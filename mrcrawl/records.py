@@ -88,6 +88,8 @@ class Gap(StrEnum):
     """Its entries lead nowhere without a script."""
     DEAD_FILES = "dead files"
     """It offers a file whose link leads nowhere without a script."""
+    CATEGORIES = "categories"
+    """A drop-down menu narrows its list, and the other choices have no address."""
     ALL_NEW = "all new"
     """Paging stopped here, though every entry was new."""
     MISFIT = "misfit"

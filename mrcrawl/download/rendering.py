@@ -11,6 +11,7 @@ from mrcrawl.net.transport import AbortedError
 
 if TYPE_CHECKING:
     from mrcrawl.net.browser import Answer, Browser, Reply, Tab
+    from mrcrawl.recipes.answers import Received
 
 _MOST_TABS: Final = 4
 _KEPT_BYTES: Final = 64 * 2**20
@@ -24,6 +25,8 @@ class Renderer:
         self.kept: dict[tuple[str, bool], Reply] = {}
         """What a site's pages share, such as scripts, is asked for once a round."""
         self._kept_bytes = 0
+        self.shared: dict[tuple[str, bool], Received] = {}
+        """The pages of lists whose rows are notices."""
         self.fitting: set[str] = set()
         """The learnt rules that have read a notice in this round."""
 
@@ -58,6 +61,11 @@ class Renderer:
         if self._kept_bytes < _KEPT_BYTES:
             self.kept[key] = reply
             self._kept_bytes += len(reply.body)
+
+    def share(self, key: tuple[str, bool], answer: "Received") -> None:
+        if self._kept_bytes < _KEPT_BYTES:
+            self.shared[key] = answer
+            self._kept_bytes += len(answer.text)
 
     def close(self) -> None:
         if self._browser:

@@ -73,8 +73,8 @@ class Traffic:
 
     def send(self, request: Request, shared_as: str | None = None) -> Received:
         """Make a recipe's request."""
-        if shared_as and (kept := self._renderer.kept.get((shared_as, self._private))):
-            return received(kept)
+        if shared_as and (kept := self._renderer.shared.get((shared_as, self._private))):
+            return kept
         if (name := host_of(request.url)) not in self._own.requester.hosts:
             shared = self._own.requester.cookies_for(self._host, request.url)
             if shared and self.page_cookies() and domain_of(name) == domain_of(self._host):
@@ -86,9 +86,10 @@ class Traffic:
             raise MisfitError(f"{_named(request)}: {error}") from None
         except FetchError as error:
             raise FetchError(f"the page needs {_named(request)}: {error}", answered=True) from None
+        answer = received(reply)
         if shared_as and reply.status == 200:
-            self._renderer.keep((shared_as, self._private), reply)
-        return received(reply)
+            self._renderer.share((shared_as, self._private), answer)
+        return answer
 
     def answer(self, request: Request, kind: str) -> Reply | None:
         """Make a request of the browser's."""

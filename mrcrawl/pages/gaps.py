@@ -23,7 +23,7 @@ def gap_of(document: Document, answer: Answer, listing: bool, reader: TableReade
         gap = None
     # A page past the end of a list may be empty, and the last one's "next" may do nothing.
     if answer.paged:
-        return None if gap in (Gap.SHELL, Gap.PAGER) else gap
+        return None if gap in (Gap.SHELL, Gap.PAGER, Gap.CATEGORIES) else gap
     if gap in (None, Gap.MAYBE_MORE) and answer.listing and _has_no_entries(document):
         lost = answer.gap == Gap.NO_ENTRIES or _has_lost_entries(document, answer, reader)
         if lost:

@@ -22,8 +22,9 @@ from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import LINKS, PAGES
 from mrcrawl.urls.normalize import target_of
 from mrcrawl.warc.reading import read_responses
-from mrcrawl.watch.compare import LIVE_FORMATS, Comparison, is_opaque
+from mrcrawl.watch.compare import Comparison, is_opaque
 from mrcrawl.watch.delisting import shift_of
+from mrcrawl.watch.edits import LIVE_FORMATS
 from mrcrawl.watch.noise import NOISE, dump_marks, marks_of, real_edits
 from mrcrawl.watch.soft_errors import FAULTS, REASONS, soft_error
 from mrcrawl.watch.stand_ins import Revisit, StandIn, StandIns

@@ -34,6 +34,8 @@ class Received:
     text: str
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
+    readings: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """What has been made of it, since all the notices of a list may share one answer."""
 
     @cached_property
     def data(self) -> Any:

@@ -93,8 +93,8 @@ def fields_in(answer: Received, part: Content) -> Fields:
 def _own_row(session: Session, part: Content) -> Fields:
     wanted = {name: session.fill(value) for name, value in part.where.items()}
     number = 0
-    for number, rows in enumerate(pages_of(session, part), 1):  # noqa: B007
-        if own := next((row for row in rows if wanted.items() <= row.items()), None):
+    for number, page in enumerate(pages_of(session, part), 1):  # noqa: B007
+        if own := page.row_with(wanted):
             return own
     if number in (0, part.pages):
         raise MisfitError("it is on none of the list's pages that were read")

@@ -1,17 +1,23 @@
 """Reading a list page by page, until it ends or has nothing new."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
+from mrcrawl.parse.lists.labels import says_empty
 from mrcrawl.parse.lists.rows import falls
 from mrcrawl.recipes.answers import MisfitError, Received
 from mrcrawl.recipes.rows import MOST_ROWS, Entry, Fields, entry_of, rows_in
 from mrcrawl.recipes.session import Session, checked, is_refused
 from mrcrawl.records import Gap
 from mrcrawl.settings.recipes import Entries
+
+PAGE_SIZES: Final = (5, 6, 8, 9, 10, 12, 15, 16, 20, 24, 25, 30, 40, 50, 100)
+"""A first page with so many entries may well have a second."""
+_OUTCOME: Final = re.compile(r"(?i)\w*(?:code|status|success)|ok|state|ret|err(?:ors?|no)?")
 
 HasNews: TypeAlias = Callable[[list[str]], bool]
 """Whether any of some URLs is new to the crawl."""
@@ -50,27 +56,63 @@ def is_newest_first(entries: Sequence[Entry]) -> bool:
     return False
 
 
-def pages_of(session: Session, ask: Entries) -> Iterator[list[Fields]]:
+@dataclass(slots=True)
+class Page:
+    """The rows of one answer."""
+
+    rows: list[Fields]
+    keys: set[str]
+    _indexes: dict[tuple[str, ...], dict[object, Fields]] = field(default_factory=dict)
+
+    def row_with(self, wanted: Fields) -> Fields | None:
+        if (names := tuple(wanted)) not in self._indexes:
+            self._indexes[names] = {tuple(map(row.get, names)): row for row in self.rows[::-1]}
+        return self._indexes[names].get(tuple(wanted.values()))
+
+
+def _page_in(answer: Received, ask: Entries, base: str) -> Page:
+    name = repr([ask, base.partition("#")[0]])
+    if not (page := answer.readings.get(name)):
+        rows = rows_in(checked(answer), ask)
+        entries = ((entry_of(row, ask, base), row) for row in rows)
+        keys = {entry.url or entry.title or str(row) for entry, row in entries}
+        page = answer.readings[name] = Page(rows, keys)
+    return page
+
+
+def pages_of(session: Session, ask: Entries) -> Iterator[Page]:
     """Yield the rows of each page. Past the first, sites mark the end in any way they like."""
     sizes: list[int] = []
     seen: set[str] = set()
+    first = None
     for answer in session.answers(ask):
-        is_short = bool(sizes) and sizes[-1] < max(sizes)
+        first, is_short = first or answer, bool(sizes) and sizes[-1] < max(sizes)
+        if is_short and answer.status >= 300:
+            return
         try:
-            rows = [] if is_short and answer.status >= 300 else rows_in(checked(answer), ask)
+            page = _page_in(answer, ask, session.base)
         except MisfitError:
             if not sizes or is_refused(answer) or (not is_short and _is_web_page(answer)):
                 raise
+            page = Page([], set())
+        was_full = not is_short and (len(sizes) > 1 or sum(sizes) in PAGE_SIZES)
+        if was_full and not page.rows and (error := _error_in(answer, first)):
+            raise MisfitError(f"it answers {error}")
+        if page.keys <= seen:
             return
-        entries = (entry_of(row, ask, session.base) for row in rows)
-        keys = {
-            entry.url or entry.title or str(row) for entry, row in zip(entries, rows, strict=True)
-        }
-        if keys <= seen:
-            return
-        seen |= keys
-        sizes.append(len(rows))
-        yield rows
+        yield page
+        seen |= page.keys
+        sizes.append(len(page.rows))
+
+
+def _error_in(answer: Received, first: Received) -> str | None:
+    """What JSON says of its own success, if that is not what came with the first page's rows."""
+    data, usual = (a.data if isinstance(a.data, dict) else {} for a in (answer, first))
+    now = {k: v for k, v in data.items() if _OUTCOME.fullmatch(k) and v != usual.get(k)}
+    if answer.status >= 300 or not any(k in usual or v or v is False for k, v in now.items()):
+        return None
+    said = json.dumps(answer.data, ensure_ascii=False)[:200]
+    return None if says_empty(said) or {"204", "404"} & set(map(str, now.values())) else said
 
 
 def _is_web_page(answer: Received) -> bool:
@@ -101,7 +143,7 @@ def read_list(session: Session, has_news: HasNews = lambda _: True) -> Listing:
 
 def _read_to_the_end(session: Session, ask: Entries, listing: Listing, read: list[Entry]) -> bool:
     """Add one request's pages to the listing and to `read`, until one has no news."""
-    for number, rows in enumerate(pages_of(session, ask), 1):
+    for number, rows in enumerate((page.rows for page in pages_of(session, ask)), 1):
         page = [entry_of(row, ask, session.base) for row in rows]
         page = [entry for entry in page if entry.url or entry.title]
         if ask.link and not any(entry.url for entry in page):

@@ -12,7 +12,8 @@ from mrcrawl.rules.sites import SiteRules
 from mrcrawl.store.snapshot import Snapshot
 from mrcrawl.store.tables import URLS
 from mrcrawl.urls.links import looks_like_file
-from mrcrawl.watch.compare import Comparison, Edit, Kind
+from mrcrawl.watch.compare import Comparison
+from mrcrawl.watch.edits import Edit, Kind
 from mrcrawl.watch.noise import real_edits
 from mrcrawl.watch.view import views
 

@@ -30,9 +30,10 @@ from mrcrawl.reports.reader import Store
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.search.query import Query
 from mrcrawl.store.tables import CHANGES, PAGES, URLS
-from mrcrawl.watch.compare import Edit, is_opaque
+from mrcrawl.watch.compare import is_opaque
 from mrcrawl.watch.delisting import DELISTED, RELISTED
 from mrcrawl.watch.difference import describe
+from mrcrawl.watch.edits import Edit
 from mrcrawl.watch.gates import is_gate
 from mrcrawl.watch.health import sources_of
 from mrcrawl.watch.history import Event, Step, net_event

@@ -22,6 +22,7 @@ MISSING: Final[dict[str, str]] = {
     Gap.NO_ENTRIES: "lists with no entries",
     Gap.PAGER: "lists whose pager could not be turned",
     Gap.DEAD_ENTRIES: "lists whose entries lead nowhere without a script",
+    Gap.CATEGORIES: "lists whose other categories are behind a drop-down menu",
     Gap.ALL_NEW: "lists whose every entry was new where paging stopped",
     Gap.MISFIT: "pages that their site rule no longer fits",
     Sign.PAGING_FAILED: "later pages of a list that could not be fetched",

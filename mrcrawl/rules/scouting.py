@@ -8,7 +8,14 @@ from mrcrawl.settings import Settings
 from mrcrawl.urls.normalize import domain_of, host_of, stands_for_request
 from mrcrawl.urls.presses import ENTRY
 
-OF_SCRIPTS: Final = (Gap.SHELL, Gap.NO_ENTRIES, Gap.PAGER, Gap.DEAD_ENTRIES, Gap.DEAD_FILES)
+OF_SCRIPTS: Final = (
+    Gap.SHELL,
+    Gap.NO_ENTRIES,
+    Gap.PAGER,
+    Gap.DEAD_ENTRIES,
+    Gap.DEAD_FILES,
+    Gap.CATEGORIES,
+)
 """The gaps that a browser would not have."""
 _SCOUTED: Final = (*OF_SCRIPTS, Gap.MAYBE_MORE, Gap.ALL_NEW, Gap.MISFIT)
 _OF_ANY_PAGE: Final = (Gap.SHELL, Gap.DEAD_FILES, Gap.MISFIT)

@@ -145,7 +145,9 @@ class Site:
         """Whether a gap that the parser sees is filled by a rule, or known to hide nothing."""
         if self.is_whole(url, gap) or (gap in (Gap.PAGER, Gap.MAYBE_MORE) and self.paging(url)):
             return True
-        if not (script := self.script(url)) or gap == Gap.SCAN:
+        if gap == Gap.CATEGORIES and self.has_own_say(url):
+            return True
+        if not (script := self.script(url)) or gap in (Gap.SCAN, Gap.CATEGORIES):
             return False
         if script.recipe and script.fills_page:
             return gap != Gap.DEAD_FILES

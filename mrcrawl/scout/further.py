@@ -1,7 +1,9 @@
 """A page's further lists, behind tabs or with pagers of their own. Each gets an address."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from mrcrawl.records import Gap
 from mrcrawl.scout.addresses import shape_of
 from mrcrawl.scout.controls import pager_controls
 from mrcrawl.scout.entries import Column, columns_of, dated_in_order
@@ -21,26 +23,46 @@ def with_own_pagers(walk: Walk, columns: Sequence[Column]) -> dict[str, str]:
     return dict.fromkeys(paged, "") if len(set(paged.values())) > 1 else {}
 
 
-def behind_tabs(walk: Walk) -> dict[str, str]:
-    """The labels of the tabs that bring up entries of their own, by an address for each."""
+class Tabs(NamedTuple):
+    lists: dict[str, str]
+    """The labels of those that bring up entries of their own, by an address for each."""
+    has_all_choices: bool
+    """The page has a drop-down menu of categories, and that has been gone through."""
+
+
+def behind_tabs(walk: Walk) -> Tabs:
     walk.start()
     known = {link.target for link in document_of(walk.url, walk.log[0].answer.text).links}
     seen = {entry.key for column in columns_of(walk.view) for entry in column.entries}
-    found = {}
-    for label in list(tabs_in(walk.view))[:MOST_TABS]:
+    found, tabs, has_answered = {}, tabs_in(walk.view), False
+    for label in list(tabs)[:MOST_TABS]:
         if label not in tabs_in(walk.view):
             walk.start()
         if not (node := tabs_in(walk.view).get(label)):
             continue
-        opened = walk.press(node)
+        opened = walk.press_tab(node)
         entries = [entry for column in columns_of(opened.view) for entry in column.entries]
         has_news = any(entry.key not in seen and entry.href not in known for entry in entries)
+        has_answered |= (
+            node.tag == "option"
+            and not walk.has_declined
+            and bool(
+                walk.moves or opened.exchanges or opened.view.tree.text != opened.before.tree.text
+            )
+        )
         if walk.moves:
             found[walk.moves[0]] = label
         elif has_news or (opened.exchanges and not entries):
             found[with_press(walk.url, TAB, label)] = label
         walk.tab.close_others()
-    return found
+    return Tabs(found, has_answered and len(tabs) <= MOST_TABS)
+
+
+def all_categories(url: str) -> Lesson:
+    shape = shape_of(url, exact=True)
+    keys = {"whole": {Gap.CATEGORIES.value: [shape.pattern()]}}
+    evidence = "A browser has gone through its drop-down menu."
+    return Lesson(f"categories {shape.name}", keys, evidence, {"days": 30})
 
 
 def add_menu(finding: Finding, url: str, links: dict[str, str]) -> None:

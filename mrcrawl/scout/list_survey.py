@@ -74,7 +74,8 @@ class ListSurvey(PageSurvey):
 
     def _turn(self) -> None:
         has_pager = any(link.kind == LinkKind.PAGER for link in self._static.links)
-        if not self._mission.may_turn or (has_pager and self._mission.gap == Gap.DEAD_ENTRIES):
+        is_turned = has_pager and self._mission.gap in (Gap.DEAD_ENTRIES, Gap.CATEGORIES)
+        if is_turned or not self._mission.may_turn:
             return
         asking = 0
         while asking < _ASKING_TURNS and self._pages <= _MOST_TURNS:

@@ -6,6 +6,7 @@ from typing import Final
 
 from turbohtml import Element
 
+from mrcrawl.recipes.lists import PAGE_SIZES
 from mrcrawl.scout.controls import (
     acts_at,
     is_safe,
@@ -22,7 +23,6 @@ from mrcrawl.urls.normalize import route_of
 _MOST_CONTROLS: Final = 3
 _LEAST_NEWS: Final = 20
 """Characters that a press must bring up, to have opened something."""
-_PAGE_SIZES: Final = (5, 6, 8, 9, 10, 12, 15, 16, 20, 24, 25, 30, 40, 50, 100)
 
 
 class ListWalk:
@@ -56,7 +56,7 @@ class ListWalk:
             if not self.shown:
                 walk.come_back(url)
         if rows := self._first.in_view(walk.view).rows:
-            is_first_of_more = self._number == 1 and len(rows) in _PAGE_SIZES
+            is_first_of_more = self._number == 1 and len(rows) in PAGE_SIZES
             self.is_stuck = shows_number(walk.view, rows, self._number + 1) or (
                 is_first_of_more and lone_button(walk.view, rows)
             )

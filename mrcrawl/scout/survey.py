@@ -8,7 +8,7 @@ from mrcrawl.records import Gap
 from mrcrawl.scout.controls import is_safe, pager_controls
 from mrcrawl.scout.entries import Column, lone_columns
 from mrcrawl.scout.findings import Finding, Mission
-from mrcrawl.scout.further import add_menu, behind_tabs, with_own_pagers
+from mrcrawl.scout.further import Tabs, add_menu, all_categories, behind_tabs, with_own_pagers
 from mrcrawl.scout.list_survey import ListSurvey
 from mrcrawl.scout.notice_survey import NoticeSurvey
 from mrcrawl.scout.notices import Added
@@ -19,7 +19,8 @@ from mrcrawl.scout.walk import Port, Walk, walking
 from mrcrawl.urls.links import names_file
 from mrcrawl.urls.presses import names_list
 
-_OF_LISTS = (Gap.PAGER, Gap.DEAD_ENTRIES, Gap.NO_ENTRIES, Gap.ALL_NEW)
+_OF_LISTS = (Gap.PAGER, Gap.DEAD_ENTRIES, Gap.NO_ENTRIES, Gap.ALL_NEW, Gap.CATEGORIES)
+_NO_CHOICES = "its drop-down menu takes more than a choice, or has too many"
 _HEADLINE = 8
 """Characters from which a link's text is taken for a notice's title."""
 _FEW_WORDS = 200
@@ -38,9 +39,13 @@ def scout(port: Port, mission: Mission, first: Reply) -> Finding:
             further = with_own_pagers(walk, columns) if mission.may_turn else {}
             has_tabs = mission.may_turn and not names_list(mission.url) and tabs_in(walk.view)
             finding = ListSurvey(port, walk, mission, columns).run()
-            further |= behind_tabs(walk) if has_tabs and not finding.problem else {}
-            if further and not finding.problem:
+            tabs = behind_tabs(walk) if has_tabs and not finding.problem else Tabs({}, False)
+            if (further := further | tabs.lists) and not finding.problem:
                 add_menu(finding, mission.url, further)
+            if tabs.has_all_choices:
+                finding.lessons.append(all_categories(mission.url))
+            elif has_tabs and mission.gap == Gap.CATEGORIES and not finding.lessons:
+                finding.problem = finding.problem or _NO_CHOICES
         else:
             unseen = _unseen_list(walk, mission)
             finding = NoticeSurvey(port, walk, mission.url, mission.anchor).run()

@@ -1,13 +1,14 @@
-"""Tabs, which turn a page's list from one category to another."""
+"""Tabs and the choices of drop-down menus, which turn a list to another category."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Final
 
 from turbohtml import Element
 
 from mrcrawl.parse.draft import collapse
+from mrcrawl.parse.lists.categories import category_menus
 from mrcrawl.parse.lists.labels import LONGEST
 from mrcrawl.parse.lists.pagers import is_disabled
 from mrcrawl.parse.lists.rows import above
@@ -26,18 +27,19 @@ def tabs_in(view: View) -> dict[str, Element]:
     """By their labels: like controls side by side that are no links, of which one is chosen."""
     groups: dict[object, list[tuple[Element, Element]]] = defaultdict(list)
     for node, text in view.texts.items():
-        if len(text) <= LONGEST and is_pressable(node) and not href_of(node, view):
+        is_button = node.tag != "option" and is_pressable(node) and not href_of(node, view)
+        if is_button and len(text) <= LONGEST:
             for level in range(_LEVELS):
                 item = above(node, level)
                 if _COUNT.sub("", collapse(item.text)) == _COUNT.sub("", text):
                     groups[item.parent, item.tag, level].append((node, item))
-    return {
-        _COUNT.sub("", view.texts[node]): node
-        for group in groups.values()
-        if _are_tabs(group)
-        for node, _ in group
-        if not is_disabled(node)
-    }
+    bars = [[node for node, _ in group] for group in groups.values() if _are_tabs(group)]
+    # Those that every row has are about their row.
+    copies = Counter(bar[0].text for bar in {bar[0]: bar for bar in bars}.values())
+    tabs = [node for bar in bars if copies[bar[0].text] < 3 for node in bar]
+    for menu in category_menus(view.tree):
+        tabs += (o for o in menu.select("option") if o in view.texts and is_safe(o, menu))
+    return {_COUNT.sub("", view.texts[node]): node for node in tabs if not is_disabled(node)}
 
 
 def _are_tabs(group: list[tuple[Element, Element]]) -> bool:

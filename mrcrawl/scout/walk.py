@@ -67,6 +67,9 @@ class Walk:
         """The pages that windows have asked for since the last press."""
         self.follows = True
         """Whether windows may go to the site's other pages, and not only tell where they would."""
+        self.has_declined = False
+        """Since the last press, a choice in a menu has asked for something else than its list."""
+        self._paths: set[str] | None = None
         self._asked = Counter[str]()
         self.view = View(url, "")
 
@@ -82,7 +85,7 @@ class Walk:
         """Press a tab. What the page has asked for the first one is no page of this one's list."""
         if not (node := tabs_in(self.view).get(label)):
             raise MisfitError(f"the page no longer has the tab {label}")
-        later = self.press(node).exchanges
+        later = self.press_tab(node).exchanges
         asked = {named(exchange) for exchange in later if exchange.kind != "document"}
         earlier = self.log[: len(self.log) - len(later)]
         self.log[:] = [
@@ -128,6 +131,15 @@ class Walk:
         view, self.follows = self.look(), True
         return Opened(self._address(before, self.log[start:]), self.log[start:], before, view)
 
+    def press_tab(self, node: Element) -> Opened:
+        """A drop-down menu may be a setting, so it may only repeat the requests of its page."""
+        if node.tag == "option":
+            self._paths = {exchange.request.url.partition("?")[0] for exchange in self.log}
+        try:
+            return self.press(node)
+        finally:
+            self._paths = None
+
     def scroll_past(self, node: Element, to_end: bool) -> None:
         self._reset()
         self.tab.scroll_past(name_of(node), to_end)
@@ -150,6 +162,9 @@ class Walk:
             reply: Reply | None = self._first.pop()
         elif kind == "document" and not self._may_go_to(request):
             return STAY
+        elif self._paths is not None and request.url.partition("?")[0] not in self._paths:
+            self.has_declined |= kind in ("document", "xhr", "fetch")
+            return STAY if kind == "document" else None
         else:
             self._asked[shape := re.sub(r"\d{6,}", "", f"{request.url} {request.body!r}")] += 1
             if self._asked.total() > _MOST_REQUESTS:
@@ -178,7 +193,7 @@ class Walk:
         return (self.follows or is_posted) and is_own and not looks_like_file(url, "")
 
     def _reset(self) -> None:
-        self.moves, self._asked = [], Counter()
+        self.moves, self._asked, self.has_declined = [], Counter(), False
 
     def _address(self, before: View, exchanges: Sequence[Exchange]) -> str | None:
         if any(e.kind == "document" and e.request.method == "POST" for e in exchanges):

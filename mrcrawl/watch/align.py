@@ -9,7 +9,7 @@ from typing import Final
 
 from mrcrawl.parse.dates import plain
 from mrcrawl.watch import figures
-from mrcrawl.watch.view import Line
+from mrcrawl.watch.layout import Line
 
 _ALIGNED: Final = 400
 """Aligning takes quadratic time, so it gets no more lines than this."""

@@ -7,8 +7,9 @@ from itertools import islice
 from typing import Final
 
 from mrcrawl.records import HTMLPage
-from mrcrawl.watch.compare import Edit, is_opaque
-from mrcrawl.watch.view import Line
+from mrcrawl.watch.compare import is_opaque
+from mrcrawl.watch.edits import Edit
+from mrcrawl.watch.layout import Line
 
 MOST_CHARACTERS: Final = 500
 _PART_CHARACTERS: Final = 110

@@ -13,7 +13,8 @@ from mrcrawl.parse.dates import plain
 from mrcrawl.parse.lists.labels import meaning
 from mrcrawl.urls.links import looks_like_file
 from mrcrawl.watch.figures import shape_of
-from mrcrawl.watch.view import PICTURE, Line, View, in_frame, is_beside
+from mrcrawl.watch.layout import PICTURE, Line
+from mrcrawl.watch.view import View, in_frame, is_beside
 from mrcrawl.watch.wording import words
 
 TITLE_BYTES: Final = 16
@@ -48,7 +49,7 @@ def split(view: View, listing: bool) -> tuple[list[Line], list[Entry]]:
             if _is_pager(line):
                 taken.add(at)
             else:
-                alike[_NAMES.sub("", line.path)].append(at)
+                alike[tags_of(line)].append(at)
     entries = []
     for group in sorted(alike.values(), key=len, reverse=True):
         group = [at for at in group if at not in taken]
@@ -70,6 +71,11 @@ def split(view: View, listing: bool) -> tuple[list[Line], list[Entry]]:
     return rest, [entry for _, entry in sorted(entries)]
 
 
+def tags_of(line: Line) -> str:
+    """Its path without classes and ids."""
+    return _NAMES.sub("", line.path)
+
+
 def _entry(
     view: View, at: int, span: range, box: int, is_alone: bool, listing: bool
 ) -> tuple[Entry, range] | None:
@@ -88,8 +94,8 @@ def _entry(
         return None  # A value that links to its kind, as in "Status: Open".
     if not listing and (is_file or not all(_is_bare(lines[n]) for n in span)):
         # Beside an article, an entry may have a summary. Within it, a link is one of its words.
-        if view.target(href) == view.page.url:  # Its headline is own wherever it stands.
-            is_own = any(view.is_own(lines[n]) for n in span if n != at)
+        if len(span) > 1:  # Its title may be the page's own, or have strayed into the main text.
+            is_own = is_own and any(view.is_own(lines[n]) for n in span if n != at)
         is_teaser = not (is_own or is_file) and len(span) > 1 and _is_bare(line)
         if not is_teaser:
             if is_file or not _is_bare(line):

@@ -16,7 +16,7 @@ from mrcrawl.records import Learnt, Outcome, State
 from mrcrawl.rules.learnt import LearntRule, forget, learn, read_rule
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import CHANGES, FETCHES, LEARNT, URLS
-from mrcrawl.watch.compare import LIVE_FORMATS, Kind
+from mrcrawl.watch.edits import LIVE_FORMATS, Kind
 from mrcrawl.watch.figures import ANY_COUNT
 from mrcrawl.watch.noise import NOISE, Mark, load_marks
 
@@ -26,6 +26,8 @@ _PROVEN: Final = 3
 """A rule that so many passes have borne out is kept, since a counter may have a quiet day."""
 _FEWEST_TO_DISPROVE: Final = 4
 _FEWEST_IN_TIME: Final = 6
+_ONE_IN: Final = 8
+"""An age changes daily on only so few pages, since older ones count weeks or months."""
 _MOST_RULES: Final = 60
 _MOST_PLACES: Final = 100_000
 """Of one bucket. A place that is on most pages comes early, so later ones can be left out."""
@@ -77,7 +79,8 @@ def lessons(reader: TableReader, bucket: int, number: int, started_at: float) ->
         changed, seen = max(shares, key=lambda s: (s[0] > 1, s[0] / s[1], s[0]))
         seen *= bool(changed)
         tally.seen = seen
-        if _is_shown(tally, changed, seen):
+        is_ticking = place.shape.endswith(ANY_COUNT) and changed >= max(3, seen / _ONE_IN)
+        if is_ticking or _is_shown(tally, changed, seen):
             lists = f", and on {tally.lists:,} of the site's lists" * bool(tally.lists)
             found[place] = f"it changed on {changed:,} of {seen:,} pages in pass {number}{lists}"
         elif (rule := known.get(place)) and _is_disproved(rule, tally, changed, seen):

@@ -13,7 +13,7 @@ from turbohtml import Element
 from mrcrawl.parse.dates import plain
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.settings.rules import Ignored
-from mrcrawl.watch.compare import Edit, Kind
+from mrcrawl.watch.edits import Edit, Kind
 
 NOISE: Final = "noise"
 """In the table of changes, a version whose edits were all known to be noise. It is evidence."""

@@ -1,5 +1,6 @@
 """Recent entries of lists are checked all the time, and old ones ever more seldom."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
@@ -23,7 +24,7 @@ class Ages(NamedTuple):
     current: Any
     """It is recent or still open, as its dates show, or the day that its list gained it."""
     lately_found: Any
-    """It has no date, and may have been old when the first pass found it."""
+    """It may be recent, going by when it was first seen."""
     old: Any
     seconds: Any
 
@@ -46,13 +47,25 @@ def ages(rows: pa.Table, passes: Sequence[Pass], reader: TableReader) -> Ages:
     current = pc.or_(pc.greater(published, limit).fill_null(False), is_open)
     # What a list has gained since the first pass is new, whatever date it was taken to have.
     first_ended = moment(passes[1].started_at if len(passes) > 1 else now)
-    is_late = pc.greater(found, limit).fill_null(False)
-    current = pc.or_(current, pc.and_kleene(is_late, pc.greater_equal(found, first_ended)))
-    lately_found = pc.and_(is_late, pc.is_null(published))
+    unproven = pc.or_kleene(pc.is_null(published), pc.greater_equal(found, first_ended))
+    lately_found = pc.and_kleene(unproven, pc.greater(found, limit)).fill_null(False)
+    is_gained = pc.greater_equal(rows["found_at"], _next_pass(parent["first_fetched_at"], passes))
+    current = pc.or_(current, pc.and_kleene(lately_found, is_gained).fill_null(False))
     born = pc.min_element_wise(published.cast(pa.int64()), found.cast(pa.int64()))
     return Ages(
         current=pc.or_(pc.and_(is_entry, current), pc.and_(is_there, is_open)),
         lately_found=pc.and_(is_entry, lately_found),
         old=pc.and_not(is_entry, pc.or_(current, lately_found)),
         seconds=pc.subtract(now, pc.divide(born, 1000.0)),
+    )
+
+
+def _next_pass(times: Any, passes: Sequence[Pass]) -> Any:
+    """The start of the pass that followed each time."""
+    starts = [one.started_at for one in passes]
+    distinct = pc.unique(times).drop_null()
+    seconds = pc.divide(distinct.cast(pa.int64()), 1000.0).to_pylist()
+    later = (starts[min(bisect_right(starts, time + 0.001), len(starts) - 1)] for time in seconds)
+    return pa.array([int(time * 1000) for time in later], times.type).take(
+        pc.index_in(times, distinct)
     )

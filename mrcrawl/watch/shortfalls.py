@@ -224,13 +224,28 @@ class Shortfalls:
         logins = [miss for miss in misses if miss.verdict.cause in health.LOGINS]
         if 2 * len(misses) <= total:
             many = len({miss.link.anchor for miss in logins}) >= _MANY_LOGINS
-            misses = logins if many else []
+            dead = self._dead_among(page, misses)
+            misses = logins * many + dead * (is_news or len({m.link.anchor for m in dead}) > 1)
         for link, verdict in misses:
             if verdict.cause == Cause.LOGIN_FORM:
                 self._findings.add(page.host, _UNCHECKED, link.url)
             if verdict.health != Health.BLOCKED:
                 verdict = _incomplete(Sign.BROKEN_ENTRIES, verdict.reason)
             self._findings.add(page.host, verdict, link.url)
+
+    def _dead_among(self, page: URLInfo, misses: list[_Miss]) -> list[_Miss]:
+        """The titles that lead to no page. Failures are tried again, and count as unchecked."""
+        source = pa.table({"source": [page.url]})
+        links = self._findings.reader.find(LINKS, source, ["target", "boilerplate"])
+        beside = set(links.filter(links["boilerplate"])["target"].to_pylist())
+        return [
+            miss
+            for miss in misses
+            if page.listing
+            and _is_title(miss.link.anchor)
+            and miss.link.url not in beside
+            and miss.verdict.cause not in (*FAILURES, *FAULTS, *health.LOGINS)
+        ]
 
     def _start_before(self, info: URLInfo) -> float:
         """The start of the pass that found a URL."""

@@ -235,6 +235,23 @@ def test_a_pager_that_names_its_own_page_may_be_a_scripts(control, gap):
     assert read(f"{ROWS}{control}{SCRIPT}").gap == gap
 
 
+@pytest.mark.parametrize(
+    ("form", "is_gap"),
+    [
+        ("<form method=post><select name=k><option value=1>工程{}<button>查询</button>", True),
+        ("<input><select onchange=load()><option value=a>Bau{}", True),
+        ("<form><select name=k><option value=1>Bau{}<button>Los</button>", False),
+        ("<select onchange=load()><option value=''>Art{}", False),
+        ("<select onchange=load()><option value=9>Alle Arten{}", False),
+        ("<select name=sortBy onchange=load()><option>Datum{}", False),
+        ("<form method=post><select name=in><option value=1>제목{}<input name=q>", False),
+    ],
+)
+def test_categories_behind_a_drop_down_menu_are_a_gap(form, is_gap):
+    markup = form.format("<option value=2>Other</select>")
+    assert read(f"<div>{markup}</form></div>{ROWS}").gap == (Gap.CATEGORIES if is_gap else None)
+
+
 def test_a_page_without_scripts_is_whole():
     assert read("<div id=app></div>").gap is None
 

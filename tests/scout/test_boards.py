@@ -21,6 +21,15 @@ WITHOUT_LIBRARY = {
         [...one("#tabs").children].forEach((tab, n) => tab.onclick = () => { half = n; show(1); });
         """,
     ),
+    "drop-down": (
+        '<select id="kind"><option value="a">Works<option value="b">Goods</select>'
+        f'<select id="mail"><option>Daily<option>Weekly</select>{LIST}',
+        """const half = () => one("#kind").selectedIndex;
+        const show = paged((page) => get(`/api/list?half=${half()}&page=${page}`));
+        one("#kind").onchange = () => show(1);
+        one("#mail").onchange = () => fetch("/api/mail?often=1");
+        """,
+    ),
     "two lists": (
         "<section><ul></ul><button>Next</button></section>" * 2,
         """document.querySelectorAll("section").forEach(({ children: [list, next] }, half) => {
@@ -108,6 +117,7 @@ def plain(new_board, main, script, **options):
 def test_board_is_learnt_once_and_then_read_without_scripts(kind, new_board, store):
     board = new_board(kind) if kind in LIBRARIES else plain(new_board, *WITHOUT_LIBRARY[kind])
     morning(board, store)
+    assert not any("/api/mail" in path for path in board.paths())
     known = len(board.markers)
 
     board.next_day()

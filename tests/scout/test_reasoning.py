@@ -64,6 +64,8 @@ def test_only_a_pager_is_pressed(after, labels, is_unknown):
         ("<button class=active>Notices</button><button>Log out</button>", []),
         ("<button class=active>1</button><button>2</button>", []),
         ("<a class=active href=/a>Works</a><a href=/b>Goods</a>", []),
+        ("<p><button class=on>Watch</button><button>Hide</button></p>" * 3, []),
+        ("<select><option>Works<option>Goods (3)</select>", ["Works", "Goods"]),
     ],
 )
 def test_tabs_are_told_from_other_buttons(markup, labels):

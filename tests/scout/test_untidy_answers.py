@@ -1,13 +1,22 @@
 """What a site may answer to a recipe, and pages that the scout does not look at."""
 
 import json
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from sites import Reply, crawl, rows
 
+from mrcrawl.recipes import lists
+from mrcrawl.recipes.answers import Received
+from mrcrawl.recipes.content import read_notice
+from mrcrawl.recipes.lists import read_list
+from mrcrawl.recipes.rows import rows_in
+from mrcrawl.recipes.session import Session
 from mrcrawl.scout.findings import Finding, Lesson
+from mrcrawl.settings.recipes import Recipe
 
+URL = "http://a.test/"
 SHELL = "<title>Portal</title><div id=app></div><script src=/app.js></script>"
 LIST = {
     "page": "/$",
@@ -49,6 +58,11 @@ def follow(site, store, *recipes, path="/", **settings):
     return crawl(store, site.url(path), sites={site.host: {"recipe": recipes}}, **settings)
 
 
+def session_of(recipe, answers, url=URL):
+    wire = SimpleNamespace(send=lambda *_: answers.pop(0))
+    return Session(Recipe.model_validate(recipe), url, Received(url, SHELL), wire)
+
+
 def troubles(done):
     return [(site.health, site.cause) for site in done.health()]
 
@@ -66,6 +80,32 @@ def test_list_that_breaks_off_keeps_its_entries_and_says_so(stop, site, store):
     done = follow(site, store, LIST, depth=0)
     assert troubles(done) == [("incomplete", "pager")]
     assert all(f"Lot {n}" in done.page(site.url()).text for n in (9, 8, 7, 6))
+
+
+@pytest.mark.parametrize(
+    ("last", "is_end"),
+    [
+        ({"code": 500, "msg": "Busy"}, False),
+        ({"code": 1, "rows": None}, False),
+        ({"code": 0, "error": "Too fast"}, False),
+        ({"code": 0, "rows": None, "error": None}, True),
+        ({"code": 1, "msg": "没有更多了"}, True),
+    ],
+)
+def test_error_with_status_200_is_no_end_of_a_list(last, is_end):
+    answers = [{"code": 0, "rows": lots(9, 8)}, {"code": 0, "rows": lots(7, 6)}, last]
+    listing = read_list(session_of(LIST, [Received(URL, json.dumps(a)) for a in answers]))
+    assert (len(listing.entries), listing.gap) == (4, None if is_end else "pager")
+
+
+def test_notices_in_the_rows_of_one_answer_read_it_once(monkeypatch):
+    answer, readings = Received(URL, json.dumps({"rows": lots(9, 8, 7)})), []
+    monkeypatch.setattr(lists, "rows_in", lambda *given: readings.append(1) or rows_in(*given))
+    content = {"url": "/api", "items": "rows", "where": {"id": "{id}"}, "title": "name"}
+    for number in (7, 8, 9):
+        session = session_of(NOTICE | {"content": content}, [answer], f"{URL}#/n/{number}")
+        assert read_notice(session).title == f"Lot {number}"
+    assert readings == [1]
 
 
 def test_one_entry_without_an_address_is_reported(site, store):

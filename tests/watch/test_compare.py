@@ -86,6 +86,9 @@ Noch {21|20} Tage bis zum Ablauf der Frist
 <p hidden>{Phone|Company}</p>
 <p><a href="/plan.pdf?_={1741000000|1741086400}">Plan</a></p>
 <p><img src="/{new|hot}.gif"></p>
+<p>Lot 1 {<img src="/a.gif" alt="Uusi">|}</p>
+<p><input name="q" value="{roads|rails}"></p>
+<p><img src="/plan.jpg?v={1741000000123|1741087000456}"></p>
 """.strip().splitlines()
 
 AMENDMENTS = """
@@ -154,6 +157,11 @@ Die Lieferung dauert noch {5|4} Tage
 <p>{Lot 2: benches|<del>Lot 2: benches</del>}</p>
 <div class="tab" hidden><p>Lots: {2|3}</p></div>
 {|<a href="/a.pdf">附件：更正.pdf</a>}
+<p>Tila: <input readonly value="{avoin|peruttu}"></p>
+<p>Tila: <img src="/{a|b}.svg" alt="{avoin|peruttu}"></p>
+<select disabled><option>Yksi<option {|selected}>Kaksi</select>
+<aside><p><a href="/help">Menettely on {parhaillaan käynnissä|keskeytetty kokonaan}</a></p></aside>
+<aside><ul><li><a href="/a.pdf">Ehdot.pdf</a>{|<li><a href="/get/7">Vastaukset</a>}</ul></aside>
 """.strip().splitlines()
 
 
@@ -307,6 +315,21 @@ def test_a_list_that_shifts_differs_only_in_the_entries_that_came_and_went(aroun
 
     edits = Comparison(on(0), on(1), listing=True).edits
     assert [edit.target for edit in edits] == ["http://a.test/n/6", "http://a.test/n/2"]
+
+
+@pytest.mark.parametrize(
+    ("line", "slots"),
+    [
+        ("Zbývá {5 dní|4 dny}", ("*#*",)),
+        ("2025-01-01 {hôm qua|2 ngày trước} · Xem: {7|9}", ("|*#*", "xem: *#*")),
+        ("{Zbývá 1 den|Zrušeno}", ()),
+        ("Cena: {5 €|6 EUR}", ()),
+        ("Zbývá {5 dní</p><p>Ano|4 dny</p><p>Ano}", ()),
+    ],
+)
+def test_a_count_that_has_a_place_to_itself_may_change_its_words(line, slots):
+    [edit] = Comparison(*versions(f"{BODY}<div><p>{line}</p></div>")).edits
+    assert edit.slots == slots
 
 
 def test_json_is_compared_by_its_members():

@@ -70,3 +70,29 @@ def test_a_list_that_a_script_holds_loses_an_entry_too(site, store):
     site.serve("*", lambda request: page(request.path))
     crawl(store, site.url())
     assert events(crawl(store)) == {"/n/6.html": "new", "/n/4.html": "gone"}
+
+
+def test_entries_whose_addresses_name_their_page_move_on_and_leave(site, store):
+    """The pinned entry 1 goes back to its place, on a page that is not turned to."""
+
+    def answer(request, numbers):
+        if "id=" in request.path:
+            number = int(request.path.partition("id=")[2].partition("&")[0])
+            return f"<meta name=pubdate content=2020-01-{number:02}>{page(f'Lot {number}')}"
+        at = int(request.path.partition("page=")[2] or 1)
+        entries = (
+            f'<li><a href="/view?id={n}&pageIndex={at}">Road works, lot {n}</a></li>'
+            for n in numbers[6 * at - 6 : 6 * at]
+        )
+        onward = f'<a href="/?page={at + 1}">Next page</a>' * (6 * at < len(numbers))
+        return f"<ul>{''.join(entries)}</ul>{onward}"
+
+    site.serve("/robots.txt", "", 404)
+    site.serve("*", lambda request: answer(request, [2, 1, 3, *range(16, 3, -1)]))
+    crawl(store, site.url())
+    site.serve("*", lambda r: answer(r, [2, 3, 18, 17, 16, 15, 14, 12, *range(11, 3, -1), 1]))
+    assert events(crawl(store)) == {
+        "/view?id=17&pageIndex=1": "new",
+        "/view?id=18&pageIndex=1": "new",
+        "/view?id=13&pageIndex=2": "gone",
+    }

@@ -116,6 +116,31 @@ def test_rules_and_explain_show_what_was_learnt_and_why(mornings):
         assert words in evidence
 
 
+def test_a_slow_counter_and_a_countdown_that_changes_its_words_are_learnt(site, store):
+    def slow(path, day):
+        if path == "/":
+            entries = (f'<li><a href="/n/{n}">Hankintailmoitus {n}</a>' for n in range(9))
+            return framed("Hankinnat", f"<ul>{''.join(entries)}</ul>", 1)
+        number = int(path[3:])
+        left = number + 6 - day
+        countdown = f"Zbývá {left} dní" if left > 4 else f"Zbývají {left} dny"
+        reads = sum(earlier % 3 == number % 3 for earlier in range(day + 1))
+        text = "Kunta pyytää tarjouksia pitkän tien kunnostamisesta. " * 3
+        ending = "Zrušeno" if (number, day) == (8, 3) else countdown
+        return framed("Tie", f"<p>{text}</p><p>Lukijat: {reads}</p><div>{ending}</div>", 1)
+
+    site.serve("/robots.txt", "", 404)
+    site.serve("/sitemap.xml", "", 404)
+    told = []
+    for day in (1, 2, 3):
+        site.serve("*", lambda request, day=day: slow(request.path, day))
+        told.append(report(crawl(store, site.url(), refresh=True)))
+    assert told[1].keys() == {"/n/2", "/n/5", "/n/8"}
+    assert {path: row["difference"] for path, row in told[2].items()} == {
+        "/n/8": "Zbývá 12 dní → Zrušeno"
+    }
+
+
 def test_a_site_that_shows_one_page_for_everything_is_failing_and_has_no_rows(site, store):
     site.serve("/robots.txt", "", 404)
     site.serve("*", lambda request: answer(request.path, 1))

@@ -51,6 +51,8 @@ CASES = {
     "page 2 left": ({"/p2": PAGED | {"due_at": 0.0}}, "left"),
     "most entries dead": ({"/n/1": GONE, "/n/2": FAILED, "/n/3": READ}, "broken entries"),
     "few entries dead": ({**NEWS, "/n/3": GONE, "/n/4": GONE, "/n/5": READ}, None),
+    "one new title dead": ({**NEWS, "/x": GONE | {"anchor": "电梯采购招标公告"}}, "broken entries"),
+    "one new title fails": ({**NEWS, "/x": FAILED | {"anchor": "电梯采购招标公告"}}, None),
     "yesterday's entries dead": (
         {**NEWS, **{f"/m/{n}": GONE | {"found_at": YESTERDAY} for n in (1, 2)}},
         "broken entries",

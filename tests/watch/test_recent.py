@@ -51,3 +51,15 @@ def test_recent_and_open_notices_are_due_daily_and_old_ones_fade():
         assert len(seen[name]) <= days + 2, name
     assert len(seen["old"]) <= 4
     assert 10 < len(seen["unlisted"]) < 25
+
+
+def test_an_undated_entry_that_a_list_has_gained_is_due_in_every_pass():
+    home = URLInfo(HOME, "a.test", State.DONE, format="html", listing=True, first_fetched_at=START)
+    entry = home._replace(parent=HOME, listing=False, fetched_at=START + 61, visits=1)
+    first, gained = (
+        entry._replace(url=f"{HOME}{s}", found_at=START + s, first_fetched_at=START + 62)
+        for s in (1, 61)
+    )
+    passes = [Pass(number=n + 1, started_at=START + 60 * n) for n in range(3)]
+    rows = reopen(to_table(URLInfo, [first, gained]), passes, Settings(), Counter(), Known(a=home))
+    assert pc.is_valid(rows["due_at"]).to_pylist() == [False, True]

@@ -20,11 +20,16 @@ def test_paging_stops_at_the_first_page_of_known_notices(board, store):
     for count, pages in [(0, 0), (1, 1), (7, 3), (22, 8)]:
         board.add(count)
         new = {f"/n/{number}.html" for number in sorted(board.budgets, reverse=True)[:count]}
+        earlier = {f"/n/{number}.html" for number in board.budgets if number > 11} - new
         turned = {f"/index_{number + 1}.html" for number in range(pages)}
 
         assert events(crawl(store)) == dict.fromkeys(new, "new")
         # The last time it passes the pages that were known, and a new page queues all the rest.
-        assert board.asked() - {f"/index_{n}.html" for n in range(9, 14)} == {"/", *new, *turned}
+        assert board.asked() - {f"/index_{n}.html" for n in range(9, 14)} - earlier == {
+            "/",
+            *new,
+            *turned,
+        }
 
 
 def test_refresh_asks_for_everything_and_reports_only_what_happened(board, store):

@@ -47,10 +47,16 @@ def forms_of(menus: list[Element]) -> dict[Element, Element]:
     return forms
 
 
+def only_shows(menu: Element) -> bool:
+    """Whether a menu is named for showing the same things in another way."""
+    name = menu.attr("name") or menu.attr("id") or menu.attr("class") or ""
+    return _ONLY_SHOWS.search(name) is not None
+
+
 def jump_choices(menu: Element, scripts: Scripts) -> Iterator[Choice]:
     """Where a menu's own handler goes for each option."""
     handler = menu.attr("onchange") or ""
-    if "this" in handler and not _ONLY_SHOWS.search(f"{menu.attr('name') or menu.attr('id')}"):
+    if "this" in handler and not only_shows(menu):
         for option in menu.select('option[value]:not([value=""])'):
             found = [to for to in scripts.destinations(handler, option) if not to.acts]
             yield from (Choice(to.address, option.text) for to in found)

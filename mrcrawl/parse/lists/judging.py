@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from mrcrawl.parse.lists.categories import hides_categories
 from mrcrawl.parse.lists.finding import pager_and_entries
 from mrcrawl.parse.lists.hidden import hidden_gap
 from mrcrawl.parse.lists.page import LITTLE, ListPage
@@ -30,6 +31,8 @@ def read_list(page: ListPage) -> None:
         draft.gap = hidden_gap(page, entries, pager is not None or is_turned, gap)
     else:
         draft.gap = gap
+    if draft.listing and draft.gap in (None, Gap.MAYBE_MORE) and hides_categories(page):
+        draft.gap = Gap.CATEGORIES
 
 
 def _is_board(page: ListPage, run: Run) -> bool:

@@ -7,6 +7,7 @@ import json
 from bisect import bisect_left, insort
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
@@ -76,11 +77,7 @@ def _boxes(links: Sequence[PageLink], box_of: Mapping[str, int]) -> Boxes:
 
 def delistings(reader: TableReader, bucket: int, number: int, started_at: float) -> list[Change]:
     """The rows that a pass adds for the lists of one bucket. They belong in their URLs' buckets."""
-    shifts: dict[str, Shift] = {}
-    for piece in reader.scan(CHANGES, bucket, ["url", "pass_number", "entries"]):
-        for row in piece.filter(pc.field("pass_number") == number).drop_null().to_pylist():
-            shifts[row["url"]] = Shift(row["url"], *json.loads(row["entries"]))
-    if not shifts:
+    if not (shifts := _shifts(reader, bucket, number)):
         return []
     listed = {url for shift in shifts.values() for box in shift.after for url in box}
     unlisted = {url for shift in shifts.values() for box in shift.before for url in box} - listed
@@ -115,6 +112,19 @@ def delistings(reader: TableReader, bucket: int, number: int, started_at: float)
         Change(url, host_of(url), change, number, started_at, None, None, reason=first)
         for url, change, first in sorted(news)
     ]
+
+
+def _shifts(reader: TableReader, bucket: int, number: int) -> dict[str, Shift]:
+    """A pass may read a page twice, as when it finds it empty and has it scouted."""
+    pieces = reader.scan(CHANGES, bucket, ["url", "pass_number", "fetched_at", "entries"])
+    parts = (piece.filter(pc.field("pass_number") == number).drop_null() for piece in pieces)
+    shifts: dict[str, Shift] = {}
+    for row in sorted(
+        (r for part in parts for r in part.to_pylist()), key=itemgetter("fetched_at")
+    ):
+        url, (before, after) = row["url"], json.loads(row["entries"])
+        shifts[url] = Shift(url, shifts[url].before if url in shifts else before, after)
+    return shifts
 
 
 def _left(first: str, pages: list[Shift], old: set[str]) -> Iterator[tuple[str, Shift]]:

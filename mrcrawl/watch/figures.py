@@ -14,7 +14,8 @@ _TIME: Final = (
     r"(?: ?[ap]m\b|z\b)?"
 )
 _TOKEN: Final = r"(?<![a-z\d])(?=[a-z_-]{0,64}\d)(?=[\d_-]{0,64}[a-z])[a-z\d][a-z\d_-]{15,}"
-_FIGURE: Final = re.compile(rf"{MOMENT}|{_TOKEN}|\d{{1,3}}(?: \d{{3}})+\b|\d+(?:[-/.,]\d+)*")
+_NUMBER: Final = r"(?:(?<![^\s:(])[-−])?(?:\d{1,3}(?: \d{3})+\b|\d+(?:[-/.,]\d+)*)"
+_FIGURE: Final = re.compile(rf"{MOMENT}|{_TOKEN}|{_NUMBER}")
 _BORDER: Final = re.compile(r"[|·•,;。、(\[【\t]|\. |(?<=[\u2e80-\U0003ffff]) (?=[^\d:])| [-–/] ")
 _AMOUNT: Final = re.compile(
     r"[$€£¥₹₽₩] ?#|# ?(?:[$€£¥₽%]|[万亿]?[元円원]|(?:eur|usd|gbp|chf|zł)\b)"
@@ -179,7 +180,7 @@ def _months() -> frozenset[str]:
 
 
 def _counts_down(old: str, new: str, seconds: float) -> bool:
-    is_number = old.isdecimal() and new.isdecimal() and len(old + new) < 9
+    is_number = all(re.fullmatch(r"-?\d{1,4}", figure) for figure in (old, new))
     return is_number and 0 < int(old) - int(new) <= max(seconds / 86400 + 1, 3)
 
 

@@ -223,6 +223,8 @@ class Shortfalls:
             return
         logins = [miss for miss in misses if miss.verdict.cause in health.LOGINS]
         if 2 * len(misses) <= total:
+            # A row's other links, as to its author, may well be for members only.
+            logins = [miss for miss in logins if _is_title(miss.link.anchor)]
             many = len({miss.link.anchor for miss in logins}) >= _MANY_LOGINS
             dead = self._dead_among(page, misses)
             misses = logins * many + dead * (is_news or len({m.link.anchor for m in dead}) > 1)

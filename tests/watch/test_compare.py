@@ -332,6 +332,12 @@ def test_a_count_that_has_a_place_to_itself_may_change_its_words(line, slots):
     assert edit.slots == slots
 
 
+def test_a_countdown_keeps_its_shape_below_zero():
+    days = ("{2|1}", "{0|-1}", "{-7|-8}")
+    edits = (Comparison(*versions(f"{BODY}<p>Vielä {n} päivää</p>")).edits for n in days)
+    assert {edit.shape for some in edits for edit in some} == {"vielä # päivää"}
+
+
 def test_json_is_compared_by_its_members():
     def data(text):
         return View(version("", text=text, format="json", digest=text))

@@ -1,6 +1,7 @@
 """Finding strings among the same keys, piece after piece."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any, Final
 
 import numpy as np
@@ -61,6 +62,13 @@ class Lookup:
         order = np.argsort(hashes, kind="stable")
         self._places = np.concatenate([self._places, np.arange(known, len(self))])[order]
         self._hashes, self._keys = hashes[order], pa.chunked_array([self._keys.combine_chunks()])
+
+
+class Prefixes(Lookup):
+    """A few keys, none the start of another, that stand for all strings which start with them."""
+
+    def has(self, values: Any) -> Any:
+        return reduce(pc.or_, (pc.starts_with(values, prefix) for prefix in self))
 
 
 def _hashes(values: Any) -> Any:

@@ -1,11 +1,13 @@
 """What a response means for its URL."""
 
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 from urllib.parse import quote_from_bytes
 
-from mrcrawl.net.client import Response
 from mrcrawl.records import Cause, Outcome, State, URLInfo
 from mrcrawl.urls.normalize import resolve, route_of
+
+if TYPE_CHECKING:  # Reports use this module, and should not wait for the HTTP libraries.
+    from mrcrawl.net.client import Response
 
 TRIES: Final = 3
 _REDIRECTS: Final = (300, 301, 302, 303, 307, 308)
@@ -30,7 +32,7 @@ def is_transient(status: int) -> bool:
     return status in (408, 425, 429) or status >= 500
 
 
-def redirect_target(response: Response, exact: bool = False) -> str | None:
+def redirect_target(response: "Response", exact: bool = False) -> str | None:
     if response.status not in _REDIRECTS:
         return None
     for line in response.head[1:]:
@@ -41,7 +43,7 @@ def redirect_target(response: Response, exact: bool = False) -> str | None:
     return None
 
 
-def judge(info: URLInfo, response: Response) -> Verdict:
+def judge(info: URLInfo, response: "Response") -> Verdict:
     """Judge a response by its status and digest."""
     status = response.status
     if info.state == State.DONE and (

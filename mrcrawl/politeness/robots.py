@@ -1,17 +1,19 @@
 """Getting and keeping an origin's robots.txt, by RFC 9309."""
 
 import re
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from w3lib.encoding import read_bom
 
-from mrcrawl.net.client import Response
 from mrcrawl.net.outcomes import TRIES, cause_of, is_transient, redirect_target
 from mrcrawl.politeness.pauses import REST_SECONDS
 from mrcrawl.politeness.robots_txt import parse
 from mrcrawl.records import Cause, Host, Robots
 from mrcrawl.urls.normalize import host_of, resolve
 from mrcrawl.warc.writing import decode
+
+if TYPE_CHECKING:  # Reports use this module, and should not wait for the HTTP libraries.
+    from mrcrawl.net.client import Response
 
 MAX_BYTES: Final = 512 * 2**10
 """Rules past this are not read. RFC 9309 asks for at least 500 KiB."""
@@ -44,7 +46,7 @@ def asked_of(robots: Robots) -> str:
     return host_of(robots.location) if robots.location else robots.host
 
 
-def after_response(robots: Robots, response: Response, now: float) -> Robots:
+def after_response(robots: Robots, response: "Response", now: float) -> Robots:
     if is_transient(status := response.status) or status == _PROXY_REFUSES:
         return after_failure(robots, cause_of(status), f"robots.txt answered HTTP {status}", now)
     robots = robots._replace(private=response.private)

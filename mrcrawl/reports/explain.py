@@ -1,23 +1,31 @@
 """Why a URL is, or is not, in a crawl."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Final, NamedTuple
 
 from mrcrawl.base.arrow import to_rows
 from mrcrawl.base.errors import UsageError
 from mrcrawl.frontier.attachments import rank_of
 from mrcrawl.frontier.roots import StoredScope
 from mrcrawl.pages.values import Values
-from mrcrawl.records import Attachment, Fetch, PageLink, State, URLInfo
+from mrcrawl.records import Attachment, Fetch, Outlink, PageLink, State, URLInfo
 from mrcrawl.reports.fields import values_of_page
 from mrcrawl.reports.health import SiteHealth, Sites
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.remedies import MISSING
 from mrcrawl.reports.urls import held_hosts
 from mrcrawl.rules.learnt import LearntRule
-from mrcrawl.store.tables import FETCHES, LINKS
+from mrcrawl.store.tables import FETCHES, LINKS, OFFSITE
 from mrcrawl.urls.normalize import has_session_id, host_of, normalize, under_twin
 from mrcrawl.watch.health import Health
+
+MOST_LINKS = 1_000_000
+_UNLINKED: Final = "no stored page links to it"
+_NOT_LED_TO: Final = (
+    "the crawl has followed no link to it (this store has too many to search the rest, such as "
+    "nofollow links; mrcrawl sql finds them in the table links)"
+)
 
 
 class Explanation(NamedTuple):
@@ -65,11 +73,13 @@ def _explain(store: Store, typed: str) -> Explanation:
         return Explanation(
             info.url, info.state, reason, _path(store, info), _tries(store, info), info
         )
-    link = _link_to(store, urls)
+    buckets = _searchable(store, host_of(urls[0]))
+    is_all = len(buckets) == len(store.commit.filled(LINKS))
+    link = _link_to(store, urls, buckets) or (None if is_all else _off_site_link(store, urls))
     url = str(link.target) if link else urls[0]
     rule = _rejection(store, url, rank_of(link) if link else Attachment.NO)
     if link is None:
-        reason = "no stored page links to it" + (f"; also, {rule}" if rule else "")
+        reason = (_UNLINKED if is_all else _NOT_LED_TO) + (f"; also, {rule}" if rule else "")
         return Explanation(url, "unknown", reason, [], [], None)
     if not link.follow:
         rule = f"only linked from pages that say nofollow, such as {link.source}"
@@ -144,10 +154,26 @@ def _tries(store: Store, info: URLInfo) -> list[Fetch]:
     return sorted(tries, key=lambda fetch: (fetch.pass_number, fetch.fetched_at))
 
 
-def _link_to(store: Store, urls: list[str]) -> PageLink | None:
+def _searchable(store: Store, host: str) -> list[int]:
+    """As many buckets of links as can be searched in a moment, the host's own first."""
+    own = store.bucket_of(host)
+    buckets = sorted(store.commit.filled(LINKS), key=lambda bucket: bucket != own)
+    totals = accumulate(store.commit.rows(LINKS, [bucket]) for bucket in buckets)
+    return [bucket for bucket, total in zip(buckets, totals, strict=True) if total <= MOST_LINKS]
+
+
+def _off_site_link(store: Store, urls: list[str]) -> PageLink | None:
+    """These are kept by their target, so they are quick to find in a store of any size."""
+    pieces = store.search(OFFSITE, store.bucket_of(host_of(urls[0])), "url", urls)
+    for link in (row for piece in pieces for row in to_rows(Outlink, piece) if row.parent):
+        return PageLink(str(link.parent), link.url, attachment=bool(link.attachment))
+    return None
+
+
+def _link_to(store: Store, urls: list[str], buckets: list[int]) -> PageLink | None:
     """A stored link to one of the URLs; one that may be followed, if there is such a link."""
     best = None
-    for bucket in store.commit.filled(LINKS):
+    for bucket in buckets:
         for piece in store.search(LINKS, bucket, "target", urls):
             for best in to_rows(PageLink, piece.sort_by([("follow", "descending")])[:1]):
                 if best.follow:

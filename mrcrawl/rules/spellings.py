@@ -12,11 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import among, conform, matching, with_columns
+from mrcrawl.base.lookup import Prefixes
 from mrcrawl.records import Cause, State, URLInfo
 from mrcrawl.rules.sites import SiteRules
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import URLS
-from mrcrawl.urls.identity import Parameters, may_vary, stems
+from mrcrawl.urls.identity import Parameters, may_vary, starts_of_spellings, stems
 
 _OF_A_LINK: Final = "url host parent anchor redirected_from attachment paged found_at".split()
 _SHUT_OUT: Final = pc.field("state").isin([State.BLOCKED, State.SKIPPED]) & ~pc.field("cause").isin(
@@ -44,9 +45,9 @@ def row_names(links: pa.Table, reader: TableReader, rules: SiteRules, bucket: in
     The links are to one bucket, and have some columns of URLInfo. A new row is named by its
     shortest link, less any tracking parameters.
     """
-    varying = [
-        rows.filter(may_vary(rows["url"])) for rows in reader.scan(URLS, bucket, ["url", "host"])
-    ]
+    starts = Prefixes(starts_of_spellings(links["url"][0].as_py())) if len(links) == 1 else None
+    pieces = reader.scan(URLS, bucket, ["url", "host"], starts)
+    varying = [rows.filter(may_vary(rows["url"])) for rows in pieces]
     if not any(map(len, varying)) and not pc.any(may_vary(links["url"])).as_py():
         return links["url"]
     links = _identified(conform(URLInfo, links, _OF_A_LINK), rules)

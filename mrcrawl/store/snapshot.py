@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mrcrawl.base.arrow import bucket_of, by_bucket, conform, to_rows, to_table
-from mrcrawl.base.lookup import Lookup
+from mrcrawl.base.lookup import Lookup, Prefixes
 from mrcrawl.store.commit import Commit, FileRef
 from mrcrawl.store.parquet import naming_damage, open_parquet, read_parquet
 from mrcrawl.store.storage import Storage
@@ -258,6 +258,8 @@ def _groups_with(parquet: pq.ParquetFile, table: Table, keys: Lookup | None) -> 
         if bounds is None or not bounds.has_min_max:
             return True
         at = bisect_left(ordered, bounds.min)
+        if at and isinstance(keys, Prefixes) and bounds.min.startswith(ordered[at - 1]):
+            return True
         return at < len(ordered) and bool(ordered[at] <= bounds.max)
 
     return [group for group in groups if may_hold(group)]

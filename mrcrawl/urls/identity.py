@@ -28,6 +28,14 @@ def stems(urls: Any) -> Any:
     return pc.replace_substring_regex(_without_session(urls), r"\?.*", "")
 
 
+def starts_of_spellings(url: str) -> list[str]:
+    """Each spelling of a URL that may vary starts with one of these."""
+    stem = stems(pa.array([url]))[0].as_py()
+    before, bracket, _ = stem.partition("/(")
+    folders = [slash.end() for slash in re.finditer("/", before + bracket)]
+    return [f"{stem[:end]}(" for end in folders] + [f"{stem}?"] * (not bracket)
+
+
 def without_stamps(urls: Any) -> Any:
     """Leave out the values that are long enough to be a session id, a signature or a time."""
     return pc.replace_substring_regex(urls, _STAMP, r"\1")

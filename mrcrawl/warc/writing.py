@@ -6,16 +6,17 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import IO, Final, NamedTuple
+from typing import IO, TYPE_CHECKING, Final, NamedTuple
 from urllib.parse import quote_from_bytes
 from uuid import uuid4
 
-import urllib3
 from isal import isal_zlib
 
 from mrcrawl.base.version import VERSION
-from mrcrawl.net.client import Response
 from mrcrawl.urls.normalize import target_of
+
+if TYPE_CHECKING:  # Reports use this module, and should not wait for the HTTP libraries.
+    from mrcrawl.net.client import Response
 
 _GZIP: Final = 31
 _BLOCK_BYTES: Final = 2**20
@@ -92,7 +93,7 @@ class WarcWriter:
 
     def write(
         self,
-        response: Response,
+        response: "Response",
         fetched_at: float,
         original: Original | None,
         page: Page | None = None,
@@ -135,7 +136,7 @@ class WarcWriter:
             members = _large(record_id, date, fields, head, response)
         return self._add(record_id, members, asked)
 
-    def convert(self, source: Place, response: Response, fetched_at: float, page: Page) -> Place:
+    def convert(self, source: Place, response: "Response", fetched_at: float, page: Page) -> Place:
         """Record what the browser or a hook has made of a response."""
         record_id, kind = uuid4().urn, _MEDIA_TYPE.match(response.headers.get("content-type", ""))
         fields = {
@@ -213,7 +214,7 @@ def _small(kind: str, record_id: str, date: str, fields: Mapping[str, str], bloc
 
 
 def _large(
-    record_id: str, date: str, fields: Mapping[str, str], head: bytes, response: Response
+    record_id: str, date: str, fields: Mapping[str, str], head: bytes, response: "Response"
 ) -> Iterator[bytes]:
     packer = isal_zlib.compressobj(1, wbits=_GZIP)
     header = _header("response", record_id, date, fields, len(head) + response.size)
@@ -223,7 +224,7 @@ def _large(
     yield packer.compress(b"\r\n\r\n") + packer.flush()
 
 
-def _stored_head(response: Response) -> bytes:
+def _stored_head(response: "Response") -> bytes:
     """Return the head as it came, less cookies.
 
     Headers that misstate the kept body, which is unchunked and may be cut, are renamed.
@@ -248,6 +249,8 @@ def decode(body: IO[bytes], content_encoding: str | None, limit: int) -> tuple[b
     """
     if not content_encoding:
         return body.read(limit), bool(body.read(1))
+    import urllib3
+
     headers = {"Content-Encoding": content_encoding}
     try:
         if content_encoding.strip().lower() in ("gzip", "x-gzip"):

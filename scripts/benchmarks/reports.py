@@ -34,9 +34,9 @@ COMMANDS = {
     "changes": "changes STORE -o OUT/a.jsonl",
     "changes of all": "changes STORE --since 1 -o OUT/a.jsonl",
     "changes that match": "changes STORE --match word7 -o OUT/a.jsonl",
-    "export pages": "export STORE pages --no-markdown -o OUT/a.jsonl",
-    "export markdown": "export STORE pages -o OUT/a.parquet",
-    "export sqlite": "export STORE pages --no-markdown -o OUT/a.sqlite",
+    "export pages": "export STORE pages -o OUT/a.jsonl",
+    "export markdown": "export STORE pages --markdown -o OUT/a.parquet",
+    "export sqlite": "export STORE pages -o OUT/a.sqlite",
     **{
         f"export {name}": f"export STORE {name} -o OUT/a.parquet"
         for name in "urls links hosts seeds fetches notices dead-links".split()

@@ -59,6 +59,13 @@ def test_explain(path, words, crawled, capsys):
     assert [word for word in words if word.format(url=site.url()) not in text] == []
 
 
+def test_explain_in_a_store_with_too_many_links_to_search(crawled, capsys, monkeypatch):
+    site, store = crawled
+    monkeypatch.setattr("mrcrawl.reports.explain.MOST_LINKS", 0)
+    assert f"Path      {site.url()}" in said(capsys, "explain", store, "far.test")
+    assert "too many to search" in said(capsys, "explain", store, site.url("/never"))
+
+
 def test_status_says_what_failed_and_what_to_run_next(crawled, capsys):
     _, store = crawled
     text = said(capsys, "status", store)

@@ -5,6 +5,12 @@ import pyarrow.compute as pc
 import pytest
 
 from mrcrawl.base import lookup
+from mrcrawl.records import URLInfo
+from mrcrawl.store import deltas, snapshot
+from mrcrawl.store.commit import Commit, Receipt
+from mrcrawl.store.storage import open_storage
+from mrcrawl.store.tables import URLS
+from mrcrawl.urls.identity import starts_of_spellings
 
 
 @pytest.mark.parametrize(
@@ -22,3 +28,20 @@ def test_an_index_finds_what_arrow_finds(monkeypatch, hashing):
         keys += (more := [str(chance.randrange(20_000)) for _ in range(5000)])
         index.add(more)
     assert len(index._hashes) == 15_000
+
+
+def test_prefixes_find_their_rows_in_every_row_group(tmp_path, monkeypatch):
+    monkeypatch.setattr(deltas, "_GROUP_ROWS", 7)
+    monkeypatch.setattr(snapshot, "_SMALL_FILE_BYTES", 0)
+    session = "(S(abcdefghijklmnopqrstuvwx))"
+    urls = [
+        f"http://a.test/{f}{n}?p={p}" for f in ("", f"{session}/") for n in "12" for p in range(9)
+    ]
+    store = snapshot.Snapshot(open_storage(str(tmp_path)), Commit(buckets=1))
+    files = deltas.Deltas(store, receipt := Receipt())
+    files.write(URLS, 0, [URLInfo(url, "a.test") for url in urls])
+    files.flush()
+    store.commit.apply(receipt)
+
+    starts = lookup.Prefixes(starts_of_spellings(f"http://a.test/{session}/2?utm_source=x"))
+    assert sorted(row.url for row in store.rows(URLS, 0, starts)) == sorted(urls[9:])

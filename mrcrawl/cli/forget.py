@@ -11,6 +11,8 @@ from mrcrawl.cli.display import log_lines
 from mrcrawl.cli.flags import add_store, given_settings
 from mrcrawl.crawler import Crawler
 from mrcrawl.driver.removing import Preview, forget
+from mrcrawl.records import URLInfo
+from mrcrawl.reports.reader import Store
 from mrcrawl.settings import Settings
 from mrcrawl.upkeep.removal import Removal, site_pattern, url_pattern
 from mrcrawl.urls.normalize import host_of, normalize, site_of, stands_for_request, target_of
@@ -30,14 +32,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     hosts, patterns = [*map(_host, arguments.host)], [*map(_pattern, arguments.pattern)]
-    patterns += map(_url, [*arguments.urls, *arguments.url])
-    if not (hosts or patterns):
+    urls = [*map(_url, [*arguments.urls, *arguments.url])]
+    if not (hosts or patterns or urls):
         raise UsageError("Say what to forget: a URL, --host HOST or --pattern PATTERN.")
     crawler = Crawler(arguments.store, given_settings(arguments), arguments.config)
+    rows = dict(zip(urls, map(Store(arguments.store).info, urls), strict=True))
+    # The store may know a page by another spelling.
+    patterns += map(url_pattern, dict.fromkeys([*urls, *(row.url for row in rows.values() if row)]))
     removal = Removal(patterns=[*map(site_pattern, hosts), *patterns], sites=[*map(site_of, hosts)])
 
     def confirm(preview: Preview) -> bool:
-        if agreed := confirmed(_told(preview), arguments.yes):
+        if agreed := confirmed([*_told(preview), *_staying(rows, removal)], arguments.yes):
             Ledger(session.storage).forget(removal.forgets, removal.sites)
         return agreed
 
@@ -64,7 +69,7 @@ def _url(typed: str) -> str:
     # The URLs of searches and of posted pages have a fragment, which normalising drops.
     fragment = typed.strip().partition("#")[2]
     is_ours = "=" in fragment and stands_for_request(typed)
-    return url_pattern(f"{url}#{fragment}" if is_ours else url)
+    return f"{url}#{fragment}" if is_ours else url
 
 
 def _pattern(typed: str) -> str:
@@ -75,6 +80,15 @@ def _pattern(typed: str) -> str:
     except ValueError:
         raise UsageError("--pattern is empty, and would match every URL.") from None
     return pattern
+
+
+def _staying(rows: dict[str, URLInfo | None], removal: Removal) -> Iterator[str]:
+    """Where the page that the user has in mind may be under another URL."""
+    for url, row in rows.items():
+        if row and row.redirect_to and not removal.forgets(row.redirect_to):
+            yield f"{url} redirects to {row.redirect_to}, which stays unless you name it too."
+        elif row and row.duplicate_of and not removal.forgets(row.duplicate_of):
+            yield f"{url} is a copy of {row.duplicate_of}, which stays unless you name it too."
 
 
 def _told(preview: Preview) -> Iterator[str]:

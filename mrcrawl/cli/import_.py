@@ -27,12 +27,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     crawler = Crawler(arguments.output, given_settings(arguments), arguments.config)
-    files = find_files(arguments.files)
+    files, others = find_files(arguments.files)
     crawler.create()
     with log_lines(), crawler.hooked_session() as (session, _):
         before = session.draft.pages
         done = import_files(session, files)
-    lines = []
+    lines = [f"{name} is left out: it is no WARC file, plain or gzipped." for name in others]
     for name, counts in done.notes.items():
         read = counts.pop("read", 0)
         if counts:

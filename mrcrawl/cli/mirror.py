@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Final
 
 import pyarrow.compute as pc
@@ -19,7 +20,7 @@ from mrcrawl.reports.markdown import markdown_of
 from mrcrawl.reports.pages import PERMITTED, current_pages
 from mrcrawl.reports.plain import whole
 from mrcrawl.reports.reader import Store
-from mrcrawl.store.tables import PAGES, URLS
+from mrcrawl.store.tables import LINKS, PAGES, URLS
 from mrcrawl.urls.normalize import under_twin
 from mrcrawl.urls.redirects import chain_from
 from mrcrawl.warc.reading import Stored, read_responses
@@ -112,7 +113,8 @@ def _readable(
 
 def _path_of(store: Store, mirror: Mirror) -> PathOf:
     moves: dict[str, str] = {}
-    for piece in whole(store, URLS, ["url", "redirect_to"]):
+    spellings = whole(store, LINKS, ["spelling", "target"])
+    for piece in chain(spellings, whole(store, URLS, ["url", "redirect_to"])):
         moves.update(zip(*piece.drop_null().to_pydict().values(), strict=True))
 
     def onward(url: str) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any, Final
 
 import pyarrow as pa
 
+from mrcrawl.base.errors import UsageError
 from mrcrawl.cli.display import printable
 from mrcrawl.cli.output import write_output
 from mrcrawl.export.values import as_cell, row_batches
@@ -21,10 +22,16 @@ def show_or_write(
     rows: pa.RecordBatchReader, store: Snapshot, arguments: argparse.Namespace, name: str
 ) -> None:
     """Show the rows on a terminal, unless a flag says where or how to write them."""
-    if arguments.format or arguments.output or arguments.into or not sys.stdout.isatty():
-        write_output(rows, store, arguments, name)
-    else:
-        show_table(rows)
+    try:
+        if arguments.format or arguments.output or arguments.into or not sys.stdout.isatty():
+            write_output(rows, store, arguments, name)
+        else:
+            show_table(rows)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OverflowError) as error:
+        raise UsageError(
+            f"A value of the result cannot be written ({error}). Make its column text, "
+            "as SQL does with ::VARCHAR."
+        ) from None
 
 
 def show_table(reader: pa.RecordBatchReader) -> None:

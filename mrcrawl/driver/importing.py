@@ -39,20 +39,26 @@ class WarcFile(NamedTuple):
     size: int
 
 
-def find_files(given: Iterable[str]) -> list[WarcFile]:
-    """The files, and those in the folders. Raise UsageError for one that is missing or no WARC."""
-    found: dict[str, WarcFile] = {}
+def find_files(given: Iterable[str]) -> tuple[list[WarcFile], list[str]]:
+    """Among the files and those in the folders, the WARC files and the names of the others.
+
+    Raise UsageError if one is missing, or none is a WARC file.
+    """
+    found, others = dict[str, WarcFile](), []
     for name in given:
+        if name.lower().startswith(("http://", "https://")):
+            raise UsageError(f"{name} is on the web. Download it, and import the file.")
         if not (names := _expanded(name)):
             raise UsageError(f"{name} is no file, and no folder with WARC files.")
         for path, shown in names.items():
             with _open(path) as stream:
-                if not looks_like_warc(stream):
-                    raise UsageError(
-                        f"{shown} is no WARC file, plain or gzipped. Nothing is imported."
-                    )
-                found[path] = WarcFile(path, shown, stream.seek(0, 2))
-    return list(found.values())
+                if looks_like_warc(stream):
+                    found[path] = WarcFile(path, shown, stream.seek(0, 2))
+                else:
+                    others.append(shown)
+    if not found:
+        raise UsageError(f"{others[0]} is no WARC file, plain or gzipped. Nothing is imported.")
+    return list(found.values()), others
 
 
 def _expanded(name: str) -> dict[str, str]:

@@ -125,6 +125,8 @@ class _Database:
         kind, types = column.type, pa.types
         if types.is_string(kind):
             return pc.replace_substring(column, "\0", "\ufffd")
+        if types.is_uint64(kind):  # Such as a hash, which no integer of theirs holds.
+            return column.cast(pa.string())
         if types.is_integer(kind):
             return column.cast(pa.int64())
         if types.is_floating(kind) or types.is_decimal(kind):
@@ -143,9 +145,9 @@ class _Database:
         """Create the table, or add the columns that it lacks."""
         table, known = _quoted(target.table), self._columns(target.table)
         incoming = self._columns(_INCOMING)
-        columns = [
-            f"{_quoted(name)} {kind}" for name, kind in incoming.items() if name not in known
-        ]
+        fold = str if self._is_server else str.lower
+        missing = (name for name in incoming if fold(name) not in map(fold, known))
+        columns = [f"{_quoted(name)} {incoming[name]}" for name in missing]
         for column in columns if known else ():
             self._run(f"ALTER TABLE {table} ADD COLUMN {column}")
         if not known:

@@ -1,18 +1,18 @@
 """The pages that are new, changed or gone: one row each, for a pass or a longer period."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from itertools import chain
 from typing import Final, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import (
     among,
     conform,
-    matching,
     runs,
     strings,
     to_rows,
@@ -50,7 +50,8 @@ _KNOWN: Final = "url host parent anchor paged listing duplicate_of".split()
 _TOUCHES: Final = ["url", "host", "change", "pass_number", "fetched_at", "edits"]
 LATEST_FIRST: Final = [("fetched_at", "descending"), ("url", "ascending")]
 _LOGGED: Final = [name for name in Change._fields if name != "entries"]
-_OF_URL: Final = ("parent", "anchor", "duplicate_of", "paged")
+_OF_FIRST: Final = ["row", "record_id", "pass_number", "fetched_at"]
+_OF_URL: Final = ("url", "host", "parent", "anchor", "duplicate_of", "paged")
 _OF_PAGE: Final = ["record_id", "title", "published", "format", "filename", "fields", "evidence"]
 
 
@@ -162,15 +163,9 @@ class _Bucket:
         self._anchors = cache(partial(_anchors, store, number))
 
     def rows(self) -> Iterator[pa.Table]:
-        known = self._known
-        pieces = self._store.search(CHANGES, self._number, "url", known["url"], _LOGGED)
-        log = pa.concat_tables(map(self._steps, chain([to_table(Change, [])], pieces)))
-        log = with_columns(log, page=matching(known, "url", log["url"])["page"])
-        counts = log.group_by("page").aggregate([([], "count_all")])
-        once = among(log["page"], counts.filter(pc.field("count_all") == 1)["page"])
-        once = pc.and_(once, pc.equal(log["change"], "new"))
-        yield from self._first_seen(log.filter(once))
-        log = log.filter(pc.invert(once))
+        appeared, log = self._logs()
+        yield from self._first_seen(appeared)
+        log = with_columns(log, page=self._known["page"].take(log["row"]))
         log = log.sort_by([(n, "ascending") for n in ("host", "page", "pass_number", "fetched_at")])
         self._changed = log.filter(pc.field("recent") & (pc.field("change") != "new"))["url"]
         gone = log.filter(pc.field("change") == "gone")["url"]
@@ -179,6 +174,25 @@ class _Bucket:
         for first in range(0, len(chains), _BATCH):
             parts = [log.slice(start, size) for _, start, size in chains[first : first + _BATCH]]
             yield to_table(ChangeRow, self._seen_before(parts))
+
+    def _logs(self) -> tuple[pa.Table, pa.Table]:
+        """The changes of the pages that have only appeared, in few columns; and all others.
+
+        `row` is the place of a change's URL among the known ones.
+        """
+        pages = self._known["page"].combine_chunks().dictionary_encode().indices.to_numpy()
+        urls, pieces = Lookup(self._known["url"]), deque[pa.Table]()
+        logged = self._store.search(CHANGES, self._number, "url", urls, _LOGGED)
+        for piece in map(self._steps, chain([to_table(Change, [])], logged)):
+            pieces.append(with_columns(piece, row=urls.places(piece["url"]).cast(pa.int64())))
+        counts = np.bincount(np.concatenate([pages[piece["row"]] for piece in pieces]))
+        appeared, others = [], []
+        while pieces:  # Each is let go at once, since a host may have millions of rows.
+            piece = pieces.popleft()
+            once = pc.and_(counts[pages[piece["row"]]] == 1, pc.equal(piece["change"], "new"))
+            appeared.append(piece.select(_OF_FIRST).filter(once))
+            others.append(piece.filter(pc.invert(once)))
+        return pa.concat_tables(appeared), pa.concat_tables(others)
 
     def _steps(self, log: pa.Table) -> pa.Table:
         """The rows that are no noise, each with whether it is in the period."""
@@ -195,18 +209,22 @@ class _Bucket:
 
     def _first_seen(self, log: pa.Table) -> Iterator[pa.Table]:
         """Most rows are such, so they need no Python and no text."""
-        places = pc.index_in(log["url"], self._known["url"])
-        log = with_columns(log, **{name: self._known[name].take(places) for name in _OF_URL})
-        old = restamped(self._store, self._number, log["url"])
-        log = log.filter(pc.invert(among(log["url"], old)))
+        known = self._known.select(_OF_URL)
+        old = restamped(self._store, self._number, known["url"].take(log["row"]))
+        log = log.filter(pc.invert(among(known["url"], old).take(log["row"])))
         if not self._lists:
-            log = log.filter(~pc.field("paged") | (pc.field("pass_number") == 1))
-        log = log.select([name for name in log.column_names if name in ChangeRow._fields])
+            is_later = pc.greater(log["pass_number"], 1)
+            log = log.filter(pc.invert(pc.and_(known["paged"].take(log["row"]), is_later)))
         log = log.combine_chunks()
         ids = Lookup(log["record_id"])
         for piece in self._store.scan(PAGES, self._number, _OF_PAGE, ids):
             rows = log.take(ids.places(piece["record_id"]))
-            rows = with_columns(rows, **{name: piece[name] for name in _OF_PAGE})
+            rows = with_columns(
+                rows,
+                **{name: known[name].take(rows["row"]) for name in _OF_URL},
+                **{name: piece[name] for name in _OF_PAGE},
+                change=pa.repeat("new", len(rows)),
+            )
             untitled = pc.equal(rows["title"], "")
             name = pc.coalesce(rows["filename"], rows["anchor"], "")
             rows = with_columns(rows, title=pc.if_else(untitled, name, rows["title"]))

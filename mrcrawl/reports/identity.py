@@ -37,7 +37,11 @@ def aliases(store: Snapshot, bucket: int, urls: pa.Array, columns: Sequence[str]
     wanted = pa.chunked_array([urls, *pages.filter(pc.not_equal(pages, urls)).chunks, *near.chunks])
     rows = store.read(URLS, bucket, columns, wanted)
     rows = with_columns(rows, page=pages_of(rows["url"]))
-    return rows.filter(among(rows["page"], pages))
+    belongs = among(rows["page"], pages)
+    kept = {}
+    for name in rows.column_names:  # One at a time, to save memory. Taking from chunks is slow.
+        kept[name], rows = rows[name].filter(belongs).combine_chunks(), rows.drop_columns(name)
+    return pa.table(kept)
 
 
 def restamped(store: Snapshot, bucket: int, urls: Any) -> Any:

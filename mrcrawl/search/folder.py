@@ -50,10 +50,8 @@ def open_searcher(store: Snapshot) -> tantivy.Searcher:
 
 def _on_disk(storage: Storage, file: FileRef) -> Path:
     if isinstance(storage, DiskStorage):
-        path = storage.root / file.path
-        if path.stat().st_size != file.size:
-            raise ValueError(f"{file.path} has changed")
-        return path
+        with shards.opened(storage, file):
+            return storage.root / file.path
     path = _cache(storage) / file.path.rpartition("/")[2]
     if not path.exists() or path.stat().st_size != file.size:
         draft = path.with_name(uuid.uuid4().hex)

@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Final
+from typing import IO, Final
 
-from mrcrawl.base.errors import CrawlError
+from mrcrawl.base.errors import CrawlError, DamagedError
 from mrcrawl.store.commit import FileRef
 from mrcrawl.store.storage import Storage
 
@@ -23,8 +23,21 @@ def by_name(files: Iterable[FileRef]) -> dict[str, FileRef]:
     return {file.path.rpartition("/")[2].partition(".")[2]: file for file in files}
 
 
+@contextmanager
+def opened(storage: Storage, file: FileRef) -> Iterator[IO[bytes]]:
+    """Raise DamagedError if the file is missing, or not of its size."""
+    try:
+        with storage.open(file.path) as stream:
+            if stream.seek(0, 2) != file.size:
+                raise DamagedError(storage.uri, file.path, "damaged")
+            stream.seek(0)
+            yield stream
+    except FileNotFoundError:
+        raise DamagedError(storage.uri, file.path, "missing") from None
+
+
 def download(storage: Storage, file: FileRef, target: Path) -> None:
-    with storage.open(file.path) as source, target.open("wb") as copy:
+    with target.open("wb") as copy, opened(storage, file) as source:
         shutil.copyfileobj(source, copy, _COPY_BYTES)
 
 

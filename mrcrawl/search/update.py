@@ -164,7 +164,8 @@ class _Shard:
             raise shards.damaged(reader.storage, error) from None
 
     def _read(self, name: str) -> bytes:
-        return self._storage.read(self._kept[name].path)
+        with shards.opened(self._storage, self._kept[name]) as stream:
+            return stream.read()
 
     def _is_mostly_dropped(self) -> bool:
         """Dropped pages take room, and count in BM25, until their segment is written again."""

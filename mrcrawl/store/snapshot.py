@@ -118,7 +118,8 @@ class TableReader(ABC):
 
         Of nearly all other rows, only that column is read. `columns` must include it.
         """
-        wanted, by_column = Lookup(values), table._replace(key=column)
+        wanted = values if isinstance(values, Lookup) else Lookup(values)
+        by_column = table._replace(key=column)
         if not table.key:
             names = list(columns or table.record._fields)
             return _joined(self._found(by_column, bucket, names, wanted))

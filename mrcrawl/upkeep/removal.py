@@ -85,8 +85,10 @@ class _Forgetting:
             # What has been learnt of a site may quote any of its pages.
             sites = set(self._removal.sites) | (set() if table in _OF_THE_HOST else self._touched)
             hosts = rows["host" if "host" in names else table.by]
-            gone = [host for host in pc.unique(hosts).to_pylist() if site_of(str(host)) in sites]
-            return rows.filter(pc.invert(among(hosts, gone)))
+            if table is tables.ROBOTS:  # A site may show its home page for what it lacks.
+                said = _blank(rows["missing_page"], _on_sites(hosts, self._touched))
+                rows = with_columns(rows, missing_page=said)
+            return rows.filter(pc.invert(_on_sites(hosts, sites)))
         if "parent" in names:
             rows = self._without_what_parents_said(table, rows)
         pointers = {name: self._forgotten(rows[name]) for name in _POINTERS if name in names}
@@ -113,6 +115,10 @@ class _Forgetting:
         urls = self._reader.read(URLS, self._bucket, ["url"])["url"]
         hosts = pc.unique(hosts_of(urls.filter(self._forgotten(urls))))
         return set(map(site_of, hosts.to_pylist()))
+
+
+def _on_sites(hosts: Any, sites: set[str]) -> Any:
+    return among(hosts, (h for h in pc.unique(hosts).to_pylist() if site_of(str(h)) in sites))
 
 
 def _blank(column: pa.ChunkedArray, mask: Any) -> pa.ChunkedArray:

@@ -17,6 +17,7 @@ def mirrored(site, store, command, tmp_path):
         <a id=query href="../view.php?id=1&amp;t=2#part">一</a> <a id=moved href="/old">二</a>
         <a id=odd href="{name}">三</a> <a id=missing href="/lost">四</a>
         <a id=here href="#top">五</a>
+        <a id=tracked href="/view.php?t=2&amp;id=1&amp;utm_id=5">六</a>
         <img src="/blank.gif" data-src="/p.gif"> <p style="background: url(/p.gif)">"""
     site.serve("/", home.encode("gbk"), headers=gbk)
     site.serve("/view.php?id=1&t=2", '<p>正文<a href="/">回</a>'.encode("gbk"), headers=gbk)
@@ -42,6 +43,7 @@ def test_links_lead_to_the_local_files_or_else_to_the_web(mirrored, site):
         "odd": quote("deep/公告 (1).html"),
         "missing": site.url("/lost"),
         "here": "#top",
+        "tracked": "view.php%40id%3D1%26t%3D2.html",
     }
     assert home.select_one("img").attr("src") == "p.gif"
     assert "url('p.gif')" in mirrored[site.url("/s.css?v=1")].read_text()

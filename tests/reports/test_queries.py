@@ -93,6 +93,7 @@ def test_sql_sees_the_current_rows(twice, command, query, row):
         (" ", "There is no query"),
         ("DELETE FROM pages", "mrcrawl forget"),
         ("SELECT title::INT FROM pages", "Could not convert"),
+        ("SELECT 'infinity'::DATE", "::VARCHAR"),
         ("SELECT * FROM 'http://127.0.0.1:1/a.csv'", "httpfs"),
     ],
 )

@@ -173,9 +173,9 @@ def test_a_copied_store_is_searched_and_a_damaged_index_rebuilt(garden, store, t
     index(store)
     moved = shutil.move(store, tmp_path / "moved")
     assert found(moved, "cedar") == ["c"]
-    next((moved / "index").glob("*.idx")).write_bytes(b"cut")
+    (file := next((moved / "index").glob("*.idx"))).write_bytes(b"cut")
     assert main(["search", str(moved), "cedar"]) == 1
-    assert "--rebuild" in capsys.readouterr().err
+    assert f"{file} is damaged" in capsys.readouterr().err
     assert main(["index", str(moved), "--rebuild"]) == 0
     assert found(moved, "cedar") == ["c"]
 

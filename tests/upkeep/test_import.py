@@ -86,7 +86,8 @@ def test_warcio_gives_the_same_texts_and_a_crawl_goes_on(home, store, tmp_path, 
     fetched = [requests.get(home.url(path), timeout=9) for path in ("/", "/gbk", "/terms.pdf")]
     file = tmp_path / "site.warc"
     file.write_bytes(warc(*((r.url, r.content, r.headers) for r in fetched), packed=False))
-    command("import", tmp_path, "-o", store, "--runner=inline")
+    (tmp_path / "empty.warc.gz.open").touch()
+    assert "open is left out" in command("import", tmp_path, "-o", store, "--runner=inline").err
     texts = {
         url: row["text"] for url, row in rows(crawl(tmp_path / "own", home.url()), "pages").items()
     }

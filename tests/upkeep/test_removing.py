@@ -60,8 +60,10 @@ def test_a_forgotten_host_is_in_no_file_and_stays_out(two_days, store, command):
 
 def test_a_url_and_a_pattern_take_every_version_and_nothing_else(two_days, store, command):
     ferns, before = two_days.ferns, shown(store)["bodies"]
-    command("forget", store, ferns.url("/a"), "--pattern", r"/deep\w+$", "-y")
+    urls = ferns.url("/a?utm_source=mail"), ferns.url("/moved")
+    said = command("forget", store, *urls, "--pattern", r"/deep\w+$", "-y").err
 
+    assert f"redirects to {ferns.url('/target')}, which stays" in said
     assert not [p for word in ("bracken", "horsetails", "adder") for p in files_with(word, store)]
     assert before.keys() - shown(store)["bodies"].keys() == {ferns.url("/a"), ferns.url("/deeper")}
     ferns.requests.clear()

@@ -21,6 +21,7 @@ def mirrored(site, store, command, tmp_path):
         <img src="/blank.gif" data-src="/p.gif"> <p style="background: url(/p.gif)">"""
     site.serve("/", home.encode("gbk"), headers=gbk)
     site.serve("/view.php?id=1&t=2", '<p>正文<a href="/">回</a>'.encode("gbk"), headers=gbk)
+    site.serve("/view.php?t=2&id=1&utm_id=5", site.routes["/view.php?id=1&t=2"])
     site.serve("/old", redirect("/view.php?id=1&t=2"))
     site.serve(f"/deep/{name}".replace("%28", "(").replace("%29", ")"), "<p>Odd")
     site.serve(f"/deep/{name}", "<p>Odd")

@@ -64,22 +64,24 @@ def language_of(text: str, declared: str | None = None) -> str | None:
     sample = _sample(text, _STRETCH)
     if not sample.isascii() and (told := _by_letters(sample)):
         return told
-    words = sample.lower().split()
-    if _is_borne_out(hint or "en", words):
+    if _is_borne_out(hint or "en", sample.lower().split()):
+        return hint or "en"
+    sample = _sample(text, 4 * _STRETCH)
+    if _is_borne_out(hint or "en", words := _LETTERS.findall(sample.lower())):
         return hint or "en"
     found = detect_language(sample)
-    if hint and _CODES.get(found.language or "") == hint:
-        return hint
-    if len(text) > len(sample):
-        found = detect_language(sample := _sample(text, 4 * _STRETCH))
-    language, words = _CODES.get(found.language or ""), _LETTERS.findall(sample.lower())
+    language = _CODES.get(found.language or "")
     if found.script not in _SHARED_SCRIPTS or (hint and language == hint):
         return language
     if language in _DISTINCT and _is_borne_out(language, words):
         return language
-    if language == "en" and not hint and len(words) >= _FEW_WORDS and sample.isascii():
-        return language
-    if sum(map(len, words)) >= _ENOUGH_LETTERS:
+    letters = "".join(words)
+    if hint in (None, "en") and letters.isascii() and len(words) >= _FEW_WORDS:
+        # The detector takes English that is rich in long words or code for French.
+        is_doubted = found.confidence < _SURE or language in _COMMONEST
+        if language == "en" or (is_doubted and len(_WORDS["en"].intersection(words)) > 1):
+            return "en"
+    if len(letters) >= _ENOUGH_LETTERS:
         return _second_opinion(sample, hint)
     if not language or (len(words) < _FEW_WORDS and found.script == "Latin"):
         return hint
@@ -89,7 +91,7 @@ def language_of(text: str, declared: str | None = None) -> str | None:
 def _is_borne_out(language: str, words: list[str]) -> bool:
     """Whether a language's commonest words are as frequent as in its prose."""
     common = list(filter(_WORDS.get(language, frozenset()).__contains__, words))
-    return len(set(common)) > 2 and 5 * len(common) > len(words)
+    return len(set(common)) > 2 and 10 * len(common) > len(words)
 
 
 def _second_opinion(sample: str, hint: str | None) -> str | None:

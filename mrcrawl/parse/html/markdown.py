@@ -7,7 +7,7 @@ tables with spans and `javascript:` links through as they are.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import accumulate, filterfalse, groupby
 from typing import Final, NamedTuple
 from urllib.parse import quote
 
@@ -55,7 +55,7 @@ class _Line:
         if not (context.href or context.is_code):
             self._plain.append(piece)
             return
-        for before in self._plain:
+        for before in filterfalse(str.isspace, self._plain):
             self._place(before)
         self._plain.clear()
         if (start := self._place(piece)) is not None:
@@ -158,7 +158,7 @@ def _fenced(code: str) -> str:
 
 
 def _longest_ticks(code: str) -> int:
-    return max(map(len, re.findall("`+", code)), default=0)
+    return max(map(len, re.findall("`+", code))) if "`" in code else 0
 
 
 class _Reader:
@@ -195,15 +195,18 @@ class _Reader:
 
 
 def _within(context: _Context, node: Element, item: int | None) -> _Context:
-    tag, marker = node.tag, "- " if item is None else f"{item}. "
-    if tag in ("li", "blockquote") and len(context.nest) < _MAX_NESTING:
-        return context._replace(nest=(*context.nest, (node, marker if tag == "li" else "> ")))
-    if tag in _HEADINGS:
-        return context._replace(heading=_HEADINGS[tag])
-    if tag in _PREFORMATTED:
-        return context._replace(pre=node)
-    if tag == "table":
-        return context._replace(table=node)
-    if tag == "a":
-        return context._replace(href=node.attr("href"))
-    return context._replace(is_code=True) if tag in _CODE else context
+    nest, heading, pre, table, href, is_code = context
+    if (tag := node.tag) == "a":
+        href = node.attr("href")
+    elif tag in _CODE:
+        is_code = True
+    elif tag in _HEADINGS:
+        heading = _HEADINGS[tag]
+    elif tag in _PREFORMATTED:
+        pre = node
+    elif tag == "table":
+        table = node
+    elif len(nest) < _MAX_NESTING:
+        marker = "> " if tag == "blockquote" else "- " if item is None else f"{item}. "
+        nest = (*nest, (node, marker))
+    return _Context(nest, heading, pre, table, href, is_code)

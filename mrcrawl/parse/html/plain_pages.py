@@ -33,7 +33,7 @@ def plainly_kept(layout: Layout) -> list[bool] | None:
     is_chapter = any(node.attr("rel") in ("prev", "up") for node in layout.found["link"])
     if len(layout.found["script"]) > _MOST_SCRIPTS or (len(lines) > _MOST_LINES and not is_chapter):
         return None
-    kept = _outside_furniture(layout)
+    kept = _outside_furniture(layout, is_manual=is_chapter and not layout.found["script"])
     if kept is None or not all(kept[n] for n in layout.headlines if n < len(kept)):
         return None
     if is_chapter:  # Its contents and cross references are its own.
@@ -51,12 +51,14 @@ def plainly_kept(layout: Layout) -> list[bool] | None:
     return kept if all(kept[n] for n in prose) else None
 
 
-def _outside_furniture(layout: Layout) -> list[bool] | None:
-    """None if the name of some other element leaves a doubt."""
+def _outside_furniture(layout: Layout, is_manual: bool) -> list[bool] | None:
+    """None if the name of some other element leaves a doubt. A manual's ids name its subjects."""
     kept, doubts = [True] * len(layout.lines), list[int]()
     for first, end, node in layout.parts:
         if place := _place(node.tag, node.attr("class"), node.attr("id")):
             if place == _IN_DOUBT:
+                if is_manual and not _place(node.tag, node.attr("class"), None):
+                    continue
                 if len(doubts) > _MOST_DOUBTS:
                     return None
                 doubts.append(first)

@@ -174,7 +174,7 @@ class _Walker:
         self._pieces.clear()
         if self._preformatted:
             line = line.rstrip().lstrip("\n")
-        elif not (line := line.strip()).isprintable() or "  " in line:
+        elif "\n" in (line := line.strip()) or "  " in line or not line.isprintable():
             line = " ".join(line.split())
         if line or (self.out.linked and self.out.linked[-1][0] == len(self.lines)):
             self.lines.append(line)

@@ -243,6 +243,24 @@ def test_a_forum_keeps_its_posts():
     assert read(thread, "text/html").main_text.count("the gravel") == 4
 
 
+def test_a_long_menu_goes_as_a_whole_but_not_what_an_unclosed_one_holds():
+    items = "".join(f"<li><a href=/topic/{n}>Topic {n}</a>" for n in range(40))
+    scripts, text = "<script></script>" * 9, ARTICLE + f"<p>{'The path is open again. ' * 50}"
+    article = page(text).main_text
+
+    assert page(f"{scripts}<nav><ul>{items}</ul></nav>{text}").main_text == article
+    assert page(f"{scripts}<header><ul>{items}</ul><div>{text}").main_text == article
+    assert "Topic 39" in page(f"{scripts}<h1>All topics</h1><nav><ul>{items}</ul></nav>").main_text
+
+
+def test_a_manuals_ids_name_its_subjects_and_not_its_furniture():
+    sections = "".join(f"<div id={name}><p>See {name}.</div>" for name in ("copy", "comment"))
+    assert (
+        page(f"<link rel=up href=/><h1>SQL</h1>{sections}").main_text
+        == "SQL\nSee copy.\nSee comment."
+    )
+
+
 def test_lines_past_those_that_are_judged_are_kept(monkeypatch):
     monkeypatch.setattr("mrcrawl.parse.html.features.MAX_LINES", 4)
     document = page(f"<nav>{BAR}</nav><main>{NOTICE}</main>")

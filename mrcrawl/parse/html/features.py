@@ -18,6 +18,7 @@ from mrcrawl.parse.html.names import Vocabulary
 MAX_LINES: Final = 20_000
 """Only so many of a page's lines are described, which bounds the memory."""
 _MENU_SAMPLE: Final = 4
+_LEAST_REST: Final = 1000
 _ITEM_BYTES: Final = 40
 
 
@@ -156,6 +157,13 @@ def describe(
     )
 
 
+def for_all_lines(kept: NDArray[np.bool_], page: Page, layout: Layout) -> NDArray[np.bool_]:
+    """A menu's item that was left out goes with the line before it. Lines past the limit stay."""
+    kept = kept.take(page.numbers.searchsorted(np.arange(len(layout.lines)), "right") - 1)
+    kept[MAX_LINES:] = True
+    return kept
+
+
 def _facts(layout: Layout, files: Collection[int]) -> Floats:
     """For each line: its share of link text, its links, and whether it has a file or an `h1`."""
     count = len(layout.lines)
@@ -169,13 +177,17 @@ def _facts(layout: Layout, files: Collection[int]) -> Floats:
 
 
 def _later_items(layout: Layout, link_shares: Floats) -> list[int]:
-    """The short links in each nav, header, footer and aside, but for its first few."""
+    """The short links in each nav, header, footer and aside, but for its first few.
+
+    None if the page has little else, for then they may be what it is for.
+    """
     later, lines = [], layout.lines
     for first, end, node in layout.landmarks:
         if end - first > _MENU_SAMPLE and node.tag in ("nav", "header", "footer", "aside"):
             links = ((link_shares[first:end] > 0.8).nonzero()[0] + first).tolist()
             later += [n for n in links if len(lines[n].encode()) < _ITEM_BYTES][_MENU_SAMPLE:]
-    return later
+    rest = sum(map(len, lines)) - sum(map(len, map(lines.__getitem__, later)))
+    return later if rest > _LEAST_REST else []
 
 
 def _logs(rows: Any) -> Floats:

@@ -5,9 +5,7 @@ from collections.abc import Collection
 from itertools import compress, islice
 from typing import Final
 
-import numpy as np
-
-from mrcrawl.parse.html.features import MAX_LINES, Page
+from mrcrawl.parse.html.features import Page, for_all_lines
 from mrcrawl.parse.html.layout import Layout
 from mrcrawl.parse.html.model import fitted
 from mrcrawl.parse.html.plain_pages import plainly_kept
@@ -64,9 +62,7 @@ def _judged(layout: Layout, with_files: set[int]) -> list[bool]:
     for line in (kept[:-1] != kept[1:]).nonzero()[0].tolist():
         if _heads_its_box(layout, page, line):  # It stays or goes with what is under it.
             kept[line] = kept[line + 1 : page.ends[page.line_parents[line]]].any()
-    # A line that was not judged goes with the last that was.
-    kept = kept.take(page.numbers.searchsorted(np.arange(len(layout.lines)), "right") - 1)
-    kept[MAX_LINES:] = True
+    kept = for_all_lines(kept, page, layout)
     edges = (kept[:-1] > kept[1:]).nonzero()[0].tolist()
     headings = (n for edge in edges for n in (edge, edge + 1) if _heads_files(layout.lines[n]))
     for line in islice(headings, _MOST_FILE_LISTS):

@@ -33,6 +33,8 @@ def from_new_pages(
         task.reader, followed, sources, parsed, latest.refresh
     )
     yield parsed
+    if task.settings.skip_waste:
+        followed = pagers.without_resorted(task.reader, followed, sources)
     if latest.refresh:
         followed = pagers.posted_again(followed)
     else:

@@ -13,6 +13,7 @@ from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import ANSWERS, LINKS, URLS
 from mrcrawl.urls import posted
 from mrcrawl.urls.links import LinkKind
+from mrcrawl.urls.shapes import is_resorted
 
 _PAGER: Final = pc.field("kind") == LinkKind.PAGER.value
 _ORDINARY: Final = pc.field("kind") == LinkKind.LINK.value
@@ -44,6 +45,19 @@ def without_repeats(
         stuck += [page["url"]] * (bool(entries) and entries == before and page["turns"] == 1)
     links = links.filter(~(_PAGER & pc.field("source").isin(pa.array(repeats, pa.string()))))
     return links, _with_gap(_with_gap(parsed, repeats, None), stuck, Gap.PAGER)
+
+
+def without_resorted(reader: TableReader, links: pa.Table, sources: pa.Table) -> pa.Table:
+    """A list in another order is not turned, since the list that links to it is."""
+    views = sources.filter(pc.match_substring(sources["url"], "sc", ignore_case=True))
+    views = views.filter(~pc.field("seeded") & ~pc.field("paged")).select(["url", "parent"])
+    pairs = zip(*views.drop_null().to_pydict().values(), strict=True)
+    if not (lists := {url: parent for url, parent in pairs if is_resorted(url, parent)}):
+        return links
+    parents = pa.table({"source": sorted(set(lists.values()))})
+    turned = set(reader.find(LINKS, parents).filter(_PAGER)["source"].to_pylist())
+    spared = pa.array([url for url, parent in lists.items() if parent in turned], pa.string())
+    return links.filter(~(_PAGER & pc.field("source").isin(spared)))
 
 
 def turn_pages(links: pa.Table, sources: pa.Table, parsed: pa.Table, are_new: AreNew) -> pa.Table:

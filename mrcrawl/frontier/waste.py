@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from mrcrawl.base.arrow import among, hosts_of, matching, with_columns
 from mrcrawl.records import Cause, State
 from mrcrawl.urls.shapes import (
+    PRINT_VIEW,
     combine_filters,
     frequencies,
     names_parent,
@@ -25,6 +26,8 @@ COLUMNS: Final = (
 """What is needed of the URL table."""
 _FEW_A_PAGE: Final = 4
 """A page has so many controls of one shape. A list has more entries."""
+_PRINTED_NOTES: Final = 100
+"""Characters that a print view may add, such as its page's address."""
 
 
 class Finding(StrEnum):
@@ -38,6 +41,7 @@ class Finding(StrEnum):
     NOINDEX = "marked noindex"
     CANONICAL = "canonical elsewhere"
     COPY = "copies"
+    PRINT = "print views of the linking page"
     REORDERED = "the linking page in another order"
     EMPTY = "empty"
     FEED = "feeds with nothing new"
@@ -146,6 +150,7 @@ def _faults(rows: pa.Table, parent: pa.Table) -> Any:
         (pc.and_(elsewhere, pc.or_(trusted, its_own)), Finding.CANONICAL),
         (pc.is_valid(rows["gap"]), pa.nulls(len(rows), pa.string())),
         (is_copy, Finding.COPY),
+        (pc.and_(pc.and_(control, is_html), _prints(rows, parent)), Finding.PRINT),
         (pc.and_(control, pc.equal(rows["checksum"], parent["checksum"])), Finding.REORDERED),
         (pc.and_(control, pc.and_(is_html, pc.is_null(digest))), Finding.EMPTY),
         (pc.and_(control, pc.equal(rows["format"], "feed")), Finding.FEED),
@@ -160,6 +165,17 @@ def _faults(rows: pa.Table, parent: pa.Table) -> Any:
     # New entries may appear on a list, whatever it says of itself today.
     is_list = pc.and_not(pc.and_(rows["listing"], pc.is_valid(rows["shape"])), control)
     return pc.if_else(is_list, None, fault)
+
+
+def _prints(rows: pa.Table, parent: pa.Table) -> Any:
+    """A mask of the print views that are hardly longer than the page that links to them.
+
+    A counter of visits may be all that keeps them from being copies.
+    """
+    own, other = (pc.shift_right(table["checksum"], 16) for table in (rows, parent))
+    is_short = pc.less_equal(own, pc.add(other, _PRINTED_NOTES))
+    is_view = pc.and_not(pc.match_substring_regex(rows["url"], PRINT_VIEW), parent["listing"])
+    return pc.and_(is_view, pc.and_(is_short, names_parent(rows["url"], rows["parent"])))
 
 
 def _turned_away(rows: pa.Table) -> Any:

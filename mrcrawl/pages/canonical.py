@@ -12,7 +12,7 @@ from typing import Any, Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import among, conform, hosts_of, matching, to_rows
+from mrcrawl.base.arrow import among, conform, hosts_of, matching, to_rows, with_columns
 from mrcrawl.pages.copies import labels_of
 from mrcrawl.pages.fingerprints import figures_of
 from mrcrawl.records import Claim, Copy, HTMLPage, Likeness
@@ -20,14 +20,12 @@ from mrcrawl.rules.sites import SiteRules
 from mrcrawl.rules.spellings import row_names
 from mrcrawl.store.snapshot import TableReader
 from mrcrawl.store.tables import CLAIMS, LINKS, PAGES, URLS
-from mrcrawl.urls.shapes import names_of, names_parent
+from mrcrawl.urls.shapes import PRINT_VIEW, names_of, names_parent
 
 _COLUMNS: Final = (
     "url host parent canonical redirect_to record_id text_digest duplicate_of noindex format"
 ).split()
-_PRINTS: Final = pc.match_substring_regex(
-    pc.field("url"), r"(?i)[/?&=._-]print(?:able|er|view|page)?(?:[^a-z]|$)"
-)
+_PRINTS: Final = pc.match_substring_regex(pc.field("url"), PRINT_VIEW)
 _CLAIMS: Final = pc.field("canonical").is_valid() | pc.field("noindex") | _PRINTS
 _HAS_TEXT: Final = pc.field("format").is_valid() & pc.field("text_digest").is_valid()
 _WORD: Final = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
@@ -35,6 +33,7 @@ _LEAST_SHARED: Final = 0.85
 """Of the shorter text's runs of three words."""
 _MOST_ADDED: Final = 40
 """Words that the longer text may have beyond twice the other's."""
+_MOST_VISITS: Final = 20
 _PAIRS: Final = 200
 """So many are in memory at once."""
 
@@ -44,14 +43,33 @@ def bears_out(page: HTMLPage, original: HTMLPage) -> bool:
     if any(a and b and a != b for a, b in zip(labels_of(page), labels_of(original), strict=True)):
         return False
     texts = page.main_text, original.main_text
-    ours, theirs = (Counter(figures_of(text).split()) for text in texts)
-    if ours - theirs and theirs - ours:
+    ours, theirs = _figures_beyond(page, original), _figures_beyond(original, page)
+    if ours and theirs and not _is_counted(page, original, ours, theirs):
         return False
     shorter, longer = sorted((_WORD.findall(text) for text in texts), key=len)
     if len(longer) > 2 * len(shorter) + _MOST_ADDED:
         return False
     runs, others = (set(zip(w, w[1:], w[2:], strict=False)) for w in (shorter, longer))
     return len(runs & others) >= max(_LEAST_SHARED * len(runs), 1)
+
+
+def _figures_beyond(page: HTMLPage, other: HTMLPage) -> list[str]:
+    """Those of a page's main text that the other lacks. Its main text may have left a line out."""
+    beside = set(other.text.split("\n")).difference(other.main_text.split("\n"))
+    shared = beside.intersection(page.main_text.split("\n"))
+    own, known = (
+        Counter(figures_of("\n".join(texts)).split())
+        for texts in ([page.main_text], [other.main_text, *shared])
+    )
+    return list((own - known).elements())
+
+
+def _is_counted(page: HTMLPage, original: HTMLPage, ours: list[str], theirs: list[str]) -> bool:
+    """Whether a print view differs only in a count of visits, which asking for it has raised."""
+    if not (re.search(PRINT_VIEW, page.url) and len(ours) == len(theirs) == 1):
+        return False
+    is_number = all(figure.isdecimal() and len(figure) < 10 for figure in (*ours, *theirs))
+    return is_number and 0 < int(ours[0]) - int(theirs[0]) <= _MOST_VISITS
 
 
 def claims(
@@ -98,7 +116,10 @@ def _subjects(reader: TableReader, bucket: int, pages: pa.Table) -> Any:
     views = pages["url"].filter(pc.is_null(pages["canonical"]))
     links = reader.read(LINKS, bucket, ["source", "target"], views)
     parents = pages.select(["url", "parent"]).rename_columns(links.column_names).drop_null()
-    links = pa.concat_tables([parents.filter(among(parents["source"], views)), links])
+    parents = parents.filter(among(parents["source"], views))
+    # The linking page may itself be a copy of the one that the view names.
+    targets = pc.coalesce(_rows(reader, parents["target"])["canonical"], parents["target"])
+    links = pa.concat_tables([with_columns(parents, target=targets), links])
     links = links.filter(names_parent(links["source"], links["target"]))
     links = links.filter(pc.field("source") != pc.field("target"))
     known = _rows(reader, links["target"])

@@ -14,12 +14,32 @@ import pyarrow.compute as pc
 from mrcrawl.base.arrow import values_of
 from mrcrawl.urls.identity import Parameters, stems
 
+PRINT_VIEW: Final = r"(?i)[/?&=._-]print(?:able|er|view|page)?(?:[^a-z]|$)"
+_DIRECTION: Final = re.compile(
+    r"(?i)=(?:[^&]*(?:[^a-z&]|%[\da-f]{2}))?(?:a|de)sc(?:ending)?(?:&|$)"
+)
+_OF_A_VIEW: Final = re.compile(
+    r"(?i)(?:[^=]*(?:sort|order)[^=]*=\D.*|page=[01]|[^=]*=(?:[\da-f]{32})?)?"
+)
+"""The column to sort by, the first page, a checksum, or no value. `sort=3` may be a category."""
 _ANY_PATH: Final = "/**"
 _FEWEST: Final = 3
 """A value that fewer URLs share is no part of a shape."""
 _PARTS: Final = r"^(?P<origin>.*?//[^/]*)(?P<path>[^?]*)(?P<query>.*)"
 _TOKEN: Final = r"^(?P<lead>[/:]|[?&;](?:[^=]*=)?)?(?P<value>.*)"
 _NAME: Final = r"^[^?]*(?:\?[^=]*=(?P<value>[^&;]+)|/(?P<segment>[^/?]+?)(?:\.\w{2,5})?/?$)"
+
+
+def is_resorted(url: str, parent: str) -> bool:
+    """Whether a URL only asks for the list that links to it in a rising or falling order."""
+    (path, _, query), (other_path, _, other_query) = url.partition("?"), parent.partition("?")
+    if path != other_path or not _DIRECTION.search(query):
+        return False
+    ours, theirs = (
+        {p for p in each.split("&") if not (_DIRECTION.search(p) or _OF_A_VIEW.fullmatch(p))}
+        for each in (query, other_query)
+    )
+    return ours == theirs and query != other_query
 
 
 def names_parent(urls: Any, parents: Any) -> Any:

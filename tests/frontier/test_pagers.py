@@ -108,3 +108,16 @@ def test_a_list_with_no_pager_is_a_gap_while_all_its_entries_are_new_or_missing(
         crawl(tmp_path, site.url("/list"), depth=0)
         seen.append(gaps(tmp_path).get("list"))
     assert seen == [None, Gap.ALL_NEW, None, Gap.NO_ENTRIES]
+
+
+def test_a_list_in_another_order_is_not_turned(site, store):
+    def listed(request):
+        path, _, number = request.path.partition("page=")
+        at, order = int(number or 1), range(1, 10) if "asc" in path else range(9, 0, -1)
+        entries = (f'<li><a href="/n/{n}">Road works, lot {n}</a>' for n in order[3 * at - 3 :][:3])
+        onward = f'<a href="?{"dir=asc&" * ("asc" in path)}page={at + 1}">Next page</a>' * (at < 3)
+        return f'<a href="/?dir=asc">Date</a><ul>{"".join(entries)}</ul>{onward}'
+
+    site.serve("*", lambda request: "<p>A lot.</p>" if "/n/" in request.path else listed(request))
+    crawl(store, site.url())
+    assert {path for path in site.paths() if "?" in path} == {"/?dir=asc", "/?page=2", "/?page=3"}

@@ -13,7 +13,7 @@ from mrcrawl.records import Cause, URLInfo
 from mrcrawl.reports.explain import explain
 from mrcrawl.reports.learnt import learnt_rules
 from mrcrawl.rules.sites import SiteRules
-from mrcrawl.urls.shapes import pattern_of, shapes_of
+from mrcrawl.urls.shapes import is_resorted, pattern_of, shapes_of
 
 SITE = "http://a.test"
 NAMES = [f"{a}{b}ford" for a in "BCDFG" for b in "aeiouy"]
@@ -199,3 +199,23 @@ def test_a_rule_is_learnt_shown_and_undone(tmp_path):
         store = crawl(tmp_path / "store", refresh=True)
         assert {row["state"] for row in rows(store, "urls").values()} == {"done"}
         assert not any(known.rule.skip for known in learnt_rules(store))
+
+
+@pytest.mark.parametrize(("length", "asked"), [(900, 3), (5000, len(NAMES))])
+def test_print_views_are_waste_unless_they_say_more(length, asked):
+    known = [*articles(checksum=1000 << 16), *views("/wiki/{}?print=1")]
+    assert len(fetched(known, lambda _: {"checksum": length << 16})) == asked
+
+
+@pytest.mark.parametrize(
+    ("query", "linking", "expected"),
+    [
+        ("order=title&sort=asc", "", True),
+        (f"c=2&o=date_desc&cHash={'a' * 32}", "c=2", True),
+        ("sort=3&dir=asc", "", False),
+        ("c=3&sort=desc", "c=2", False),
+        ("sort=works", "", False),
+    ],
+)
+def test_a_list_in_another_order_is_told_from_another_list(query, linking, expected):
+    assert is_resorted(f"{SITE}/list?{query}", f"{SITE}/list?{linking}") == expected

@@ -27,7 +27,7 @@ def record(kind, **values):
 
 
 def web_page(text, url="http://a.test/", title="", **facts):
-    return record(HTMLPage, url=url, main_text=text, format="html", title=title, **facts)
+    return record(HTMLPage, url=url, text=text, main_text=text, format="html", title=title, **facts)
 
 
 def marks(*texts):
@@ -102,6 +102,12 @@ def test_the_canonical_page_is_the_original_though_it_comes_later():
 )
 def test_a_canonical_link_needs_the_text_to_bear_it_out(text, is_copy):
     assert bears_out(web_page(text), web_page(NOTICE)) == is_copy
+
+
+@pytest.mark.parametrize(("query", "is_copy"), [("print=1", True), ("lot=2", False)])
+def test_only_a_print_view_may_have_counted_a_visit_more(query, is_copy):
+    view = web_page(f"{NOTICE}\nOdsłony: 103")._replace(url=f"http://a.test/1?{query}")
+    assert bears_out(view, web_page(f"{NOTICE}\nOdsłony: 102")) == is_copy
 
 
 def test_marks_follow_the_pages_through_a_crawl(site, store):

@@ -53,7 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         gc.set_threshold(100_000)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Arrow loads it, and its threads spin.
-        if words and words[0] in _WITH_JOBS and not any("--runner" in word for word in words):
+        may_not_pool = any(word.startswith(("--runner", "--help", "-h")) for word in words)
+        if words and words[0] in _WITH_JOBS and not may_not_pool:
             pool.start_early()
     try:
         return _dispatch(words, own_process=argv is None)

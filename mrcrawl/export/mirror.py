@@ -6,7 +6,7 @@ import random
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, count
+from itertools import count
 from operator import attrgetter
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -56,8 +56,11 @@ class Mirror:
         Several groups are gone through at once, each on a thread.
         """
         with self._explained():
-            written = set(chain.from_iterable(in_threads(self._write_group, groups)))
-            self.paths = {url: path for url, path in self.paths.items() if url in written}
+            unwritten = set(self.paths)
+            for urls in in_threads(self._write_group, groups):
+                unwritten.difference_update(urls)
+            for url in unwritten:
+                del self.paths[url]
             rows = pa.table({"url": list(self.paths), "path": list(self.paths.values())})
             write_table(rows.to_reader(), "csv", index := io.BytesIO())
             _replace(f"{self._folder}/{self._index}", index.getvalue())

@@ -4,13 +4,15 @@ import re
 import tomllib
 from collections import defaultdict
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Final
 
 from mrcrawl.parse.dates import plain
 
-LETTER: Final = r"[^\W\d_\u2e80-\U0003ffff]"
-"""Of a script that parts its words with spaces."""
+LETTER: Final = r"(?:[^\W\d_](?<=[\0-\u2e7f]))"
+"""Of a script that parts its words with spaces. A range takes as long to compile as it is wide."""
 MOMENT: Final = "\ue000"
 """Stands for a date or a time of day."""
 _GAP: Final = r"[\s:=(\[【\]】\"]*"
@@ -75,11 +77,17 @@ def clauses(name: str) -> re.Pattern[str]:
         "$": r"[a-z\d+/=._-]{4,}",
     }
 
-    def pattern(phrase: str) -> str:
+    def pattern(phrase: str) -> tuple[str, str, str]:
         first, *_, last = parts = [phrase] * (" " not in phrase) + phrase.split()
         body = _GAP.join(signs.get(part) or _literal(part) for part in parts[" " not in phrase :])
         start = {"~": r"(?<![\w.])", "#": rf"{_STARTS_CLAUSE}(?<![\d:])(?<!: )"}
         end = {"#": "[次人]?", "@": "", "$": "", "~": r"(?![^\W\d])"}
-        return start.get(first, _STARTS_CLAUSE) + body + end.get(last, _ENDS_CLAUSE)
+        return start.get(first, _STARTS_CLAUSE), end.get(last, _ENDS_CLAUSE), body
 
-    return re.compile("|".join(map(pattern, sorted(_lists()[name], key=lambda p: -len(p)))))
+    # To save compiling and matching, neighbours share their start and end.
+    patterns = map(pattern, sorted(_lists()[name], key=lambda p: -len(p)))
+    groups = (
+        f"{start}(?:{'|'.join(body for *_, body in group)}){end}"
+        for (start, end), group in groupby(patterns, itemgetter(0, 1))
+    )
+    return re.compile("|".join(groups))

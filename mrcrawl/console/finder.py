@@ -21,6 +21,7 @@ from mrcrawl.store.tables import URLS
 MOST_PAGES: Final = 20_000
 """In the console's own index, which is in memory."""
 MOST_HITS: Final = 1000
+_SKETCHED_PAGES: Final = 1000
 _WRITER_BYTES: Final = 32 * 2**20
 
 
@@ -39,15 +40,20 @@ class Finder:
         self._indexed: dict[str, dict[str, Any]] = {}
         self._reading = ""
 
-    def searcher(self, store: Store) -> Found:
+    def sketch(self, store: Store) -> Found:
+        return self.searcher(store, _SKETCHED_PAGES)
+
+    def searcher(self, store: Store, most: int = MOST_PAGES) -> Found:
         state, fits = index_state(store), store.commit.pages <= MOST_PAGES
         with self._lock:
             if state == "current" or (state == "behind" and not fits):
                 self._index = None
                 return Found(Searcher(store, allow_stale=True), state == "current")
-            return Found(Searcher(store, draft=self._updated(store)), fits)
+            return Found(
+                Searcher(store, draft=self._updated(store, most)), store.commit.pages <= most
+            )
 
-    def _updated(self, store: Store) -> tantivy.Searcher:
+    def _updated(self, store: Store, most: int) -> tantivy.Searcher:
         # Other settings make other text and fields of the same bodies.
         reading = f"{store.commit.settings} {store.commit.backlog.reparse}"
         if self._index is None or reading != self._reading:
@@ -55,7 +61,7 @@ class Finder:
         index, self._index = self._index, None  # After an error it is made afresh.
         writer, current = index.writer(_WRITER_BYTES, 1), dict[str, dict[str, Any]]()
         for bucket in store.commit.filled(URLS):
-            own = _current(store, bucket, MOST_PAGES - len(current))
+            own = _current(store, bucket, most - len(current))
             current |= own
             changed = [url for url, row in own.items() if row != self._indexed.get(url)]
             for page in _pages(store, bucket, changed):
@@ -75,7 +81,7 @@ class Finder:
 
 
 def _current(store: Store, bucket: int, most: int) -> dict[str, dict[str, Any]]:
-    """The rows of a bucket's newest pages, by URL."""
+    """The rows of some of a bucket's pages, by URL."""
     pieces = store.scan(URLS, bucket, ["url", "record_id", "anchor", "text_digest", "format"])
     stored = (piece.filter(pc.is_valid(piece["format"]))[:most] for piece in pieces)
     rows = (row for piece in stored for row in piece.to_pylist())

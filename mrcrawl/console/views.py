@@ -132,7 +132,8 @@ class Views:
 
     def search(self) -> str:
         typed, number = _given("q"), min(_page_number(), MOST_HITS // _HITS)
-        found, results, error = self._read(self._finder.searcher), None, None
+        found = self._read(self._finder.searcher, sketch=self._finder.sketch)
+        results = error = None
         try:
             if typed and found:
                 results = found.searcher.search(typed, _HITS, (number - 1) * _HITS)

@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrcrawl.base.arrow import to_table, with_columns
-from mrcrawl.records import Host, State, Time
+from mrcrawl.records import Host, State, Time, URLInfo
 from mrcrawl.reports.health import Finding, Sites
-from mrcrawl.reports.plain import whole
 from mrcrawl.reports.ranks import with_siteranks
 from mrcrawl.reports.reader import Store
 from mrcrawl.reports.remedies import remedy
-from mrcrawl.reports.urls import held_hosts, urls
+from mrcrawl.reports.urls import held_hosts, with_holds
 from mrcrawl.store.tables import HOSTS, URLS
 from mrcrawl.urls.normalize import host_of
 from mrcrawl.urls.redirects import chain_from
@@ -92,11 +91,17 @@ def hosts(store: Store) -> Iterator[pa.Table]:
 
 def seeds(store: Store) -> Iterator[pa.Table]:
     pages: Counter[str] = Counter()
-    for piece in whole(store, URLS, ["seed", "format"]):
-        counted = pc.value_counts(piece["seed"].filter(pc.is_valid(piece["format"])))
-        pages.update({entry["values"]: entry["counts"] for entry in counted.to_pylist()})
-    sites, moves = Sites(store), _seed_redirects(store)
-    for piece in urls(store):
+    columns = [*_OF_SEED, "seed", "seeded", "format", "changes", "due_at"]
+    pieces = [to_table(URLInfo, []).select(columns)]
+    for bucket in store.commit.filled(URLS):
+        held = held_hosts(store, bucket)
+        for piece in store.scan(URLS, bucket, columns):
+            counted = pc.value_counts(piece["seed"].filter(pc.is_valid(piece["format"])))
+            pages.update({entry["values"]: entry["counts"] for entry in counted.to_pylist()})
+            is_seed = pc.or_kleene(piece["seeded"], pc.equal(piece["url"], piece["seed"]))
+            pieces.append(with_holds(piece.filter(is_seed), held))
+    sites, moves = Sites(store), _seed_redirects(pa.concat_tables(pieces))
+    for piece in pieces:
         rows = piece.filter(pc.equal(piece["url"], piece["seed"])).select(_OF_SEED)
         names = rows["url"].to_pylist()
         found = to_table(Finding, (_of_seed(store, sites, *moves, url) for url in names))
@@ -108,10 +113,10 @@ def seeds(store: Store) -> Iterator[pa.Table]:
         )
 
 
-def _seed_redirects(store: Store) -> tuple[dict[str, str], set[str]]:
+def _seed_redirects(seeds: pa.Table) -> tuple[dict[str, str], set[str]]:
     """Where seeds lead, and those of them that a visit has found changed."""
-    pieces = whole(store, URLS, ["url", "seeded", "redirect_to", "changes"])
-    rows = pa.concat_tables(p.filter(p["seeded"]).drop_null() for p in pieces).to_pylist()
+    moved = seeds.filter(seeds["seeded"]).select(["url", "redirect_to", "changes"]).drop_null()
+    rows = moved.to_pylist()
     return {r["url"]: r["redirect_to"] for r in rows}, {r["url"] for r in rows if r["changes"]}
 
 

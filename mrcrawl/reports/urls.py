@@ -6,7 +6,7 @@ from typing import Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrcrawl.base.arrow import matching, to_table, with_columns
+from mrcrawl.base.arrow import strings, to_table, with_columns
 from mrcrawl.politeness.holds import holds
 from mrcrawl.records import State, URLInfo
 from mrcrawl.reports.narrowing import EVERYTHING, Need
@@ -28,13 +28,15 @@ def urls(store: Store, need: Need = EVERYTHING) -> Iterator[pa.Table]:
     yield to_table(URLInfo, []).select(columns)
     for bucket in need.buckets(store, URLS):
         held = held_hosts(store, bucket)
-        reasons = pa.table(
-            [pa.array(x, pa.string()) for x in (held, held.values())], ["host", "why"]
-        )
         for piece in store.scan(URLS, bucket, [*columns, "due_at"], need.keys):
-            queued = pc.and_(pc.equal(piece["state"], State.WAITING), pc.is_valid(piece["due_at"]))
-            why = pc.if_else(queued, matching(reasons, "host", piece["host"])["why"], None)
-            yield with_columns(piece, reason=pc.coalesce(why, piece["reason"])).select(columns)
+            yield with_holds(piece, held).select(columns)
+
+
+def with_holds(rows: pa.Table, held: dict[str, str]) -> pa.Table:
+    """Give the queued URLs of held hosts that as their reason."""
+    queued = pc.and_(pc.equal(rows["state"], State.WAITING), pc.is_valid(rows["due_at"]))
+    why = strings(held.values()).take(pc.index_in(rows["host"], strings(held)))
+    return with_columns(rows, reason=pc.coalesce(pc.if_else(queued, why, None), rows["reason"]))
 
 
 def held_hosts(store: Store, bucket: int) -> dict[str, str]:

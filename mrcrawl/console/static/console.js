@@ -21,6 +21,7 @@ const sent = new Map(liveParts(document).map((part) => [part.id, part.outerHTML]
 let stale = isPending(document);
 let stalePolls = 0;
 let submitted = false;
+let hasIndexed = false;
 
 function localize(root) {
   for (const time of root.querySelectorAll("time")) {
@@ -60,6 +61,7 @@ async function refresh() {
   for (const input of document.querySelectorAll("[name=key]")) input.value = key?.value;
   document.title = page.title;
   stale = isPending(page);
+  indexUnasked();
 }
 
 function showTrouble(error) {
@@ -85,10 +87,12 @@ async function poll() {
 }
 
 // A search brings the index up to date, as it does on the command line.
-const unasked = document.querySelector("form[data-unasked]");
-if (unasked) {
-  const body = new URLSearchParams(new FormData(unasked));
-  fetch(unasked.action, { method: "POST", body }).then(refresh).catch(showTrouble);
+function indexUnasked() {
+  const form = document.querySelector("form[data-unasked]");
+  if (!form || hasIndexed) return;
+  hasIndexed = true;
+  const body = new URLSearchParams(new FormData(form));
+  fetch(form.action, { method: "POST", body }).then(refresh).catch(showTrouble);
 }
 
 // A command may take a moment to answer, and must not be sent twice.
@@ -110,4 +114,5 @@ document.addEventListener("keydown", (event) => {
 });
 
 localize(document);
+indexUnasked();
 setTimeout(poll, stale ? 0 : POLL_MILLISECONDS);

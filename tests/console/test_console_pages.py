@@ -189,6 +189,7 @@ def test_notices_are_sorted_and_filtered_by_their_fields(client):
         ]
 
     assert goods("sort=-budget") == ["路灯", "电梯", "救护车", "空调", "图书"]
+    assert goods("sort=-published") == goods("") == goods("sort=published")[::-1]
     assert goods("sort=budget&from.budget=45万&to.budget=2,500,000") == ["空调", "救护车", "电梯"]
     assert goods("from.deadline=2099-03-02&to.deadline=2099-03-03") == ["路灯", "空调"]
     assert goods("from.published=2024-02-05") == goods("has.buyer=第5&is.kind=tender") == ["救护车"]

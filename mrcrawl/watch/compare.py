@@ -79,7 +79,9 @@ class Comparison(LineComparison):
     def _of_entries(self, were: list[Entry], are: list[Entry]) -> Iterator[Edit]:
         """Only those in the main text count, or on a list that has none there, all of them."""
         if not self._listing:
-            yield from self._of_side_links(were, are)
+            # Whatever such a link says, it is template if most pages say so at once.
+            edits = self._of_side_links(were, are)
+            yield from (edit._replace(kind=Kind.ASIDE, is_own=False) for edit in edits)
         if not self._listing or any(entry.is_own for entry in (*were, *are)):
             own = {entry.href for entry in (*were, *are) if entry.is_own}
             texts = {entry.line.text for entry in were} & {entry.line.text for entry in are}
@@ -135,8 +137,9 @@ class Comparison(LineComparison):
                 if entry.line.trail[:-1] in documents and len(are) > len(were):
                     yield from self._of_lines(None, entry.line)
             elif sizes[entry.box] == 1 and earlier.anchor != entry.anchor:
-                edits = self._of_lines(earlier.line, entry.line)
-                yield from (e._replace(is_own=False) for e in edits if not self._sibling(e.new))
+                yield from (
+                    () if self._sibling(entry.line) else self._of_lines(earlier.line, entry.line)
+                )
 
     def _is_of_list(self, edit: Edit, moved: bool) -> bool:
         """Whether an edit is one that a list makes when its entries move: a total, a day."""

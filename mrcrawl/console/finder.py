@@ -14,7 +14,7 @@ from mrcrawl.reports.pages import current_pages
 from mrcrawl.reports.reader import Store
 from mrcrawl.search.build import index_state
 from mrcrawl.search.conditions import facts_of
-from mrcrawl.search.schema import PAGE_COLUMNS, document, number_of, schema
+from mrcrawl.search.schema import PAGE_COLUMNS, Source, documents, number_of, schema
 from mrcrawl.search.searcher import Searcher
 from mrcrawl.store.tables import URLS
 
@@ -64,13 +64,10 @@ class Finder:
             own = _current(store, bucket, most - len(current))
             current |= own
             changed = [url for url, row in own.items() if row != self._indexed.get(url)]
-            for page in _pages(store, bucket, changed):
-                row, facts = own[page["url"]], facts_of({n: page[n] for n in store.columns.names})
-                writer.delete_documents_by_term("id", number_of(page["url"]))
-                if not page["noindex"]:
-                    writer.add_document(
-                        document(page, row["anchor"] or "", row["text_digest"], 0, facts)
-                    )
+            for url in changed:
+                writer.delete_documents_by_term("id", number_of(url))
+            for document in documents(_sources(store, bucket, {url: own[url] for url in changed})):
+                writer.add_document(document)
         for url in self._indexed.keys() - current.keys():
             writer.delete_documents_by_term("id", number_of(url))
         writer.commit()
@@ -88,9 +85,11 @@ def _current(store: Store, bucket: int, most: int) -> dict[str, dict[str, Any]]:
     return {row["url"]: row for row in islice(rows, most)}
 
 
-def _pages(store: Store, bucket: int, urls: list[str]) -> Iterator[dict[str, Any]]:
-    keys = pa.array(urls, pa.string())
+def _sources(store: Store, bucket: int, rows: dict[str, dict[str, Any]]) -> Iterator[Source]:
+    keys = pa.array(list(rows), pa.string())
     add_fields = with_fields(store, bucket, keys)
     for piece in current_pages(store, bucket, [*PAGE_COLUMNS, "fields", "evidence"], keys):
         for batch in add_fields(piece).to_batches(256):
-            yield from batch.to_pylist()
+            for page in (page for page in batch.to_pylist() if not page["noindex"]):
+                row, facts = rows[page["url"]], facts_of({n: page[n] for n in store.columns.names})
+                yield Source(page, row["anchor"] or "", row["text_digest"], 0, facts)

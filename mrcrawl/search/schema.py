@@ -4,18 +4,18 @@ import hashlib
 import json
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from functools import cache
 from ipaddress import IPv6Address
 from itertools import filterfalse
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from tantivy import Document, Schema, SchemaBuilder
 
 from mrcrawl.parse.dates import parse_date
 from mrcrawl.search.conditions import Facts
-from mrcrawl.search.tokens import indexed, stems, tokens
+from mrcrawl.search.tokens import Indexed, indexed, stems, tokens
 from mrcrawl.urls.normalize import host_of, target_of, unescaped
 
 VERSION: Final = 4
@@ -25,6 +25,7 @@ WEIGHTS: Final = {"title": 2.5, "name": 1.0, "anchors": 1.0, "text": 1.0, "rest"
 PAGE_COLUMNS: Final = (
     "url title raw_title text main_text format language published filename fetched_at noindex"
 ).split()
+_BATCH_CHARACTERS: Final = 2 * 2**20
 _WEB_ENDING: Final = re.compile(r"(?:/index)?\.(?:[sx]?html?|php|aspx?|jsp|do)$")
 
 
@@ -77,18 +78,52 @@ def language_of(page: Mapping[str, Any]) -> str:
     return str(page["language"] or "").lower().partition("-")[0]
 
 
-def document(
-    page: Mapping[str, Any], anchors: str, text_digest: str | None, rank: int, facts: Facts
-) -> Document:
-    """`rank` is about the binary logarithm of the page's PageRank, as a multiple of the mean."""
-    url, main = page["url"], page["main_text"]
-    rest = "\n".join(filterfalse(set(main.split("\n")).__contains__, page["text"].split("\n")))
-    path = _WEB_ENDING.sub("", target_of(url).partition("?")[0])
-    name = f"{page['filename'] or ''}\t{unescaped(path)}"
-    if page["raw_title"] and page["raw_title"] != page["title"]:
-        name += f"\t{page['raw_title'].replace(page['title'], ' ')}"
-    texts = {"title": page["title"], "name": name, "anchors": anchors, "text": main, "rest": rest}
-    made, terms = Document(), {field: indexed(text) for field, text in texts.items()}
+class Source(NamedTuple):
+    """What a document is made from."""
+
+    page: Mapping[str, Any]
+    anchors: str
+    text_digest: str | None
+    rank: int
+    """About the binary logarithm of the page's PageRank, as a multiple of the mean."""
+    facts: Facts
+
+
+def documents(sources: Iterable[Source]) -> Iterator[Document]:
+    for batch in _batches(sources):
+        texts = list(map(_texts, batch))
+        terms = iter(indexed(text for own in texts for text in own.values()))
+        for source, own in zip(batch, texts, strict=True):
+            yield _document(source, own["rest"], {field: next(terms) for field in own})
+
+
+def _batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
+    batch, size = [], 0
+    for source in sources:
+        batch.append(source)
+        if (size := size + len(source.page["text"]) + 1000) >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield from [batch] if batch else ()
+
+
+def _texts(source: Source) -> dict[str, str]:
+    page, main = source.page, source.page["main_text"]
+    before, is_one_stretch, after = f"\n{page['text']}\n".partition(f"\n{main}\n")
+    if is_one_stretch:
+        rest = f"{before}\n{after}".strip("\n")
+    else:
+        rest = "\n".join(filterfalse(set(main.split("\n")).__contains__, page["text"].split("\n")))
+    path = _WEB_ENDING.sub("", target_of(page["url"]).partition("?")[0])
+    title, name = page["title"], f"{page['filename'] or ''}\t{unescaped(path)}"
+    if page["raw_title"] and page["raw_title"] != title:
+        name += f"\t{page['raw_title'].replace(title, ' ')}"
+    return {"title": title, "name": name, "anchors": source.anchors, "text": main, "rest": rest}
+
+
+def _document(source: Source, rest: str, terms: dict[str, Indexed]) -> Document:
+    page, _, text_digest, rank, facts = source
+    url, main, made = page["url"], page["main_text"], Document()
     for field, found in terms.items():
         made.add_text(field, found.stems)
     made.add_text("signs", " ".join(one.signs for one in [*terms.values(), *[terms["title"]] * 3]))

@@ -7,11 +7,14 @@ too, which lets a phrase such as 48万 end one sign into a run.
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import groupby
 from operator import add
 from typing import Final, NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from mrcrawl.base.words import CHINESE, fold, uncut_words, words
@@ -30,8 +33,10 @@ _GAP_IN_RUN: Final = re.compile(f"[ \n](?<=[{_SIGNS}][ \n])(?:(?<= ) *+\n?)? *+(
 _NOT_CHINESE_RUN: Final = re.compile(f"[{_OTHER_SIGNS}][{_OTHER_SIGNS}]*+")
 _ACCENTED: Final = re.compile("[\u0300-\u036f\u03ac-\u03af\u03ca-\u03ce\u0451\u1f00-\u1fff]")
 """What Tantivy does not fold: loose accents, such as the dot left of İ, Greek ones, and ё."""
-_MAY_BE_UNSPACED: Final = re.compile("[\u0e00-\u17ff\u2e80-\U0010ffff]")
-"""What is, or may be folded to, a sign of such a script."""
+_SPACED_BYTES: Final = bytes([*range(0xE0), 0xE2])
+"""In UTF-8, the signs of such scripts start with other bytes."""
+_RADICALS: Final = re.compile(rb"\xe2[\xba-\xbf]")
+"""But for these, which are folded to Chinese characters."""
 _ASCII_GAPS: Final = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256)).lower()
 _MOST_KNOWN, _LONGEST_KNOWN = 2**18, 64
 
@@ -74,26 +79,40 @@ class Indexed(NamedTuple):
     """Each sign of the scripts without spaces, for words of one sign."""
 
 
-def indexed(text: str) -> Indexed:
-    parts = pieces(text) if not text.isascii() and _MAY_BE_UNSPACED.search(text) else [text]
-    runs = ["".join(piece.split()) for piece in parts[1::2]]
-    parts[1::2] = (" ".join(_pairs(run)) for run in runs)
-    parts[::2] = map(_stemmed, parts[::2])
-    return Indexed(" ".join(parts), " ".join("".join(runs)))
+def indexed(texts: Iterable[str]) -> list[Indexed]:
+    """Many texts at once are quicker, since each word that they have is looked up once."""
+    spaced, runs = [], []
+    for text in texts:
+        data = text.encode()
+        may_have_runs = data.translate(None, _SPACED_BYTES) or _RADICALS.search(data)
+        parts = pieces(text) if may_have_runs else []
+        spaced += [part.encode() for part in parts[::2]] or [data]
+        runs.append(["".join(part.split()) for part in parts[1::2]])
+    stemmed, found = iter(_stemmed(spaced)), []
+    for own in runs:
+        terms = [next(stemmed)]
+        for run in own:
+            terms += *_pairs(run), next(stemmed)
+        found.append(Indexed(" ".join(terms), " ".join("".join(own))))
+    return found
 
 
-def _stemmed(text: str) -> str:
-    return " ".join(map(_known.__getitem__, text.encode().translate(_ASCII_GAPS).split()))
+def _stemmed(texts: list[bytes]) -> list[str]:
+    parted = pa.array([text.translate(_ASCII_GAPS) for text in texts], pa.binary())
+    lists = pc.ascii_split_whitespace(parted.view(pa.string()))
+    coded = lists.flatten().dictionary_encode()
+    stemmed = pa.array(map(_known.__getitem__, coded.dictionary.to_pylist()), pa.string())
+    lists = pa.ListArray.from_arrays(lists.offsets, stemmed.take(coded.indices))
+    return list(pc.binary_join(lists, " ").to_pylist())
 
 
-class _Known(dict[bytes, str]):
+class _Known(dict[str, str]):
     """The stems of what stands between ASCII gaps. Stemming takes ten times as long as this."""
 
-    def __missing__(self, word: bytes) -> str:
+    def __missing__(self, word: str) -> str:
         if len(self) >= _MOST_KNOWN:
             self.clear()
-        text = word.decode()
-        found = " ".join(stems([text] if word.isascii() else tokens(text)))
+        found = " ".join(stems([word] if word.isascii() else tokens(word)))
         if len(word) <= _LONGEST_KNOWN:
             self[word] = found
         return found

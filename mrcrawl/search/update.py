@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Final, NamedTuple
+from zlib import crc32
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,7 +19,7 @@ from mrcrawl.politeness.signals import Signals
 from mrcrawl.search import shards
 from mrcrawl.search.anchors import commonest_anchors
 from mrcrawl.search.conditions import Facts
-from mrcrawl.search.schema import PAGE_COLUMNS, document, number_of, schema
+from mrcrawl.search.schema import PAGE_COLUMNS, Source, documents, number_of, schema
 from mrcrawl.store.commit import FileRef, Receipt
 from mrcrawl.store.deltas import Deltas
 from mrcrawl.store.parquet import read_parquet
@@ -72,23 +73,29 @@ def update_shard(
 ) -> None:
     """Index the pages that differ from the manifest, and drop those that are gone."""
     current = _current(reader, bucket, anchors, options.ranked, facts)
+
+    def to_add(shard: _Shard) -> Iterator[Source]:
+        for page in _suspects(reader, bucket, current, shard.manifest, options.since):
+            record_id, context = current[page["url"]]
+            row = Indexed(page["url"], number_of(record_id, *context), _content(page))
+            if row != shard.manifest.get(row.url):
+                shard.note(row, is_left_out := page["noindex"] or context.refused)
+                if not is_left_out:
+                    yield Source(
+                        page, context.anchors, context.text_digest, context.rank, context.facts
+                    )
+
     with shards.scratch_folder() as folder:
         with closing(_Shard(reader, deltas, receipt, bucket, Path(folder))) as shard:
             for url in shard.manifest.keys() - current.keys():
                 shard.drop(url)
-            for page in _suspects(reader, bucket, current, shard.manifest, options.since):
-                record_id, context = current[page["url"]]
-                row = Indexed(
-                    page["url"], number_of(record_id, *context), number_of(*page.values())
-                )
-                if row == shard.manifest.get(row.url):
-                    continue
-                if page["noindex"] or context.refused:
-                    shard.leave_out(row)
-                else:
-                    about = context.anchors, context.text_digest, context.rank, context.facts
-                    shard.put(row, document(page, *about))
+            for document in documents(to_add(shard)):
+                shard.add(document)
         shard.save()
+
+
+def _content(page: dict[str, Any]) -> int:
+    return number_of(*(crc32(v.encode()) if isinstance(v, str) else v for v in page.values()))
 
 
 def _current(
@@ -189,18 +196,16 @@ class _Shard:
         del self.manifest[url]
         self._receipt.events["dropped"] += 1
 
-    def put(self, row: Indexed, page: tantivy.Document) -> None:
+    def note(self, row: Indexed, is_left_out: bool) -> None:
+        """Drop a page's old document. Noting one that is left out saves reading it again."""
+        writer = self._open()
         if row.url in self.manifest:
-            self._open().delete_documents_by_term("id", number_of(row.url))
-        self._open().add_document(page)
+            writer.delete_documents_by_term("id", number_of(row.url))
         self.manifest[row.url] = row
-        self._receipt.events["indexed"] += 1
+        self._receipt.events["noindex" if is_left_out else "indexed"] += 1
 
-    def leave_out(self, row: Indexed) -> None:
-        """The manifest keeps the page, so that it is not read again at every update."""
-        self._open().delete_documents_by_term("id", number_of(row.url))
-        self.manifest[row.url] = row
-        self._receipt.events["noindex"] += 1
+    def add(self, document: tantivy.Document) -> None:
+        self._open().add_document(document)
 
     def close(self) -> None:
         """End Tantivy's threads, which write to the folder."""

@@ -11,7 +11,7 @@ from mrcrawl.search.conditions import TEXT, Term, Vocabulary, facts_of
 from mrcrawl.search.matching import matches
 from mrcrawl.search.query import parse_query
 from mrcrawl.search.scanner import Page, Scanner, Words
-from mrcrawl.search.schema import document, schema
+from mrcrawl.search.schema import Source, documents, schema
 from mrcrawl.search.snippets import context
 from mrcrawl.search.tokens import indexed, stems, tokens
 
@@ -49,7 +49,7 @@ def searcher():
         page = dict.fromkeys(["raw_title", "filename", "published"])
         page |= {"url": f"http://{name}.test/", "title": title, "text": text, "main_text": text}
         page |= {"format": "html", "language": "zh", "fetched_at": NOON}
-        writer.add_document(document(page, "", None, 0, facts_of(fields)))
+        writer.add_document(*documents([Source(page, "", None, 0, facts_of(fields))]))
     writer.commit()
     index.reload()
     return index.searcher()
@@ -60,9 +60,9 @@ def test_the_index_gets_the_stems_that_a_query_looks_for():
         random.Random(4),
         [*"  \n\n.-_'’—<\xa0\u0301\xad１é İßёΣ招標公⼈ｶก한ﬁ😀", "Running"],
     )
-    for _ in range(2000):
-        text = "".join(chance.choices(parts[: chance.choice([22, 99])], k=12)) + "Tests"
-        assert indexed(text).stems.split() == stems(tokens(text)), text
+    texts = ["".join(chance.choices(parts[: 20 + n % 15], k=n % 13)) for n in range(2000)]
+    for text, terms in zip(texts, indexed(texts), strict=True):
+        assert terms.stems.split() == stems(tokens(text)), text
 
 
 def scanned(query):

@@ -1,6 +1,8 @@
+import gc
 import os
 import sys
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from boards import new_board
@@ -14,6 +16,7 @@ from mrcrawl import Settings, UsageError
 from mrcrawl.net import machine, network
 from mrcrawl.net.chromium import VARIABLE, find_program
 from mrcrawl.parse.options import has_ocr
+from mrcrawl.parse.process import supervisor
 
 __all__ = ["aws", "clock", "command", "faulty_aws", "hadoop", "new_board", "nodes", "two_days"]
 
@@ -31,6 +34,24 @@ def _without_aws_metadata():
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_parser():
+    """Crawls in this process share a parser child, whose start costs as much as a small crawl.
+
+    A test that needs a new one calls `supervisor.stop()`.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        lasting = SimpleNamespace(warm_up=supervisor.warm_up, stop=lambda: None)
+        patch.setattr("mrcrawl.runners.local.supervisor", lasting)
+        yield
+
+
+def pytest_collection_finish():
+    """As the command does, spare the garbage collector the modules and most of its runs."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.hookimpl(wrapper=True)

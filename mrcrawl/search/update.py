@@ -220,7 +220,8 @@ class _Shard:
             self._open()
             self.close()
         receipt, bucket = self._receipt, self._bucket
-        pq.write_table(to_table(Indexed, self.manifest.values()), self._folder / shards.MANIFEST)
+        rows = to_table(Indexed, self.manifest.values())
+        pq.write_table(rows, self._folder / shards.MANIFEST, write_page_checksum=True)
         files = [self._upload(shards.META), self._upload(shards.MANIFEST)]
         files += [self._kept.get(name) or self._upload(name) for name in self._live_names()]
         if self._old:

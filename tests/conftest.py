@@ -23,9 +23,10 @@ __all__ = ["aws", "clock", "command", "faulty_aws", "hadoop", "new_board", "node
 
 @pytest.fixture(autouse=True, scope="session")
 def _without_proxies():
-    """Tests talk to their own servers, whatever the environment says."""
+    """Tests use only their own servers and certificates, whatever the environment says."""
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]
+    os.environ.pop("REQUESTS_CA_BUNDLE", None)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -220,6 +220,7 @@ def test_a_refusal_is_made_up_for_its_address_alone_and_gives_no_address_away(
     assert [recipient[:3] for recipient, _ in mail.mails] == ["ann", "bob"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("channel", ["mail", "webhook"])
 def test_a_kill_in_mid_delivery_loses_and_repeats_nothing(service, mail, channel):
     def kill(_):

@@ -166,6 +166,7 @@ def test_a_crawl_that_did_not_finish_says_why(seeded, client, watch, store, site
     assert why.startswith(f"1 site stopped answering: {watch.dying.host}.")
 
 
+@pytest.mark.slow
 def test_the_daily_run_crawls_and_then_notifies(store, site, monkeypatch):
     alerts = {"all": {"query": "*", "to": {"env": "EVERYTHING"}}}
     site.serve("/", page("Home"))
@@ -206,7 +207,10 @@ def test_the_daily_run_keeps_its_hour_when_the_clocks_change(monkeypatch, reques
             assert sum(f"{day:%H:%M}" != at for day in days) <= (at == "02:30")
 
 
-@pytest.mark.parametrize("service", ["aws", pytest.param("hadoop", marks=pytest.mark.hadoop)])
+@pytest.mark.parametrize(
+    "service",
+    [pytest.param("aws", marks=pytest.mark.slow), pytest.param("hadoop", marks=pytest.mark.hadoop)],
+)
 def test_the_console_works_on_a_remote_store(service, request, site):
     location = request.getfixturevalue(service).new_store()
     client = Client(location)

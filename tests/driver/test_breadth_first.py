@@ -10,7 +10,9 @@ from mrcrawl import Store
 from mrcrawl.runners.local import InlineRunner
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 6))]
+)
 def test_random_graphs_with_rounds_cut_at_random(seed, new_site, store, monkeypatch):
     chance = random.Random(seed)
     sites = [new_site() for _ in range(3)]

@@ -80,6 +80,7 @@ def hold(site, path):
     return arrived
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS)
 def test_kill_after_each_job_loses_and_repeats_nothing(job, tree, store, tmp_path):
     expected = outcome(crawl(tmp_path / "undisturbed", tree.url()))
@@ -93,6 +94,7 @@ def test_kill_after_each_job_loses_and_repeats_nothing(job, tree, store, tmp_pat
     assert not strays(store)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["commits/00000000", "inbox/", "commits/00000002"])
 def test_kill_while_a_file_is_published_leaves_no_draft(file, tree, store):
     words = ["crawl", tree.url(), "-o", store, "--delay", "0", "--runner", "inline"]
@@ -121,6 +123,7 @@ def test_seeds_survive_a_sweep_while_they_are_published(step, tmp_path, monkeypa
     assert storage.read("inbox/seeds") == b"seeds"
 
 
+@pytest.mark.slow
 def test_kill_leaves_no_process_and_the_next_run_waits_out_the_pause(tree, store):
     arrived = hold(tree, "/a/")
     with start(tree, store) as process:
@@ -138,6 +141,7 @@ def test_kill_leaves_no_process_and_the_next_run_waits_out_the_pause(tree, store
     assert not strays(store)
 
 
+@pytest.mark.slow
 def test_killed_worker_costs_one_repeat_of_its_job(tree, store):
     arrived = hold(tree, "/b/")
     with start(tree, store) as process:
@@ -153,6 +157,7 @@ def test_killed_worker_costs_one_repeat_of_its_job(tree, store):
     assert not members(process.pid)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS)
 def test_files_of_a_job_that_is_run_again_are_not_left(job, tree, store, tmp_path, monkeypatch):
     expected = outcome(crawl(tmp_path / "undisturbed", tree.url()))
@@ -171,6 +176,7 @@ def test_files_of_a_job_that_is_run_again_are_not_left(job, tree, store, tmp_pat
     assert not strays(store)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runner", "number"), [("local", signal.SIGINT), ("inline", signal.SIGTERM)]
 )
@@ -188,6 +194,7 @@ def test_interrupt_keeps_what_was_downloaded(runner, number, tree, store):
     assert Counter(tree.paths()) == Counter([*PATHS, "/b/"])
 
 
+@pytest.mark.slow
 def test_a_closed_terminal_keeps_what_was_downloaded(tree, store):
     arrived, (terminal, line) = hold(tree, "/b/"), os.openpty()
     command = [*MRCRAWL, "crawl", tree.url(), "-o", store, "--delay=0", "--timeout=600"]
@@ -246,6 +253,7 @@ def test_disk_that_fills_all_the_same_loses_nothing(folder, tree, store, monkeyp
     assert not strays(store)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["crawl()", "threading.Thread(target=crawl).start()"])
 def test_script_without_a_main_guard_can_crawl(call, tree, tmp_path):
     script = tmp_path / "script.py"

@@ -70,6 +70,7 @@ def test_buckets_double_during_a_crawl(sites, store, tmp_path, monkeypatch):
     assert not strays(store)
 
 
+@pytest.mark.slow
 def test_split_store_equals_one_that_was_never_split(sites, store, tmp_path, monkeypatch):
     whole, seeds = tmp_path / "whole", [site.url() for site in sites]
     crawl(whole, *seeds, buckets=2)

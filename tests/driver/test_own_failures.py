@@ -44,6 +44,7 @@ def crowd():
     loop.close()
 
 
+@pytest.mark.slow
 def test_few_open_files_fail_no_seed(crowd, store):
     limited = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]
     words = ["crawl", *crowd, "-o", store, "--delay=0", "--buckets=1", "--runner=inline"]
@@ -235,6 +236,7 @@ HARMLESS = "def before_request(request): pass"
 PATTERN, SLOW = "/(a|aa)+$", "/" + "a" * 60 + "!"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("culprit", ["after_parse", "exclude"])
 def test_hang_beside_a_download_ends_the_run_and_loses_nothing(culprit, new_site, store, tmp_path):
     """Another site's first answer never comes, so a download is running all the while."""

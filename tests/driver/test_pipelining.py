@@ -78,6 +78,7 @@ def chain(site, length):
     return paths
 
 
+@pytest.mark.slow
 def test_overlapping_rounds_equal_a_breadth_first_search(new_site, store, tmp_path, monkeypatch):
     monkeypatch.setattr(LocalRunner, "urls_per_task", 3)
     chance, sites = random.Random(1), [new_site() for _ in range(4)]
@@ -148,6 +149,7 @@ def test_robots_txt_that_redirects_to_a_busy_host_is_fetched_afterwards(new_site
     assert shortest_pause(slow) >= 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", ["pause", "Ctrl-C"])
 def test_stopping_breaks_off_a_lingering_transfer_and_keeps_the_rest(stop, new_site, store):
     slow, fast = new_site(), new_site()
@@ -194,6 +196,7 @@ def test_failed_update_repeats_no_request_even_of_the_download_beside_it(site, s
     assert not strays(store)
 
 
+@pytest.mark.slow
 def test_killed_worker_repeats_only_what_came_after_its_last_part(
     new_site, store, tmp_path, monkeypatch
 ):

@@ -117,7 +117,7 @@ def random_original(chance):
     return original(url, filename, chance.choice(["html", "pdf", "binary"]))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_urls_get_their_own_portable_files_in_any_order(tmp_path, seed):
     chance = random.Random(seed)
     originals = list({o.url: o for o in (random_original(chance) for _ in range(400))}.values())

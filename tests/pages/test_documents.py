@@ -42,6 +42,7 @@ def test_links_in_documents_are_followed(site, store, monkeypatch):
     assert crawl(store, site.url("/a.docx")).page(site.url("/terms")).depth == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_bad_files_cost_their_own_rows(runner, site, store):
     slow = documents.pdf([b"q Q " * 2_000_000] * 60)

@@ -65,6 +65,7 @@ def test_entities_are_never_expanded(tmp_path):
     assert targets(document) == ["/real"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
 def test_huge_sitemap_is_read_up_to_its_limit(pack):
     early, late = b"<url><loc>/early</loc></url>", b"<url><loc>/late</loc></url>"

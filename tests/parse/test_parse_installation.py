@@ -66,6 +66,7 @@ def test_pdf_stored_without_its_words_is_changed_only_if_it_has_changed(shadow, 
     assert Store(store).changes().read_all()["url"].to_pylist() == [site.url("/edited.pdf")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("library", "source", "data", "message"),
     [

@@ -73,6 +73,7 @@ def test_a_random_web_with_redirects_and_dead_links(new_site, store, monkeypatch
     assert column(rows(result, "hosts"), "siterank") == pagerank(hosts)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     not MANUAL.is_dir() and not os.environ.get("CI"), reason="needs postgresql-doc-15"
 )
@@ -109,7 +110,7 @@ def test_links_in_menus_can_count_for_less(site, store):
     assert_agrees(rows(ranked(store, menu_link_weight=0), "pages"), graph)
 
 
-def test_a_block_shares_its_importance_among_its_links(site, store):
+def test_a_block_shares_its_importance_among_its_links(site, store, command):
     words = "Ferns grow best in damp shade, and need little else from the gardener. " * 5
     menu = "".join(f'<li><a href="/{name}">{name}</a>' for name in ("Home", "About", "Contact"))
     site.serve(
@@ -129,7 +130,7 @@ def test_a_block_shares_its_importance_among_its_links(site, store):
         graph.add_edge(site.url(), site.url(f"/{name}"), weight=share)
         graph.add_edge(site.url(f"/{name}"), site.url())
 
-    mrcrawl("rank", store, "--blocks")
+    command("rank", store, "--blocks")
 
     assert column(rows(Store(store), "pages"), "pagerank") == pagerank(graph)
 
@@ -158,8 +159,8 @@ def test_pages_without_links_are_equal_and_images_do_not_count(site, store):
     assert scores == [(0, 0.5, 0.5, 0.5)] * 2
 
 
-def test_a_store_without_pages_and_wrong_calls(site, store):
-    assert "no store" in mrcrawl("rank", store, status=2).stderr
+def test_a_store_without_pages_and_wrong_calls(site, store, command):
+    assert "no store" in command("rank", store, status=2).err
     crawl(store, site.url("/missing"))
-    assert "Ranked 0 pages" in mrcrawl("rank", store).stderr
-    assert "menu_link_weight" in mrcrawl("rank", store, "--menu-link-weight", 2, status=2).stderr
+    assert "Ranked 0 pages" in command("rank", store).err
+    assert "menu_link_weight" in command("rank", store, "--menu-link-weight", 2, status=2).err

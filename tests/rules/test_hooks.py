@@ -118,6 +118,7 @@ def test_body_that_a_hook_changes_is_still_marked_as_cut(site, store, tmp_path):
     assert (found.text[:4], found.truncated) == ("WORD", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["inline", "local"])
 def test_what_a_hook_leaves_in_a_buffer_is_written(runner, site, store, tmp_path):
     hooks, log = tmp_path / "hooks.py", tmp_path / "asked.txt"
@@ -143,6 +144,7 @@ def {point}(subject):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("point", "hang"),
     [
@@ -166,6 +168,7 @@ def test_hook_that_hangs_stops_the_run_and_costs_no_url(point, hang, site, store
     assert [(row["state"], row["reason"]) for row in urls] == [("done", None)] * 4
 
 
+@pytest.mark.slow
 def test_command_exits_although_a_workers_hook_holds_the_interpreter(site, store, tmp_path):
     site.serve("*", page("Text"))
     (hooks,) = written(tmp_path, HANGING.format(point="after_response", hang=HANGS["backtracking"]))

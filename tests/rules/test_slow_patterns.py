@@ -22,6 +22,7 @@ def test_nested_repeats_that_would_stall_re_are_simply_matched(site, store):
     assert site.paths() == ["/", f"{name}.html"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["exclude", "include", "list", "detail", "render"])
 def test_slow_pattern_stops_the_run_until_it_is_mended(name, site, store, monkeypatch):
     def settings(pattern):

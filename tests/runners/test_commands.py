@@ -12,7 +12,12 @@ from mrcrawl.store.storage import open_storage
 FLAGS = ["--runner", "inline", "--delay", "0", "--buckets", "1"]
 
 
-@pytest.fixture(params=["aws", pytest.param("hadoop", marks=pytest.mark.hadoop)])
+@pytest.fixture(
+    params=[
+        pytest.param("aws", marks=pytest.mark.slow),
+        pytest.param("hadoop", marks=pytest.mark.hadoop),
+    ]
+)
 def location(request):
     return request.getfixturevalue(request.param).new_store()
 

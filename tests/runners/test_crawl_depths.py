@@ -18,6 +18,7 @@ def _command(monkeypatch):
     monkeypatch.setenv("MRCRAWL", str(Path(sys.executable).with_name("mrcrawl")))
 
 
+@pytest.mark.slow
 def test_depths_in_a_chain_equal_one_crawl(new_site, tmp_path):
     one, other = sites = new_site(), new_site()
     one.serve("/robots.txt", f"Sitemap: {one.url('/sitemap.xml')}")

@@ -25,6 +25,8 @@ from mrcrawl.runners import emr as emr_runner
 from mrcrawl.runners.running import Running, stop_abandoned
 from mrcrawl.store.storage import open_storage
 
+pytestmark = pytest.mark.slow
+
 PYTHON = f"python{environment.PYTHON_VERSION}"
 
 

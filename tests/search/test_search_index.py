@@ -180,6 +180,7 @@ def test_a_copied_store_is_searched_and_a_damaged_index_rebuilt(garden, store, t
     assert found(moved, "cedar") == ["c"]
 
 
+@pytest.mark.slow
 def test_a_store_on_s3(garden, aws, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     store = aws.new_store()

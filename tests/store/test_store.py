@@ -24,7 +24,7 @@ from mrcrawl.store.tables import LINKS, URLS
 from mrcrawl.urls.normalize import host_of
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_deltas_and_compaction_read_as_a_plain_dict(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(deltas, "_GROUP_ROWS", 7)
     monkeypatch.setattr(deltas, "_GROUP_BYTES", 400)

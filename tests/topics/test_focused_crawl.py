@@ -5,7 +5,7 @@ from statistics import fmean
 
 import docx
 import pytest
-from sites import crawl, json_lines, mrcrawl, page, rows
+from sites import crawl, json_lines, page, rows
 
 from mrcrawl import Settings, UsageError
 from mrcrawl.topics.topic import topic_words
@@ -29,6 +29,7 @@ def garden(site):
     return site
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     not MANUAL.is_dir() and not os.environ.get("CI"), reason="needs postgresql-doc-15"
 )
@@ -45,10 +46,10 @@ def test_a_hundred_pages_of_the_postgresql_manual_hold_most_of_a_topic(site, sto
     assert fmean(harvests) >= 0.55
 
 
-def test_export_leaves_out_off_topic_pages(garden, store):
+def test_export_leaves_out_off_topic_pages(garden, store, command):
     crawl(store, garden.url())
-    mrcrawl("reparse", store, "--topic", "Fern，招标")
-    found = json_lines(mrcrawl("export", store, "pages", "--on-topic").stdout)
+    command("reparse", store, "--topic", "Fern，招标")
+    found = json_lines(command("export", store, "pages", "--on-topic").out)
     assert {row["url"]: row["keywords"] for row in found} == {
         garden.url("/2"): "fern",
         garden.url("/3"): "招标",

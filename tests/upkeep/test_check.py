@@ -40,6 +40,7 @@ def repair(command, store, *paths):
     return said
 
 
+@pytest.mark.slow
 def test_each_kind_of_file_is_deleted_or_cut_in_turn(store, whole, command):
     kinds = [table.folder for table in COMMITTED if named(store, table.folder)]
     assert len(kinds) > 12

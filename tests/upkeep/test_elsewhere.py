@@ -39,6 +39,7 @@ def all_four(two_days, store, tmp_path, command, *flags):
     assert shown(tmp_path / "copy", history=False)["bodies"].keys() == kept
 
 
+@pytest.mark.slow
 def test_on_s3(aws, two_days, tmp_path, command, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     all_four(two_days, aws.new_store(), tmp_path, command, "--runner=inline")

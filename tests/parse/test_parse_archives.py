@@ -129,6 +129,7 @@ def test_a_bomb_costs_one_row_under_a_memory_cap():
     endless_name.type, endless_name.size = tarfile.GNUTYPE_LONGNAME, 2**32
     bombs.append(lzma.compress(endless_name.tobuf() + bytes(2**20), preset=0))
     bodies = [Body(URL, data) for data in [*bombs, b"<p>Next"]]
+    supervisor.stop()  # What earlier tests had it load counts against the cap.
     *refused, stopped, after = supervisor.parse_all(bodies, ParseOptions(parse_memory=300 * 2**20))
 
     for document in refused:

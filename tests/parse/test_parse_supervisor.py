@@ -41,6 +41,12 @@ FORMAT = formats.Format("mine", matches, read)
 """
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _new_parser():
+    """What other tests had the child load would count against the cap."""
+    supervisor.stop()
+
+
 @pytest.fixture
 def plugin(tmp_path, monkeypatch):
     """A format installed through its entry point, whose reader does as the body says."""

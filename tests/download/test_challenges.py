@@ -76,8 +76,7 @@ def test_good_page_is_kept_and_its_site_is_blocked_until_the_next_pass(name, day
     assert second["hosts"][site.host]["health"] == "blocked"
     assert "in place of the page" in second["hosts"][site.host]["reason"]
     assert site.paths().count(f"/{name}") == 3
-    # Where there was no page, a lone script is stored as a shell until its next visit.
-    assert third["hosts"][site.host]["cause"] == ("shell" if name == "script" else None)
+    assert third["hosts"][site.host]["cause"] is None
 
 
 @pytest.mark.parametrize("name", CHALLENGES)

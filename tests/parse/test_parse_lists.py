@@ -205,8 +205,8 @@ NOTICE = "<h1>道路工程招标公告</h1><p>发布时间：2026-03-01</p><p>�
         ),
         (ROWS, Gap.MAYBE_MORE),
         (f"{ROWS}<p>共312条 第1/21页</p>", Gap.PAGER),
-        (f"{ROWS}<p>共8条</p><footer>Seite 1 von 21</footer>", Gap.PAGER),
-        (f"{ROWS}<p>共8条</p><footer>Lot 1 of 21</footer>", Gap.MAYBE_MORE),
+        (f"{ROWS}<p>Seite 1 von 21</p>", Gap.PAGER),
+        (f"{ROWS}<p>Lot 1 of 21</p>", Gap.MAYBE_MORE),
         (f"{ROWS}<div class=pagination></div>", Gap.MAYBE_MORE),
         (f"{ROWS}<p>第1/1页 <a href='javascript:;'>下一页</a></p>", None),
         (f"{ROWS}<a class='next disabled' href=#>Next</a>", None),
@@ -287,3 +287,13 @@ def test_form_is_posted_where_the_address_would_lose_the_list(path, is_posted):
 def test_viewers_document_is_an_attachment_whatever_attribute_holds_it(holder):
     files = [link.target for link in read(NOTICE + holder).links if link.attachment]
     assert files == ["http://a.test/f/a.pdf"]
+
+
+CARD = "<div><h3><a href=/n/#>某市第#中学改造工程招标公告</a></h3><time>2026-03-0#</time></div>"
+
+
+@pytest.mark.parametrize("remark", ["<p>Seite 1 von 1</p>", "<p>温馨提示：请及时关注本网站。</p>"])
+@pytest.mark.parametrize("rows", [ROWS, f"<div>{each(CARD, DAYS)}</div>"])
+def test_remark_below_a_list_does_not_take_its_place(rows, remark):
+    page = read(rows + remark)
+    assert page.listing and "某市第5中学改造工程招标公告" in page.main_text

@@ -205,6 +205,8 @@ NOTICE = "<h1>道路工程招标公告</h1><p>发布时间：2026-03-01</p><p>�
         ),
         (ROWS, Gap.MAYBE_MORE),
         (f"{ROWS}<p>共312条 第1/21页</p>", Gap.PAGER),
+        (f"{ROWS}<p>共 58 页</p>", Gap.PAGER),
+        (f"{ROWS}<p>共 8 条 共 1 页</p>", Gap.MAYBE_MORE),
         (f"{ROWS}<p>Seite 1 von 21</p>", Gap.PAGER),
         (f"{ROWS}<p>Lot 1 of 21</p>", Gap.MAYBE_MORE),
         (f"{ROWS}<div class=pagination></div>", Gap.MAYBE_MORE),

@@ -18,8 +18,9 @@ from mrcrawl.urls.normalize import host_of
 from mrcrawl.urls.posted import posted_url
 
 _ONLY_PAGE: Final = re.compile(r"(?<![\d/])1 ?/ ?1(?![\d/])")
+_MANY: Final = r"(?:[2-9]|[1-9]\d{1,3})(?![\d/])"
 _FIRST_OF_MANY: Final = re.compile(
-    r"(?<![\d/.-])1 ?(?:/|[^\W\d]{2,3} ) ?(?:[2-9]|[1-9]\d{1,3})(?![\d/])"
+    rf"(?<![\d/.-])1 ?(?:/|[^\W\d]{{2,3}} ) ?{_MANY}|共 ?{_MANY}(?= ?[页頁])"
 )
 _PARAMETER: Final = re.compile(r"[?&]([^=&]+)=")
 

@@ -34,6 +34,8 @@ def page_of(
         if notice and not recipe.into:
             body.remove(":scope > :not(script)")
         elif _is_placeholder(place):
+            headings = [] if notice else place.select(":scope > :is(h1, h2, h3)")
+            markup = "".join(h.html for h in headings if "{{" not in h.text) + markup
             place.clear()
         place.insert_adjacent_html("beforeend", markup)
     if notice:

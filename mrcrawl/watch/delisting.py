@@ -176,8 +176,8 @@ def _slip(places: list[Place]) -> int:
 
 
 def _is_older(url: str, page: Shift, dates: Mapping[str, Any]) -> bool:
-    """Whether an entry's date puts it on a later page, as that of one that was pinned does."""
-    last = max(page.after, key=len, default=[])[-_LAST_ENTRIES:]
+    """Whether an entry was older than the last ones of its page, as one that is pinned is."""
+    last = max(page.before, key=len, default=[])[-_LAST_ENTRIES:]
     return url in dates and all(other in dates and dates[url] < dates[other] for other in last)
 
 

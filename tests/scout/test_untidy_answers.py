@@ -11,6 +11,7 @@ from mrcrawl.recipes import lists
 from mrcrawl.recipes.answers import Received
 from mrcrawl.recipes.content import read_notice
 from mrcrawl.recipes.lists import read_list
+from mrcrawl.recipes.pages import page_of
 from mrcrawl.recipes.rows import rows_in
 from mrcrawl.recipes.session import Session
 from mrcrawl.scout.findings import Finding, Lesson
@@ -106,6 +107,12 @@ def test_notices_in_the_rows_of_one_answer_read_it_once(monkeypatch):
         session = session_of(NOTICE | {"content": content}, [answer], f"{URL}#/n/{number}")
         assert read_notice(session).title == f"Lot {number}"
     assert readings == [1]
+
+
+def test_a_list_keeps_the_heading_over_its_placeholder():
+    source = "<div id=app><h2>Tenders</h2><p>Loading</p></div>"
+    stored = page_of(Recipe.model_validate(LIST | {"into": "#app"}), source, URL)
+    assert "<h2>Tenders</h2><ul>" in stored and "Loading" not in stored
 
 
 def test_one_entry_without_an_address_is_reported(site, store):

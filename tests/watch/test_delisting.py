@@ -96,3 +96,6 @@ def test_entries_whose_addresses_name_their_page_move_on_and_leave(site, store):
         "/view?id=18&pageIndex=1": "new",
         "/view?id=13&pageIndex=2": "gone",
     }
+    later = [2, 3, *range(24, 17, -1), 16, 15, 14, *range(12, 3, -1), 1]
+    site.serve("*", lambda request: answer(request, later))
+    assert events(crawl(store))["/view?id=17&pageIndex=1"] == "gone"

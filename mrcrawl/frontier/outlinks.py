@@ -135,6 +135,10 @@ def combine(found: pa.Table, settings: Settings) -> pa.Table:
     """Leave one outlink for each URL: the shallowest, with all that any of them allows."""
     if found.num_rows < 2:
         return found
+    if found["spelling"].null_count < len(found):
+        # Where the site also writes a URL plainly, it is asked for so.
+        plain = among(found["url"], found["url"].filter(pc.is_null(found["spelling"])))
+        found = with_columns(found, spelling=pc.if_else(plain, None, found["spelling"]))
     order = pc.sort_indices(found, [("depth", "ascending"), ("hops", "ascending")])
     wanted = [("row", "first"), *((name, "any") for name in (*_RIGHTS, "loops"))]
     wanted += [("modified_at", "max"), ("detour", "min"), ("acts", "max"), ("attachment", "max")]

@@ -94,6 +94,7 @@ class Rows:
     """Made-up rows of every table, which wait to be written."""
 
     def __init__(self, bodies, count, first_day, has_notices):
+        self.made = 0
         self.bodies, self.count, self.first_day = bodies, count, first_day
         self.tables, self.has_notices = {}, has_notices
 
@@ -118,11 +119,12 @@ class Rows:
         info = URLInfo(url, host, State.DONE, depth=min(number, 1), seed=seed, seeded=not number)
         info = info._replace(parent=seed if number else None, found_at=at, fetched_at=at)
         info = info._replace(format="html", record_id=record, record_at=at, text_digest=record)
-        if number % 1000 == 101:
+        self.made += 1
+        if self.made % 1000 == 102:
             later, at = self.version(url, host, number, 1)
             self.add(tables.CHANGES, Change(url, host, "changed", 2, at, later, record))
             info = info._replace(record_id=later, record_at=at)
-        if number % 1000 == 102:
+        if self.made % 1000 == 103:
             self.add(tables.CHANGES, Change(url, host, "gone", 2, at + DAY, None, record))
             info = info._replace(state=State.GONE, reason="HTTP 404", format=None)
         deeper = URLInfo(f"{url}?more", host, depth=9, parent=url, seed=seed, found_at=at)

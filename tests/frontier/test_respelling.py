@@ -124,3 +124,10 @@ def test_a_spelling_that_is_shut_out_is_not_sent_and_costs_no_page(site, store):
     site.serve("/", "".join(f'<a href="{link}">Page</a>' for link in links))
     crawl(store, site.url(), exclude="utm_", sites={site.host: {"keep_parameters": "spm"}})
     assert sorted(site.paths()) == ["/", "/a", "/b", "/d?spm=1.2", "/d?spm=1.3"]
+
+
+def test_url_that_is_also_linked_plainly_is_asked_for_plainly(site, store):
+    site.serve("/", '<a href="/n?utm_source=a">Notice</a> <a href="/n">Notice</a>')
+    site.serve("/n", "<p>The notice.")
+    crawl(store, site.url())
+    assert [path for path in site.paths() if path.startswith("/n")] == ["/n"]

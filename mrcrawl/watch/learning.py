@@ -72,7 +72,7 @@ def lessons(reader: TableReader, bucket: int, number: int, started_at: float) ->
     if not tallies:
         return []
     visited, known = _visited(reader, bucket, started_at), _known(reader, bucket)
-    found, rows = dict[Place, str](), []
+    found, doubted = dict[Place, str](), set[Place]()
     for place, tally in tallies.items():
         shares = [(count, max(visited[family], count)) for family, count in tally.pages.items()]
         shares.append((tally.pages.total(), sum(seen for _, seen in shares) or 1))
@@ -84,7 +84,15 @@ def lessons(reader: TableReader, bucket: int, number: int, started_at: float) ->
             lists = f", and on {tally.lists:,} of the site's lists" * bool(tally.lists)
             found[place] = f"it changed on {changed:,} of {seen:,} pages in pass {number}{lists}"
         elif (rule := known.get(place)) and _is_disproved(rule, tally, changed, seen):
-            rows.append(forget(place.host, place.subject))
+            doubted.add(place)
+    # A rule stays while its place keeps changing on the same pages, however few of all they are.
+    earlier = _marks(reader, bucket, pc.field("pass_number") == number - 1) if doubted else ()
+    doubted -= {
+        p
+        for p, _, url, *_ in earlier
+        if p in doubted and url == tallies[p].url and tallies[p].pages.total() > 2
+    }
+    rows = [forget(place.host, place.subject) for place in sorted(doubted)]
     rest = tallies.keys() - found.keys() - known.keys()
     history = _history(reader, bucket, number, rest)
     for place, pages in _on_most_in_time(history, tallies):

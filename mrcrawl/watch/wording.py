@@ -72,7 +72,7 @@ def clauses(name: str) -> re.Pattern[str]:
     """Finds the counters or the stamps. Each must be a whole clause, not the end of a label."""
     signs = {
         "#": _NUMBER,
-        "~": rf"(?:(?:\d[\d.]{{0,9}}|an?) ?(?:{words('units').pattern})[ ,]*?){{1,4}}",
+        "~": rf"(?:(?:-?\d[\d.]{{0,9}}|an?) ?(?:{words('units').pattern})[ ,]*?){{1,4}}",
         "@": rf"(?:[^\W\d]+[ ,\d]+){{0,2}}{MOMENT}[^|\t]{{0,40}}",
         "$": r"[a-z\d+/=._-]{4,}",
     }

@@ -81,6 +81,7 @@ Next article: {none|<a href="/2">Bridge repairs</a>}
 投标人{|<br>}须{ |}知
 Aufrufe: {17|34}
 Noch {21|20} Tage bis zum Ablauf der Frist
+Noch {0|-8} Tage bis zum Ablauf der Frist
 조회수 {7|8}
 <form><p style="display: none">{Phone|Company}</p></form>
 <p hidden>{Phone|Company}</p>

@@ -18,6 +18,12 @@ _MANY_LINKS: Final = 15
 
 
 def gap_of(document: Document, answer: Answer, listing: bool, reader: TableReader) -> str | None:
+    gap = _gap(document, answer, listing, reader)
+    # A site keeps its forms and views from search engines, and they are not worth a look on spec.
+    return None if gap == Gap.MAYBE_MORE and document.noindex and not answer.seeded else gap
+
+
+def _gap(document: Document, answer: Answer, listing: bool, reader: TableReader) -> str | None:
     gap = Gap.SHELL if names_list(answer.url) else document.gap
     if gap == Gap.MAYBE_MORE and (answer.paged or not (listing or answer.seeded)):
         gap = None

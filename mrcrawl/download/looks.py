@@ -14,8 +14,8 @@ _MOST_FOR_SEEDS: Final = 100
 """The same, for a seed that is known to lack something."""
 _LATER: Final = "The scout has looked at enough of the host for one pass, so this page waits."
 _ODD: Final = "The entries beside it need no browser, so the scout looks at it only as a seed."
-_OF_A_KIND: Final = (Gap.SHELL, Gap.PAGER, Gap.DEAD_ENTRIES, Gap.MAYBE_MORE)
-"""The gaps that a site gives all its pages of one kind. Only some notices have files."""
+_OF_ONE_PAGE: Final = (Gap.DEAD_FILES, Gap.NO_ENTRIES, Gap.ALL_NEW, Gap.MISFIT)
+"""A site gives any other gap to all its pages of one kind."""
 
 
 class Look(NamedTuple):
@@ -34,7 +34,7 @@ def declined(download: Download, info: URLInfo, gap: str, host: Host) -> Look | 
     is_fault = gap != Gap.MAYBE_MORE  # Whatever is said of such a page makes it one.
     if known := Memory(site, info.url, gap).resting(info.seeded):
         return Look(known.evidence if is_fault or known.memo["is_sure"] else None)
-    if gap in _OF_A_KIND and download.needs_no_browser(info):
+    if gap not in _OF_ONE_PAGE and download.needs_no_browser(info):
         return Look(_ODD if is_fault else None)
     if host.pass_scouted >= (_MOST_FOR_SEEDS if info.seeded and is_fault else MOST_SCOUTED):
         return Look(_LATER if is_fault else None)

@@ -30,8 +30,8 @@ _ENVIRONMENT: Final = {
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
     # Otherwise glibc hands each page's tree back to the kernel, and faults it in for the next.
-    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
-    "MALLOC_MMAP_THRESHOLD_": str(16 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(24 * 2**20),
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
 }
 
 

@@ -97,5 +97,6 @@ def morning(options, folder):
             with printed.open("w") as file:
                 direct = os.environ | {"no_proxy": "*"}
                 usage = mrcrawl("notify", store, "--alert-sheet", sheet, stdout=file, env=direct)
-            yield Figure(what, f"{usage}; {len(printed.read_text().splitlines()):,} messages")
+            value = f"{usage}; {len(printed.read_text().splitlines()):,} messages"
+            yield Figure(what, value, "60 s", usage.seconds < 60)
         hook.shutdown()
